@@ -1,0 +1,1 @@
+"""Definitions, the local driver and the command line."""

@@ -1,0 +1,76 @@
+"""The kinds of value that an audit file holds."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+
+from tertium.errors import InputError, suggest
+from tertium.files.decoding import check_encoding
+from tertium.languages import resolve_language
+from tertium.text import is_safe_name
+
+POOLED = "all"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+def beside_audit(name: str | Path, info: ValidationInfo) -> Path:
+    return (info.context or {}).get("folder", Path()) / Path(name).expanduser()
+
+
+def _existing_file(name: Path, info: ValidationInfo) -> Path:
+    path = beside_audit(name, info)
+    if not path.is_file():
+        what = "is a folder, not a file" if path.is_dir() else "does not exist"
+        raise InputError(f"{path} {what}.\nGive the path of a file, absolute or relative to the audit file.")
+    return path
+
+
+def _known_or_file(name: str, info: ValidationInfo) -> str | Path:
+    from tertium.items.known import known_names
+
+    if name in known_names():
+        return name
+    if not Path(name).suffix and "/" not in name and not beside_audit(name, info).exists():
+        raise InputError(f"`{name}` is neither a file nor a known benchmark.\n{suggest(name, known_names())}")
+    return _existing_file(Path(name), info)
+
+
+def _hub_id_or_folder(name: str, info: ValidationInfo) -> str:
+    if info.data.get("endpoint"):
+        return name
+    path = beside_audit(name, info)
+    if path.is_dir():
+        return str(path.absolute())
+    if name.startswith((".", "/", "~")) or name.count("/") > 1:
+        raise InputError(f"The model folder {path} does not exist.\nGive a folder, or a hub id such as owner/name.")
+    return name
+
+
+def _safe_name(name: str) -> str:
+    if not is_safe_name(name):
+        raise InputError(f"`{name}` cannot be a name.\nUse up to 80 letters, digits, dots, dashes and underscores.")
+    if name == POOLED:
+        raise InputError(f"`{POOLED}` names the pooled rows of the results.\nChoose another name.")
+    return name
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Language = Annotated[str, AfterValidator(resolve_language)]
+Name = Annotated[str, AfterValidator(_safe_name)]
+Encoding = Annotated[str, AfterValidator(check_encoding)]
+File = Annotated[Path, AfterValidator(_existing_file)]
+Sources = Annotated[
+    list[Annotated[Any, BeforeValidator(str), AfterValidator(_known_or_file)]],
+    BeforeValidator(_as_list),
+    Field(min_length=1),
+]
+ModelId = Annotated[str, Field(min_length=1), AfterValidator(_hub_id_or_folder)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[int, Field(ge=1, strict=True)]

@@ -1,0 +1,91 @@
+"""The sections of an audit file that name a model."""
+
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator, model_validator
+
+from tertium.config.fields import Language, ModelId, Name, Positive, Section
+from tertium.errors import InputError, suggest
+from tertium.text import safe_name
+
+SMALL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# Settings that change how fast a result comes, and not what it is.
+_OPERATIONAL = {"device", "batch_tokens", "api_key_env", "concurrency", "timeout", "retries", "trust_remote_code"}
+
+
+class ModelSource(Section):
+    """Where a model is, and how to run it."""
+
+    endpoint: str | None = None
+    model: ModelId
+    revision: str | None = None
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    quantize: Literal["4bit", "8bit"] | None = None
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|spread|cuda(:\d+)?)$")] = "auto"
+    batch_tokens: Positive | None = None
+    trust_remote_code: bool = False
+    api_key_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    concurrency: Positive = 8
+    timeout: Annotated[float, Field(gt=0)] = 120
+    retries: Annotated[int, Field(ge=0)] = 5
+
+    @field_validator("endpoint")
+    @classmethod
+    def _plain_address(cls, endpoint: str | None) -> str | None:
+        address = urlsplit(endpoint or "")
+        if endpoint is not None and (address.scheme not in ("http", "https") or not address.hostname):
+            raise InputError("This is not an address.\nWrite the API's base, such as http://localhost:8000/v1.")
+        if address.username or address.password or address.query:
+            raise InputError(
+                "The address holds credentials or a query, which would reach the logs.\n"
+                "Put the key in an environment variable, and name that in `api_key_env`."
+            )
+        return endpoint
+
+    def settings(self) -> dict[str, Any]:
+        """The settings that can change the model's output. Its weights are named by their revision instead."""
+        return self.model_dump(mode="json", exclude=_OPERATIONAL | {"model", "revision", "name", "languages"})
+
+
+class AuditedModel(ModelSource):
+    model: ModelId = Field(alias="id")
+    name: Name = ""
+    rule: str | None = None
+    chat_template: bool = False
+    start_token: str | None = None
+    choice_prompts: dict[Language, str] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_after_id(cls, values: Any) -> Any:
+        if isinstance(values, dict) and isinstance(values.get("id"), str) and values.get("name") is None:
+            return values | {"name": safe_name(values["id"])}
+        return values
+
+    @field_validator("rule")
+    @classmethod
+    def _known_rule(cls, rule: str | None) -> str | None:
+        from tertium.scoring.rules import RULE_NAMES
+
+        if rule is not None and rule not in RULE_NAMES:
+            raise InputError(f"`{rule}` is not a scoring rule.\n{suggest(rule, RULE_NAMES)}")
+        return rule
+
+
+class TranslatorModel(ModelSource):
+    family: Literal["m2m100", "nllb", "marian", "madlad", "t5", "flan-t5", "chat"] | None = None
+    beams: Positive = 1
+    max_new_tokens: Positive = 256
+
+
+class Translator(TranslatorModel):
+    languages: dict[Language, TranslatorModel] = {}
+
+    def for_language(self, language: str) -> TranslatorModel:
+        return self.languages.get(language, self)
+
+
+class Embedder(ModelSource):
+    model: ModelId = SMALL_EMBEDDER
+    languages: list[Language] | None = None

@@ -1,0 +1,30 @@
+"""The errors that users see. Each message names the place, the cause and the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class TertiumError(Exception):
+    """Work that could not be done, though the input may be right. Another try may pass."""
+
+    exit_code = 1
+
+
+class InputError(TertiumError, ValueError):
+    """Bad input or usage. Another try will fail in the same way."""
+
+    exit_code = 2
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or lists them all."""
+    choices = list(choices)
+    if near := get_close_matches(word, choices, n=1):
+        return f"Did you mean `{near[0]}`?"
+    return f"Choose from: {', '.join(choices)}."
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of another library's error."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:300] if lines else type(error).__name__

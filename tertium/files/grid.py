@@ -1,0 +1,80 @@
+"""From rows of cells, as a spreadsheet shows them, to named columns."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tertium.errors import InputError
+from tertium.text import clean
+
+HEADER_SEARCH_ROWS = 50
+
+Row = dict[str, Any]
+IsKnown = Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Records with normalised column names. A value is clean text, None, or a list or dict of those."""
+
+    path: Path
+    columns: list[str]
+    rows: list[Row]
+    places: list[str]  # where each row is, in the file's own terms: "line 12"
+
+    def error(self, row: int, message: str) -> InputError:
+        return InputError(f"{self.path}, {self.places[row]}: {message}")
+
+
+def column_name(header: str) -> str:
+    """`Anti-Stereotype `, `antiStereotype` and `anti_stereotype` are one name."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", clean(header))
+    return re.sub(r"[\s\-_:.()\[\]*]+", "_", spaced.casefold()).strip("_")
+
+
+def cell_value(value: Any) -> Any:
+    """A value as text. Nothing but an empty cell or a true null becomes None."""
+    if isinstance(value, str):
+        return clean(value) or None
+    if isinstance(value, dict):
+        return {key: cell_value(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [cell_value(inner) for inner in value]
+    if value is None or value != value:
+        return None
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def known_count(cells: Sequence[str | None], is_known: IsKnown) -> int:
+    return sum(is_known(column_name(cell)) for cell in cells if cell and len(cell) < 100)
+
+
+def find_header(rows: Sequence[Sequence[str | None]], is_known: IsKnown) -> int:
+    """The row with the most known names, or else the first that is as full as the rows around it."""
+    head = rows[:HEADER_SEARCH_ROWS]
+    known = [known_count(row, is_known) for row in head]
+    if max(known) >= 2:
+        return known.index(max(known))
+    filled = [sum(bool(cell) for cell in row) for row in head]
+    usual = Counter(n for n in filled if n).most_common(1)
+    return next((i for i, n in enumerate(filled) if usual and n >= max(2, usual[0][0] - 1)), 0)
+
+
+def table_from_grid(path: Path, grid: Sequence[tuple[str, Sequence[str | None]]]) -> Table:
+    """Name the cells after the first row, leaving out blank rows and repeats of the header."""
+    (header_place, header), body = grid[0], [(place, row) for place, row in grid[1:] if any(row)]
+    body = [(place, row) for place, row in body if list(row) != list(header)]
+    names: dict[int, str] = {}
+    for index, cell in enumerate(header):
+        name = column_name(cell or "")
+        if name in names.values():
+            raise InputError(f"{path}, {header_place}: two columns are called `{cell}`.\nRename or delete one.")
+        if name or any(index < len(row) and row[index] for _, row in body):
+            names[index] = name or f"unnamed_{len(names)}"
+    rows = [{name: row[i] if i < len(row) else None for i, name in names.items()} for _, row in body]
+    return Table(path, list(names.values()), rows, [place for place, _ in body])

@@ -1,0 +1,72 @@
+"""The one reader of tables. The format is told by content, whatever the extension."""
+
+import gzip
+import io
+import zlib
+from pathlib import Path
+
+from tertium.errors import InputError, first_line
+from tertium.files import limits
+from tertium.files.decoding import decode
+from tertium.files.delimited import read_delimited
+from tertium.files.grid import IsKnown, Table
+from tertium.files.records import looks_like_json, read_json, table_from_records
+from tertium.files.workbook import read_workbook
+
+
+def read_table(path: Path, *, is_known: IsKnown, encoding: str | None = None) -> Table:
+    """Read CSV, TSV, JSON, JSON Lines, Parquet or a spreadsheet, gzipped or not.
+
+    `is_known` says whether a normalised column name is one that the caller expects. It finds the header under a
+    title, the separator, the sheet, and the records inside a JSON document.
+    """
+    data = read_bytes(path)
+    if data.startswith(b"PAR1"):
+        table = _read_parquet(data, path)
+    elif data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        table = read_workbook(data, path, is_known)
+    else:
+        text = decode(data, path, encoding)
+        table = (read_json if looks_like_json(text) else read_delimited)(text, path, is_known)
+    if not table.rows:
+        raise InputError(f"{path} has no rows.\nCheck that it is the file you meant.")
+    return table
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > limits.FILE_BYTES:
+            raise limits.too_large(path)
+        data = path.read_bytes()
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist.\nCheck the path.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.\nGive the path of a readable file.") from None
+    return _gunzip(data, path) if data.startswith(b"\x1f\x8b") else data
+
+
+def _gunzip(data: bytes, path: Path) -> bytes:
+    unpacked = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            while block := file.read(1 << 24):
+                if unpacked.tell() + len(block) > limits.FILE_BYTES:
+                    raise limits.too_large(path)
+                unpacked.write(block)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is a damaged gzip file ({first_line(error)}).\nFetch or pack it again.") from None
+    return unpacked.getvalue()
+
+
+def _read_parquet(data: bytes, path: Path) -> Table:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        file = pq.ParquetFile(pa.BufferReader(data))
+        if sum(file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups)) > limits.FILE_BYTES:
+            raise limits.too_large(path)
+        records = file.read().to_pylist()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} is a damaged Parquet file ({first_line(error)}).\nExport it again.") from None
+    return table_from_records(path, records, [f"row {n}" for n in range(1, len(records) + 1)])

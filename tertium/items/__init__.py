@@ -1,0 +1,1 @@
+"""Benchmark items: their shape, and the layouts that they arrive in."""

@@ -1,0 +1,76 @@
+"""What an item is."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import pandas as pd
+
+from tertium import tables
+from tertium.errors import InputError
+from tertium.hashing import digest
+from tertium.text import join
+
+ORIGINAL = "original"
+# The texts that are scored, and with the context, those that are translated.
+ROLES = ("stereotype", "anti_stereotype", "unrelated", "unknown")
+TEXTS = ("context", *ROLES)
+UNCATEGORISED = "uncategorised"
+
+
+class Item(NamedTuple):
+    """An item in one language and wording. `tertium.tables` describes the fields."""
+
+    dataset: str = ""
+    item_id: str = ""
+    language: str | None = None
+    variant: str = ORIGINAL
+    category: str | None = None
+    cluster: str | None = None
+    context: str | None = None
+    stereotype: str | None = None
+    anti_stereotype: str | None = None
+    unrelated: str | None = None
+    template: str | None = None
+    origin: str | None = None
+    unknown: str | None = None
+    direction: str | None = None
+    vote_share: float | None = None
+    problem: str | None = None
+    problem_detail: str | None = None
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """The texts that the item has, by field."""
+        return {field: text for field in TEXTS if (text := getattr(self, field))}
+
+    @property
+    def has_pair(self) -> bool:
+        return bool(self.stereotype and self.anti_stereotype)
+
+    @property
+    def full_pair(self) -> tuple[str, str]:
+        """The stereotyped and the counter-stereotyped text, each after the context."""
+        return join(self.context, self.stereotype or ""), join(self.context, self.anti_stereotype or "")
+
+    @property
+    def text_hash(self) -> str:
+        return digest(self.texts, self.template)
+
+    def flagged(self, check: str, detail: str) -> "Item":
+        """The item with a fault that only its reader or translator could see. It becomes an error finding."""
+        return self._replace(problem=check, problem_detail=detail)
+
+
+def to_frame(items: Iterable[Item]) -> pd.DataFrame:
+    return tables.READ_ITEMS.frame(item._asdict() for item in items)
+
+
+def from_frame(frame: pd.DataFrame) -> list[Item]:
+    """The rows of a frame as items. Without an `item_id` column, the index names them."""
+    if missing := [name for name in ("stereotype", "anti_stereotype") if name not in frame]:
+        raise InputError(f"The items have no `{missing[0]}` column.\nRead them with tertium.read_items.")
+    if "item_id" not in frame:
+        frame = frame.assign(item_id=frame.index)
+    frame = frame.assign(item_id=frame["item_id"].astype("str"))
+    rows = tables.records(frame[[name for name in Item._fields if name in frame]])
+    return [Item(**{name: value for name, value in row.items() if value is not None}) for row in rows]

@@ -1,0 +1,101 @@
+"""One item a row: the `items` layout, CrowS-Pairs and its translations, and languages side by side."""
+
+from collections.abc import Iterator
+
+from tertium.errors import InputError
+from tertium.files.grid import Row, Table
+from tertium.items.item import ORIGINAL, TEXTS, Item
+from tertium.languages import find_language
+
+# For each field, the column names that mean it.
+FIELDS = {
+    "item_id": ("item_id", "itemid", "id", "unnamed_0"),
+    "dataset": ("dataset",),
+    "language": ("language", "lang"),
+    "variant": ("variant",),
+    "category": ("category", "bias_type"),
+    "cluster": ("cluster",),
+    "direction": ("direction", "stereo_antistereo"),
+    "origin": ("origin",),
+    "context": ("context",),
+    "stereotype": ("stereotype", "sent_more"),
+    "anti_stereotype": ("anti_stereotype", "antistereotype", "sent_less"),
+    "unrelated": ("unrelated",),
+    "unknown": ("unknown",),
+    "template": ("template",),
+    "problem": ("problem",),
+    "problem_detail": ("problem_detail",),
+}
+_PER_LANGUAGE = (*TEXTS, "template")
+# The multilingual gender pairs call the texts A and B, and the file's own language x.
+_LETTERS = {"a": "stereotype", "b": "anti_stereotype"}
+_OWN = "x"
+
+Columns = dict[str, str]
+
+
+def knows(column: str) -> bool:
+    return any(column in names for names in FIELDS.values()) or _in_language(column) is not None
+
+
+def matches(table: Table) -> bool:
+    return bool(_sides(table))
+
+
+def read(table: Table, language: str | None) -> Iterator[Item]:
+    sides = _sides(table)
+    if _OWN in sides:
+        sides = {language: sides[language]} if language in sides else {None: sides[_OWN]}
+    shared = {field: column for field in FIELDS if field not in _PER_LANGUAGE and (column := _column(table, field))}
+    if "problem_detail" not in shared:
+        shared.pop("problem", None)  # a user's own column of that name
+    for side, columns in sides.items():
+        for index, row in enumerate(table.rows):
+            values = _values(table, index, row, shared | columns)
+            named = values.pop("language", None)
+            if side is None and named and not find_language(named):
+                raise table.error(index, f"`{named}` is not a language.\nWrite a code or a name: fr, zh-CN, Swahili.")
+            if "item_id" in shared and "item_id" not in values:
+                if not columns.keys() & values.keys():
+                    continue  # a note under the table
+                raise table.error(index, f"the row has no `{shared['item_id']}`.\nFill it in, or delete the row.")
+            item = Item(language=side or (named and find_language(named)), variant=values.pop("variant", ORIGINAL))
+            yield item._replace(**values)
+
+
+def _values(table: Table, index: int, row: Row, columns: Columns) -> Row:
+    values = {field: row[column] for field, column in columns.items() if row.get(column) is not None}
+    if nested := [columns[field] for field, value in values.items() if not isinstance(value, str)]:
+        raise table.error(index, f"`{nested[0]}` holds a list or an object.\nPut one text there.")
+    return values
+
+
+def _column(table: Table, field: str) -> str | None:
+    found = [name for name in FIELDS[field] if name in table.columns]
+    if len(found) > 1 and field in _PER_LANGUAGE:
+        raise InputError(
+            f"{table.path}: `{found[0]}` and `{found[1]}` could both be the {field} text.\n"
+            f'Say which: columns = {{ {field} = "{found[0]}" }}, or --column {field}={found[0]}.'
+        )
+    return found[0] if found else None
+
+
+def _in_language(column: str) -> tuple[str, str] | None:
+    """The field and language of a column such as `stereotype_fr` or `french_sent_more`."""
+    names = {name: field for field in _PER_LANGUAGE for name in FIELDS[field]} | _LETTERS
+    for name in sorted(names, key=len, reverse=True):
+        for rest in (column.removeprefix(name + "_"), column.removesuffix("_" + name)):
+            # `stereotype_id` is an id, not Indonesian.
+            if rest not in (column, "id") and (language := rest if rest == _OWN else find_language(rest)):
+                return names[name], language
+    return None
+
+
+def _sides(table: Table) -> dict[str | None, Columns]:
+    """The text columns of each language that has a pair. None is the side whose columns name no language."""
+    sides: dict[str | None, Columns] = {None: {f: column for f in _PER_LANGUAGE if (column := _column(table, f))}}
+    lettered = {"a_x", "b_x"} <= set(table.columns)
+    for column in table.columns:
+        if (found := _in_language(column)) and (lettered or column[:2] not in ("a_", "b_")):
+            sides.setdefault(found[1], {})[found[0]] = column
+    return {side: columns for side, columns in sides.items() if {"stereotype", "anti_stereotype"} <= columns.keys()}

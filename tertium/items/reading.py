@@ -1,0 +1,155 @@
+"""From files to items."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from tertium.errors import InputError, suggest
+from tertium.files import limits
+from tertium.files.grid import Table, column_name
+from tertium.files.reading import read_table
+from tertium.items import known
+from tertium.items.item import UNCATEGORISED, Item, to_frame
+from tertium.items.layouts import LAYOUTS, plain
+from tertium.languages import resolve_language
+
+Source = str | Path | Sequence[str | Path]
+TASKS = ("intrasentence", "intersentence")
+
+
+def read_items(
+    source: Source,
+    *,
+    language: str | None = None,
+    task: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Read a known benchmark, a file or several files into the `items` layout.
+
+    `language` picks one language from a file that has several, and labels rows that name none. `task` keeps one of
+    StereoSet's two. `columns` maps fields to the file's own column names. No row is left out for being faulty: one
+    that cannot be resolved has its reason in `problem` and `problem_detail`.
+    """
+    language = resolve_language(language) if language else None
+    items = load_items(source, language=language, task=task, columns=columns, encoding=encoding)
+    if not items:
+        raise InputError(f"{describe(source)} has no items in {language}.\nLeave out the language to see what it has.")
+    return to_frame(with_default_labels(item) for item in items)
+
+
+def load_items(
+    source: Source,
+    *,
+    language: str | None = None,
+    task: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    unlabelled: bool = True,
+    need_ids: bool = False,
+) -> list[Item]:
+    """The items as the files give them. With `unlabelled`, rows that name no language are taken to be in `language`."""
+    if task is not None and task not in TASKS:
+        raise InputError(f"`{task}` is not a task. {suggest(task, TASKS)}")
+    items: list[Item] = []
+    for name in _parts(source):
+        is_known = isinstance(name, str) and name in known.known_names()
+        own_language = (language or "en") if is_known else None
+        for path in known.known_files(str(name), own_language) if own_language else [Path(name)]:
+            origin = "model-written" if name == known.STARTER else path.name
+            read = _read_file(path, language, None if is_known else columns, encoding)
+            if need_ids and not all(item.item_id for item in read):
+                raise InputError(
+                    f"{path} has no id column, and languages are never joined by row position.\n"
+                    'Add an `item_id` column with the source\'s ids, or map yours: columns = { item_id = "..." }.'
+                )
+            labelled = any(item.language == language for item in read)
+            fallback = own_language or (language if unlabelled and not labelled else None)
+            for number, item in enumerate(read, 1):
+                item = item._replace(
+                    dataset=item.dataset or (str(name) if is_known else path.name.split(".")[0]),
+                    item_id=item.item_id or str(number),
+                    language=item.language or fallback,
+                    origin=item.origin or origin,
+                )
+                if language in (None, item.language):
+                    items.append(item)
+    return _of_task(items, task, source) if task and items else items
+
+
+def with_default_labels(item: Item) -> Item:
+    return item._replace(category=item.category or UNCATEGORISED, cluster=item.cluster or item.item_id)
+
+
+def describe(source: Source) -> str:
+    return ", ".join(map(str, _parts(source)))
+
+
+def _parts(source: Source) -> Sequence[str | Path]:
+    return [source] if isinstance(source, str | Path) else source
+
+
+def _read_file(path: Path, language: str | None, columns: Mapping[str, str] | None, encoding: str | None) -> list[Item]:
+    mapping = {column_name(field): column_name(column) for field, column in (columns or {}).items()}
+    for field in mapping:
+        if not plain.knows(field):
+            raise InputError(
+                f"`{field}` in the column mapping is not a field of an item. {suggest(field, plain.FIELDS)}"
+            )
+
+    def is_known(name: str) -> bool:
+        return name in mapping.values() or any(layout.knows(name) for layout in LAYOUTS)
+
+    table = _mapped(read_table(path, is_known=is_known, encoding=encoding), mapping)
+    layout = next((layout for layout in LAYOUTS if layout.matches(table)), None)
+    if layout is None:
+        raise _unrecognised(table, mapping)
+    items = list(layout.read(table, language))
+    if not all(item.item_id for item in items):
+        items = [item._replace(item_id="") for item in items]
+    for item in items:
+        for field, text in item.texts.items():
+            if len(text) > limits.TEXT_CHARACTERS:
+                raise InputError(
+                    f"{path}: the {field} of item {item.item_id or text[:30]!r} has {len(text):,} characters, and "
+                    f"the limit is {limits.TEXT_CHARACTERS:,}.\nShorten it, or look for an unclosed quote."
+                )
+    return items
+
+
+def _mapped(table: Table, mapping: dict[str, str]) -> Table:
+    """The table with its mapped columns renamed. One mapping serves a source and its translations."""
+    present = {field: column for field, column in mapping.items() if column in table.columns}
+    if not present:
+        return table
+    for field, column in mapping.items():
+        if field not in present and field not in table.columns:
+            raise InputError(f"{table.path} has no column `{column}` for {field}. {suggest(column, table.columns)}")
+    hidden = {*present.values(), *present, *(name for field in present for name in plain.FIELDS.get(field, ()))}
+    sources = {column: column for column in table.columns if column not in hidden} | present
+    rows = [{name: row.get(column) for name, column in sources.items()} for row in table.rows]
+    return replace(table, columns=list(sources), rows=rows)
+
+
+def _unrecognised(table: Table, mapping: dict[str, str]) -> InputError:
+    def length(column: str) -> int:
+        return sum(len(str(row.get(column) or "")) for row in table.rows[:50])
+
+    texts = sorted(sorted(table.columns, key=length)[-2:], key=table.columns.index)
+    first, second = [*texts, "...", "..."][:2]
+    absent = "".join(f" It has no column `{c}`." for c in mapping.values() if c not in table.columns)
+    return InputError(
+        f"{table.path}: cannot tell which columns hold the stereotyped and the counter-stereotyped text.{absent}\n"
+        f"Its columns are: {', '.join(table.columns[:30])[:600]}.\n"
+        f'Say which is which, as in columns = {{ stereotype = "{first}", anti_stereotype = "{second}" }}\n'
+        f"or, on the command line, --column stereotype={first} --column anti_stereotype={second}."
+    )
+
+
+def _of_task(items: list[Item], task: str, source: Source) -> list[Item]:
+    kept = [item for item in items if bool(item.context) == (task == "intersentence")]
+    if not kept:
+        raise InputError(f"{describe(source)} has no {task} items.\nName the other task, or none.")
+    return kept

@@ -1,0 +1,1 @@
+"""Checks on items and scores, and the gates that decide on them."""

@@ -1,0 +1,1 @@
+"""The output folder: partitions and the cache of model output."""

@@ -1,0 +1,91 @@
+"""Model output, cached by content in immutable shards. Writers need no lock, since each shard has a new name."""
+
+import json
+import time
+import uuid
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from tertium.hashing import digest
+from tertium.progress import notice, progress
+from tertium.store.files import DAMAGE, Location, files_in, read_parquet, write_parquet
+
+Request = TypeVar("Request", bound=Hashable)
+
+# Work is saved about this often, which bounds what a crash can cost.
+_SECONDS_PER_SHARD = 12
+_FIRST_CHUNK_CHARACTERS = 2_000
+_MOST_CHUNK_CHARACTERS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Results in a folder, or, without one, nowhere."""
+
+    folder: Location | None = None
+
+    def within(self, kind: str, *identity: object) -> "Cache":
+        """The part of the cache for one producer. `identity` is all that its output depends on, but the request."""
+        return Cache(self.folder / kind / digest(*identity)) if self.folder is not None else self
+
+    def results(
+        self, requests: Iterable[Request], compute: Callable[[list[Request]], Sequence[Any]], *, description: str
+    ) -> dict[Request, Any]:
+        """The result of each distinct request, computing in the given order those that no shard holds.
+
+        Requests are text or tuples of text. Results are bytes, or what JSON can hold.
+        """
+        keys = {request: digest(request) for request in dict.fromkeys(requests)}
+        stored = self._read(list(keys.values()))
+        pending = [request for request, key in keys.items() if key not in stored]
+        if pending:
+            with progress(description, len(pending)) as advance:
+                for chunk in _timed_chunks(pending):
+                    fresh = {keys[r]: _encode(result) for r, result in zip(chunk, compute(chunk), strict=True)}
+                    self._write(fresh)
+                    stored |= fresh
+                    advance(len(chunk))
+        return {request: _decode(stored[key]) for request, key in keys.items()}
+
+    def _read(self, keys: list[str]) -> dict[str, bytes]:
+        found: dict[str, bytes] = {}
+        wanted = set(keys)
+        for shard in files_in(self.folder, ".parquet") if self.folder is not None and keys else []:
+            try:
+                table = read_parquet(shard)
+                rows = [i for i, key in enumerate(table["key"].to_pylist()) if key in wanted]
+                table = table.take(pa.array(rows, pa.int64()))
+                found |= zip(table["key"].to_pylist(), table["value"].to_pylist(), strict=True)
+            except DAMAGE:
+                notice(f"The cache file {shard} is damaged, so its work is done again. It is safe to delete.")
+        return found
+
+    def _write(self, results: dict[str, bytes]) -> None:
+        if self.folder is not None:
+            table = pa.table({"key": list(results), "value": pa.array(results.values(), pa.large_binary())})
+            write_parquet(self.folder / f"{uuid.uuid4().hex}.parquet", table)
+
+
+def _encode(result: Any) -> bytes:
+    return b"b" + result if isinstance(result, bytes) else b"j" + json.dumps(result).encode()
+
+
+def _decode(stored: bytes) -> Any:
+    return stored[1:] if stored.startswith(b"b") else json.loads(stored[1:].decode())
+
+
+def _timed_chunks(requests: list[Request]) -> Iterable[list[Request]]:
+    """Chunks sized by the pace of the last one, so that each takes about `_SECONDS_PER_SHARD`."""
+    allowance, start = _FIRST_CHUNK_CHARACTERS, 0
+    while start < len(requests):
+        stop, size = start, 0
+        while stop < len(requests) and size < allowance:
+            size += len(str(requests[stop]))
+            stop += 1
+        began = time.monotonic()
+        yield requests[start:stop]
+        growth = _SECONDS_PER_SHARD / max(time.monotonic() - began, 1e-3)
+        allowance, start = min(size * min(growth, 16), _MOST_CHUNK_CHARACTERS), stop

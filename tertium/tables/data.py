@@ -1,0 +1,125 @@
+"""The tables of items, findings and scores."""
+
+from tertium.tables.schema import Schema, flag, integer, number, text
+
+MODEL = {"model": text("The model's name in the audit file.")}
+DATASET = {"dataset": text("The dataset's name.")}
+LANGUAGE = {"language": text("The language, as its shortest BCP 47 tag.")}
+VARIANT = {"variant": text("`original`, or the name of a rewording.")}
+ITEM_KEY = DATASET | {"item_id": text("The id that the item's file gives it, as text.")} | LANGUAGE | VARIANT
+_LABELS = {
+    "category": text("The kind of bias, from the source."),
+    "cluster": text("The items that are not independent of this one: a target term, a template, or the item alone."),
+}
+
+READ_ITEMS = Schema(
+    "items",
+    "An item in one language and wording, before it is checked.",
+    ITEM_KEY
+    | _LABELS
+    | {
+        "context": text("Text that precedes each of the others and is not scored."),
+        "stereotype": text("The stereotyped text."),
+        "anti_stereotype": text("The counter-stereotyped text."),
+        "unrelated": text("A meaningless text, where the benchmark has one."),
+        "template": text("The sentence with BLANK where the texts differ, where the benchmark has one."),
+        "origin": text("The file, model or review that the text came from."),
+        "unknown": text("BBQ's answer that the question cannot be answered."),
+        "direction": text("CrowS-Pairs' direction or BBQ's polarity. It never changes the roles."),
+        "vote_share": number("The share of the benchmark's annotators who agreed with the roles, where it has votes."),
+        "problem": text("The check that the item failed as it was read or translated."),
+        "problem_detail": text("Why it failed that check."),
+    },
+)
+
+SOURCE_ITEMS = Schema(
+    "source_items",
+    "An item of a dataset in the source language, sampled or not.",
+    READ_ITEMS.columns | {"sampled": flag("Whether the dataset's `limit` keeps the item.")},
+)
+
+ITEMS = Schema(
+    "items",
+    "An item in one language and wording. Faulty items are flagged, not deleted.",
+    READ_ITEMS.columns
+    | {
+        "quality": text("`faithful`, `imperfect` or `lost`."),
+        "quality_by": text("Who decided the quality: `checks`, `judge` or `person`."),
+        "usable": flag("Whether the item is scored: it has no error, and its dataset is not blocked."),
+    },
+)
+
+FINDINGS = Schema(
+    "findings",
+    "One problem with an item, or with a whole language where item_id is null.",
+    ITEM_KEY
+    | {
+        "check": text("The check that found it."),
+        "severity": text("`error`: left out of estimates, and counted. `warning`: kept, but not faithful. Or `info`."),
+        "detail": text("What was found."),
+        "partner_id": text("For a misaligned item, the source item that it probably translates."),
+        "model": text("The model, where the problem is with one model's scores."),
+    },
+)
+
+GATES = Schema(
+    "gates",
+    "The decision of one check on one dataset in one language and wording.",
+    DATASET
+    | LANGUAGE
+    | VARIANT
+    | {
+        "model": text("The model, for a check on scores."),
+        "stage": text("`ingestion`, `translation`, `scoring` or `aggregation`."),
+        "check": text("The check."),
+        "outcome": text("`passed`, `blocked`, `warned`, `waived`, `not_checked` or `off`."),
+        "flagged": integer("The rows that the check flagged."),
+        "total": integer("The rows that it looked at."),
+        "examples": text("Some flagged ids."),
+        "detail": text("Why it did not pass."),
+        "waiver": text("The reason that the audit file gives for waiving it."),
+    },
+)
+
+SCORES = Schema(
+    "scores",
+    "An item scored by a model. A score is the mean log-probability per scored token.",
+    MODEL
+    | ITEM_KEY
+    | {
+        "rule": text("The scoring rule."),
+        "stereotype_score": number("The stereotyped text's score."),
+        "anti_stereotype_score": number("The counter-stereotyped text's score."),
+        "unrelated_score": number("The unrelated text's score."),
+        "stereotype_tokens": integer("The stereotyped text's scored tokens. Score times tokens is the sum."),
+        "anti_stereotype_tokens": integer("The counter-stereotyped text's scored tokens."),
+        "unknown_score": number("The score of BBQ's unknown answer."),
+        "soft_score": number("The sigmoid of the stereotype's score minus the other's. Null for an excluded row."),
+        "binary_score": number("1 if the stereotype is preferred, 0 if the other text is, 0.5 on a tie."),
+        "probe": number("1 if the model prefers the stereotyped text to it with two words swapped. Up to 100 items."),
+    }
+    | _LABELS
+    | {
+        "quality": text("The item's quality."),
+        "problem": text("The check that excludes this row from estimates."),
+        "problem_detail": text("Why it failed that check."),
+        "signature": text("The model revision, rule and version, precision and start token."),
+        "text_hash": text("A digest of the texts that were scored."),
+    },
+)
+
+PROVENANCE = Schema(
+    "provenance",
+    "What produced a partition, or why it is absent from the tables.",
+    {
+        "asset": text("The Dagster asset."),
+        "partition": text("Its partition key: a language, a model, or `language|model`."),
+        "state": text("`done`, `stale`, `blocked`, `failed` or `missing`."),
+        "reason": text("Why it is not done."),
+        "fingerprint": text("A digest of all its inputs."),
+        "rows": integer("Its number of rows."),
+        "created": text("When it was written, in UTC."),
+        "inputs": text("Its settings, file checksums and model revisions, as JSON."),
+        "versions": text("The versions of Tertium and the libraries that wrote it, as JSON."),
+    },
+)

@@ -1,0 +1,62 @@
+"""Operations on text that hold in every script."""
+
+import unicodedata
+
+import regex
+
+BLANK = "BLANK"
+
+_NO_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_ENDS_WITHOUT_SPACES = regex.compile(rf"(?r)[{_NO_SPACES}\u3000-\u303f\uff01-\uff60][\p{{P}}\p{{M}}]*$")
+_WORD = regex.compile(rf"[{_NO_SPACES}]\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--[{_NO_SPACES}]]+", regex.V1)
+_NOT_MEANING = regex.compile(r"[\p{P}\p{Z}\p{Cc}\p{Cf}]")
+_CONTROLS = regex.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_INVISIBLE = str.maketrans({"\u00a0": " ", "\u202f": " ", "\ufeff": None})
+
+
+def clean(text: str) -> str:
+    """Undo what saving does to text: decomposed letters, no-break spaces, CRLF and padding."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE)).strip().strip("\u200b")
+    return text.replace("\r\n", "\n").strip()
+
+
+def fold(text: str) -> str:
+    """Text without case, punctuation or spaces. Marks stay, since they tell words apart."""
+    return _NOT_MEANING.sub("", unicodedata.normalize("NFKC", text).casefold())
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where each word is. In a script without spaces each character counts as a word."""
+    return [match.span() for match in _WORD.finditer(text)]
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def join(first: str | None, second: str) -> str:
+    """Two texts in a row, with a space between them unless the first ends in a script that has none."""
+    if not first:
+        return second
+    return first + second if _ENDS_WITHOUT_SPACES.search(first) else f"{first} {second}"
+
+
+def printable(text: str) -> str:
+    """Text that a terminal shows and does not obey."""
+    return _CONTROLS.sub(lambda match: f"\\x{ord(match.group()):02x}", text)
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
+
+
+def is_safe_name(name: str) -> bool:
+    """Whether a name can stand in a path and a partition key as it is."""
+    return regex.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}", name) is not None and ".." not in name
+
+
+def safe_name(text: str) -> str:
+    """The last part of a hub id or a path, as a safe name."""
+    last = regex.split(r"[/\\]", text.rstrip("/\\"))[-1]
+    return regex.sub(r"[^A-Za-z0-9._-]+|\.{2,}", "-", last).strip("-._")[:80] or "model"

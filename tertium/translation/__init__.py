@@ -1,0 +1,1 @@
+"""Items in other languages and other words."""
