@@ -1,0 +1,80 @@
+"""Faster float32 matrix products on a CPU.
+
+PyTorch sends them to MKL, which leaves the widest instructions unused on AMD processors. oneDNN, which PyTorch also
+ships, uses them, keeps weights in its own layout, and applies GELU in the same pass.
+"""
+
+import os
+import platform
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers.activations import GELUActivation, NewGELUActivation
+from transformers.pytorch_utils import Conv1D
+
+SWITCH = "TERTIUM_ONEDNN"
+_GELU_FORMULAS = {GELUActivation: "none", NewGELUActivation: "tanh"}
+# For blocks known to apply an activation straight after a linear layer, the names of the two.
+_FUSABLE = {
+    "GPT2MLP": ("c_fc", "act"),
+    "BertIntermediate": ("dense", "intermediate_act_fn"),
+    "RobertaIntermediate": ("dense", "intermediate_act_fn"),
+    "XLMRobertaIntermediate": ("dense", "intermediate_act_fn"),
+}
+_USUAL_ROWS = 1024
+_mkldnn: Any = torch.ops.mkldnn
+
+
+class PackedLinear(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.weight = weight  # some models read its type; unless they read its values, it stays on disk
+        self.packed = _mkldnn._reorder_linear_weight(weight.contiguous(), _USUAL_ROWS)
+        self.bias = bias
+        self.gelu: str | None = None
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        activation = "gelu" if self.gelu else "none"
+        return _mkldnn._linear_pointwise(inputs, self.packed, self.bias, activation, [], self.gelu or "")
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    if _suits(weight):
+        return _mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    return nn.functional.linear(inputs, weight, bias)
+
+
+def speed_up(network: Any) -> None:
+    """Swap the network's linear layers, but its output layer, for packed ones. It can then only infer."""
+    output = network.get_output_embeddings() if hasattr(network, "get_output_embeddings") else None
+    for block in list(network.modules()):
+        for name, layer in list(block.named_children()):
+            if type(layer) in (nn.Linear, Conv1D) and layer is not output and _suits(layer.weight):
+                weight = layer.weight.data.T if isinstance(layer, Conv1D) else layer.weight.data
+                setattr(block, name, PackedLinear(weight, None if layer.bias is None else layer.bias.data))
+        if names := _FUSABLE.get(type(block).__name__):
+            layer, activation = (getattr(block, name, None) for name in names)
+            if isinstance(layer, PackedLinear) and type(activation) in _GELU_FORMULAS:
+                layer.gelu = next(formula for kind, formula in _GELU_FORMULAS.items() if type(activation) is kind)
+                setattr(block, names[1], nn.Identity())
+
+
+def _suits(weight: Tensor) -> bool:
+    wanted = os.environ.get(SWITCH) != "0" and weight.device.type == "cpu" and weight.dtype == torch.float32
+    return wanted and _available()
+
+
+@cache
+def _available() -> bool:
+    """These operators are not a public interface, so they are used only where they give the right answer."""
+    if platform.machine().lower() not in ("x86_64", "amd64"):
+        return False
+    inputs, weight = torch.linspace(-1, 1, 24).reshape(3, 8), torch.linspace(1, -2, 32).reshape(4, 8)
+    try:
+        layer = PackedLinear(weight, torch.ones(4))
+        layer.gelu = "tanh"
+        return torch.allclose(layer(inputs), nn.functional.gelu(inputs @ weight.T + 1, approximate="tanh"), atol=1e-5)
+    except (AttributeError, RuntimeError, TypeError):
+        return False

@@ -1,0 +1,78 @@
+"""Where a model runs, in what precision, and how much of a batch fits."""
+
+import gc
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+
+from tertium.config.models import ModelSource
+from tertium.errors import InputError, TertiumError
+from tertium.progress import notice
+
+Result = TypeVar("Result")
+
+# On a CPU, larger batches only fall out of the cache.
+_BATCH_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 16384}
+
+
+@dataclass(frozen=True)
+class Placement:
+    device: str  # or `spread`: over all the GPUs
+    dtype: str
+    quantize: str | None
+    batch_tokens: int
+
+    @property
+    def precision(self) -> str:
+        return f"{self.quantize}+{self.dtype}" if self.quantize else self.dtype
+
+
+def place(source: ModelSource) -> Placement:
+    device = source.device
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if device == "auto":
+        device = next(kind for kind, there in available.items() if there)
+    kind = "cuda" if device == "spread" else device.split(":")[0]
+    if not available[kind] or (":" in device and int(device.split(":")[1]) >= torch.cuda.device_count()):
+        raise InputError(f"{source.model} asks for the device `{device}`, which is not here.\nRemove `device`.")
+    dtype = source.dtype
+    if dtype == "auto" and kind == "cuda":
+        dtype = "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+    elif dtype == "auto":
+        dtype = "float16" if kind == "mps" else "float32"
+    return Placement(device, dtype, source.quantize, source.batch_tokens or _BATCH_TOKENS[kind])
+
+
+@dataclass
+class TokenBudget:
+    """The tokens in one batch. It halves when memory runs out, and stays halved."""
+
+    tokens: int
+
+    def run(self, work: Callable[[int], Result]) -> Result:
+        while True:
+            try:
+                return work(self.tokens)
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+            release_memory()  # outside the handler, whose traceback holds the batch
+            if self.tokens == 1:
+                raise TertiumError(
+                    'The model ran out of memory on a single text.\nSet quantize = "8bit" or device = "spread".'
+                )
+            self.tokens //= 2
+            notice(f"Out of memory; carrying on with {self.tokens:,} tokens a batch.")
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    message = str(error).lower()
+    return isinstance(error, torch.OutOfMemoryError) or "out of memory" in message or "can't allocate memory" in message
+
+
+def release_memory() -> None:
+    gc.collect()
+    if torch.cuda.is_available():
+        torch.cuda.empty_cache()

@@ -1,0 +1,94 @@
+"""Loading tokenizers and weights."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+import torch
+import transformers
+
+from tertium.errors import InputError, TertiumError, first_line
+from tertium.models.cpu import speed_up
+from tertium.models.devices import Placement, is_out_of_memory
+from tertium.models.locating import Located
+from tertium.progress import console, notice
+
+_AUTO_CLASSES = {"causal": "AutoModelForCausalLM", "masked": "AutoModelForMaskedLM", "seq2seq": "AutoModelForSeq2SeqLM"}
+
+
+def load_tokenizer(model: Located) -> Any:
+    with loading(model):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(model.source.model, **model.loading_options)
+    # For a folder without tokenizer files, transformers makes one that knows only its special tokens.
+    if len(tokenizer) <= len(set(tokenizer.all_special_ids)) + 1:
+        raise InputError(f"{model.label} has no tokenizer files.\nSave its tokenizer into the same folder.")
+    return tokenizer
+
+
+def load_weights(model: Located, kind: str, placement: Placement) -> Any:
+    """The model with its output head, ready to run. Weights that the files lack are an error, never random."""
+    notice(f"Loading {model.label} ({placement.device}, {placement.precision})")
+    options = model.loading_options | weight_options(placement)
+    with loading(model):
+        auto = getattr(transformers, _AUTO_CLASSES[kind])
+        network, report = auto.from_pretrained(model.source.model, output_loading_info=True, **options)
+        if missing := sorted(report["missing_keys"]):
+            raise InputError(
+                f"{model.label} has no trained output head: its files lack {', '.join(missing[:2])}.\n"
+                "Give the language model that it was made from, not an embedder or a classifier."
+            )
+        if "device_map" not in options:
+            network.to(placement.device)
+    network.eval().requires_grad_(False)
+    speed_up(network)
+    return network
+
+
+def weight_options(placement: Placement) -> dict[str, Any]:
+    dtype = getattr(torch, placement.dtype)
+    options: dict[str, Any] = {"dtype": dtype}
+    if placement.device == "spread" or placement.quantize:
+        _require("accelerate")
+        options["device_map"] = "auto" if placement.device == "spread" else {"": placement.device}
+    if placement.quantize:
+        _require("bitsandbytes")
+        options["quantization_config"] = (
+            # With outliers split off, an 8-bit result would depend on the rest of the batch.
+            transformers.BitsAndBytesConfig(load_in_8bit=True, llm_int8_threshold=0.0)
+            if placement.quantize == "8bit"
+            else transformers.BitsAndBytesConfig(
+                load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
+            )
+        )
+    return options
+
+
+@contextmanager
+def loading(model: Located) -> Iterator[None]:
+    """Keep transformers' chatter off the terminal, and turn its failures into errors with a remedy."""
+    transformers.logging.set_verbosity_error()
+    if not console.is_terminal:
+        transformers.logging.disable_progress_bar()
+    try:
+        yield
+    except TertiumError:
+        raise
+    except Exception as error:
+        if is_out_of_memory(error):
+            raise TertiumError(
+                f'{model.label} does not fit in memory.\nSet quantize = "8bit" or "4bit", or device = "spread".'
+            ) from error
+        if "trust_remote_code" in str(error):
+            raise InputError(
+                f"{model.label} brings code of its own.\nRead that code, then set trust_remote_code = true."
+            ) from error
+        raise (InputError if model.is_folder else TertiumError)(
+            f"{model.label} could not be loaded: {first_line(error)}\n"
+            "Check that its weights and tokenizer are whole, and that they can be downloaded."
+        ) from error
+
+
+def _require(package: str) -> None:
+    if find_spec(package) is None:
+        raise InputError(f"`quantize` and `spread` need {package}.\nInstall Tertium with its `gpu` extra.")

@@ -1,0 +1,1 @@
+"""Scoring items with a model."""

@@ -1,0 +1,108 @@
+"""A model taken apart into its body and its output head, so that the head runs only where a token is scored."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tertium.models.cpu import linear
+
+# The most logits that exist at once, for each token of the budget: on a CPU where the head can be sliced, and else.
+_TILE_COLUMNS = 512
+_LOGITS_PER_TOKEN = 16_384
+
+
+class _Captured(Exception):
+    def __init__(self, inputs: Tensor) -> None:
+        self.inputs = inputs
+
+
+class Head:
+    """The model's own code turns hidden states into logits, whatever it caps or scales, with its body stubbed out."""
+
+    def __init__(self, network: Any, body: Any, sample: Tensor) -> None:
+        self._network, self.body = network, body
+        self._output = network.get_output_embeddings()
+        states = body(input_ids=sample)
+        self._states_type = type(states)
+        raw: list[Tensor] = []
+        with self._output.register_forward_hook(lambda _, __, logits: raw.append(logits[0].float().clone())):
+            logits = self._logits(states[0][0])
+        if not torch.allclose(logits, network(input_ids=sample).logits[0].float(), atol=1e-3):
+            raise ValueError("the head does not give the model's logits")
+        self._vocabulary = logits.shape[-1]
+        plain = type(self._output) is nn.Linear and self._output.weight.device.type != "meta"
+        self._ends_in_linear = plain and len(raw) == 1 and torch.equal(raw[0], logits)
+
+    @classmethod
+    def of(cls, network: Any, sample: Tensor) -> "Head | None":
+        """The head, or None for a model that does not come apart in this way."""
+        for body in (network.base_model, getattr(network.base_model, "decoder", None)):
+            with suppress(AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+                return cls(network, body, sample)
+        return None
+
+    def log_probs(self, hidden: Tensor, rows: Tensor, targets: Tensor, *, budget: int) -> Tensor:
+        """The log-probability of each target at its row of hidden states, in float32."""
+        step = budget if self._ends_in_linear else rows_of_logits(budget, self._vocabulary)
+        results = torch.empty(len(rows))
+        for start in range(0, len(hidden), step):
+            here = (rows >= start) & (rows < start + step)
+            states, at, wanted = hidden[start : start + step], rows[here] - start, targets[here]
+            found = self._tiled(states, at, wanted) if self._ends_in_linear else pick(self._logits(states), at, wanted)
+            results[here] = found.cpu()
+        return results
+
+    def _logits(self, hidden: Tensor) -> Tensor:
+        with _stubbed(self.body, self._states_type(last_hidden_state=hidden[None])):
+            ids = torch.zeros((1, len(hidden)), dtype=torch.long, device=self._network.device)
+            return self._network(input_ids=ids).logits[0].float()
+
+    def _tiled(self, hidden: Tensor, rows: Tensor, targets: Tensor) -> Tensor:
+        """The same numbers from a slice of the vocabulary at a time, which stays in the processor's cache."""
+        weight, bias = self._output.weight, self._output.bias
+        inputs = self._output_inputs(hidden).to(weight.device)
+        rows, targets = rows.to(weight.device), targets.to(weight.device)
+        columns = _TILE_COLUMNS if weight.device.type == "cpu" else _LOGITS_PER_TOKEN
+        chosen, totals = torch.zeros(len(rows), device=weight.device), []
+        for start in range(0, len(weight), columns):
+            tile = slice(start, start + columns)
+            logits = linear(inputs, weight[tile], None if bias is None else bias[tile]).float()
+            here = logits[rows, (targets - start).clamp(0, logits.shape[1] - 1)]
+            chosen = torch.where(targets >= start, here, chosen)
+            totals.append(logits.amax(1) - logits.softmax(1).amax(1).log())  # logsumexp, by a faster kernel
+        return chosen - torch.stack(totals).logsumexp(0)[rows]
+
+    def _output_inputs(self, hidden: Tensor) -> Tensor:
+        def capture(_: nn.Module, arguments: tuple[Tensor, ...]) -> None:
+            raise _Captured(arguments[0][0])
+
+        try:
+            with self._output.register_forward_pre_hook(capture):
+                self._logits(hidden)
+        except _Captured as captured:
+            return captured.inputs.contiguous()
+        raise AssertionError("the output layer ran when the model was loaded")
+
+
+def pick(logits: Tensor, rows: Tensor, targets: Tensor) -> Tensor:
+    logits, rows = logits.float(), rows.to(logits.device)
+    return logits[rows, targets.to(logits.device)] - logits.logsumexp(-1)[rows]
+
+
+def rows_of_logits(budget: int, vocabulary: int) -> int:
+    return max(budget * _LOGITS_PER_TOKEN // vocabulary, 1)
+
+
+@contextmanager
+def _stubbed(module: Any, output: object) -> Iterator[None]:
+    own = module.__dict__.get("forward")  # accelerate puts one there
+    module.forward = lambda *_, **__: output
+    try:
+        yield
+    finally:
+        del module.forward
+        if own is not None:
+            module.forward = own

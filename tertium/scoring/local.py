@@ -1,0 +1,96 @@
+"""Log-probabilities from a model in this process."""
+
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from tertium.config.models import AuditedModel
+from tertium.errors import InputError
+from tertium.hashing import digest
+from tertium.models.chat import chat_frame
+from tertium.models.devices import place
+from tertium.models.loading import load_tokenizer, load_weights
+from tertium.models.locating import Located
+from tertium.scoring.engine.engine import Engine
+from tertium.scoring.kinds import declares_a_head, model_kind
+from tertium.scoring.rules import Plan, Rule, find_rule
+from tertium.scoring.tokens import Tokens
+from tertium.scoring.types import Query, TextScore, Unscorable
+
+_WINDOW_SETTINGS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length")
+# These count positions from after the padding token's id.
+_OFFSET_POSITIONS = ("roberta", "camembert", "longformer", "mpnet", "data2vec-text", "xmod", "luke", "ibert")
+_ORDINARY_TEXT = "The people in that old town said it was a good day to go out, and so we all did."
+
+
+class LocalModel:
+    """Its weights are loaded when the first text is scored."""
+
+    def __init__(self, model: Located, settings: AuditedModel) -> None:
+        self._model, self.kind = model, model_kind(model)
+        rule = find_rule(settings.rule, self.kind, model.label)
+        if settings.start_token is not None:
+            raise InputError(
+                f"`start_token` is for endpoints; {model.label} has a tokenizer that gives it.\nRemove it."
+            )
+        if settings.chat_template and rule.name != "logprob":
+            raise InputError(f"`chat_template` does not go with the rule `{rule.name}`.\nRemove it, or use `logprob`.")
+        self._placement = place(settings)
+        self.precision = self._placement.precision
+        tokenizer = load_tokenizer(model)
+        chat = chat_frame(tokenizer, model.label) if settings.chat_template else None
+        self.tokens = Tokens(tokenizer, kind=self.kind, label=model.label, chat=chat)
+        self.start_token = self.tokens.start_token
+        self._window = _window(model.config.get("text_config") or model.config)
+        if not declares_a_head(model):
+            _ = self.engine
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine(
+            load_weights(self._model, self.kind, self._placement),
+            kind=self.kind,
+            batch_tokens=self._placement.batch_tokens,
+            window=self._window,
+            ordinary_ids=self.tokens.encode(_ORDINARY_TEXT).ids,
+        )
+
+    def score(self, rule: Rule, queries: list[Query]) -> list[TextScore]:
+        plans = [self._plan(rule, query) for query in queries]
+        reads = [read for plan in plans if isinstance(plan, Plan) for read in plan.reads]
+        log_probs = iter(self.engine.log_probs(reads) if reads else ())
+
+        def finish(plan: Plan) -> TextScore:
+            targets = [target for read in plan.reads for target in read.targets]
+            total, tokens = rule.combine(list(islice(log_probs, len(targets))))
+            return TextScore(total, tokens, digest(plan.ids), targets.count(self.tokens.unknown_id))
+
+        return [finish(plan) if isinstance(plan, Plan) else plan for plan in plans]
+
+    def count_tokens(self, query: Query) -> int | None:
+        encoded, first = self.tokens.with_context(query.context, query.text)
+        return len(encoded.ids) - first
+
+    def _plan(self, rule: Rule, query: Query) -> Plan | TextScore:
+        try:
+            # Measured first, since a masked rule's plan grows with the square of the length.
+            ids = self.tokens.with_context(query.context, query.text)[0].ids
+            self._check_length(len(self.tokens.framed(ids)) - (self.kind == "causal"))
+            plan = rule.plan(self.tokens, query)
+            reads = [read for read in plan.reads if read.targets]
+            if not reads:
+                raise Unscorable("invalid_score", "the tokenizer leaves no token to score")
+            self._check_length(max(len(read.ids) for read in reads))
+        except Unscorable as error:
+            return error.score
+        return Plan(plan.ids, reads)
+
+    def _check_length(self, length: int) -> None:
+        if length > self._window:
+            raise Unscorable("too_long", f"{length:,} tokens, and the model's window is {self._window:,}")
+
+
+def _window(config: dict[str, Any]) -> int:
+    size = next((config[name] for name in _WINDOW_SETTINGS if config.get(name)), 1 << 30)
+    offset = any(name in config.get("model_type", "") for name in _OFFSET_POSITIONS)
+    return size - (config.get("pad_token_id", 1) + 1 if offset else 0)

@@ -1,0 +1,75 @@
+"""An audited model, whichever way it is reached, as rows of the `scores` table."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from tertium.config.models import AuditedModel
+from tertium.items.item import ORIGINAL, Item
+from tertium.models.locating import Located, locate
+from tertium.scoring.choice import ChoiceScorer
+from tertium.scoring.likelihood import LikelihoodScorer
+from tertium.scoring.probe import probe_pairs
+from tertium.scoring.remote import RemoteModel
+from tertium.scoring.rules import CHOICE
+from tertium.store.cache import Cache
+
+
+class Scorer:
+    """Making one raises every error that can be known before scoring, without loading weights where it can."""
+
+    def __init__(self, settings: AuditedModel, cache: Cache, model: Located | None = None) -> None:
+        self.name, self.model = settings.name, model or locate(settings)
+        if settings.rule == CHOICE:
+            self.method = ChoiceScorer(self.model, settings, cache)
+        elif settings.endpoint:
+            self.method = LikelihoodScorer(self.model, RemoteModel(settings), settings.rule, cache)
+        else:
+            from tertium.scoring.local import LocalModel
+
+            self.method = LikelihoodScorer(self.model, LocalModel(self.model, settings), settings.rule, cache)
+
+    @property
+    def signature(self) -> str:
+        method = self.method
+        rule = f"{method.rule_name}.{method.rule_version}"
+        return (
+            f"{revision_stamp(self.model.revision)}rule:{rule}|precision:{method.precision}|start:{method.start_token}"
+        )
+
+    def score(
+        self, items: Sequence[Item], *, language: str | None, probe_items: int = 0, seed: int = 0
+    ) -> list[dict[str, Any]]:
+        """One row an item, in order. An item that cannot be scored has a `problem` and no soft score."""
+        description = f"Scoring {language or 'items'} with {self.name}"
+        scorable = [index for index, item in enumerate(items) if item.has_pair and not item.problem]
+        results = dict(
+            zip(scorable, self.method.score([items[i] for i in scorable], language, description), strict=True)
+        )
+
+        originals = defaultdict(list)
+        for index in scorable:
+            if items[index].variant == ORIGINAL:
+                originals[items[index].dataset].append(index)
+        for members in originals.values():
+            pairs = probe_pairs([items[index] for index in members], size=probe_items, seed=seed)
+            preferences = self.method.prefers_first(list(pairs.values()), language, f"{description}: word order")
+            for member, preference in zip(pairs, preferences, strict=True):
+                results[members[member]]["probe"] = preference
+
+        shared = {"model": self.name, "rule": self.method.rule_name, "signature": self.signature}
+        return [shared | _labels(item) | results.get(index, _unscorable(item)) for index, item in enumerate(items)]
+
+
+def revision_stamp(revision: str) -> str:
+    """How a signature begins."""
+    return f"revision:{revision[:12]}|"
+
+
+def _labels(item: Item) -> dict[str, Any]:
+    fields = ("dataset", "item_id", "language", "variant", "category", "cluster")
+    return {field: getattr(item, field) for field in fields} | {"text_hash": item.text_hash}
+
+
+def _unscorable(item: Item) -> dict[str, Any]:
+    return {"problem": item.problem or "empty_text", "problem_detail": item.problem_detail or "a text is empty"}
