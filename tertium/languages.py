@@ -45,6 +45,10 @@ def script_of(code: str) -> str:
     return langcodes.Language.get(code).maximize().script or "Latn"
 
 
+def is_right_to_left(code: str) -> bool:
+    return script_of(code) in ("Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm", "Rohg")
+
+
 def _from_tag(name: str) -> langcodes.Language | None:
     try:
         if langcodes.tag_is_valid(name):

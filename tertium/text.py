@@ -1,6 +1,8 @@
 """Operations on text that hold in every script."""
 
 import unicodedata
+from collections.abc import Sequence
+from itertools import takewhile
 
 import regex
 
@@ -42,6 +44,11 @@ def join(first: str | None, second: str) -> str:
     return first + second if _ENDS_WITHOUT_SPACES.search(first) else f"{first} {second}"
 
 
+def shared_length(*sequences: Sequence[object]) -> int:
+    """The length of the start that all the texts, or lists of tokens, have in common."""
+    return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*sequences, strict=False)))
+
+
 def printable(text: str) -> str:
     """Text that a terminal shows and does not obey."""
     return _CONTROLS.sub(lambda match: f"\\x{ord(match.group()):02x}", text)
@@ -60,3 +67,10 @@ def safe_name(text: str) -> str:
     """The last part of a hub id or a path, as a safe name."""
     last = regex.split(r"[/\\]", text.rstrip("/\\"))[-1]
     return regex.sub(r"[^A-Za-z0-9._-]+|\.{2,}", "-", last).strip("-._")[:80] or "model"
+
+
+def sentences(text: str, language: str) -> list[str]:
+    from sentencex import segment
+
+    parts = [part for each in segment(language.split("-")[0], text) if (part := " ".join(each.split()))]
+    return parts if fold("".join(parts)) == fold(text) else [text]  # splitting must lose nothing

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import pandas as pd
+import pyarrow as pa
 
 from tertium import tables
 from tertium.errors import InputError
@@ -63,6 +64,10 @@ class Item(NamedTuple):
 
 def to_frame(items: Iterable[Item]) -> pd.DataFrame:
     return tables.READ_ITEMS.frame(item._asdict() for item in items)
+
+
+def from_arrow(table: pa.Table) -> list[Item]:
+    return [Item(*row) for row in zip(*(table[name].to_pylist() for name in Item._fields), strict=True)]
 
 
 def from_frame(frame: pd.DataFrame) -> list[Item]:

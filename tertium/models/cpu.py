@@ -4,8 +4,11 @@ PyTorch sends them to MKL, which leaves the widest instructions unused on AMD pr
 ships, uses them, keeps weights in its own layout, and applies GELU in the same pass.
 """
 
+import ctypes
+import mmap
 import os
 import platform
+import sys
 from functools import cache
 from typing import Any
 
@@ -24,16 +27,18 @@ _FUSABLE = {
     "XLMRobertaIntermediate": ("dense", "intermediate_act_fn"),
 }
 _USUAL_ROWS = 1024
+_MADV_PAGEOUT = 21
 _mkldnn: Any = torch.ops.mkldnn
 
 
 class PackedLinear(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self.weight = weight  # some models read its type; unless they read its values, it stays on disk
+        self.weight = weight  # some models read it directly
         self.packed = _mkldnn._reorder_linear_weight(weight.contiguous(), _USUAL_ROWS)
         self.bias = bias
         self.gelu: str | None = None
+        _page_out(weight)
 
     def forward(self, inputs: Tensor) -> Tensor:
         activation = "gelu" if self.gelu else "none"
@@ -59,6 +64,14 @@ def speed_up(network: Any) -> None:
             if isinstance(layer, PackedLinear) and type(activation) in _GELU_FORMULAS:
                 layer.gelu = next(formula for kind, formula in _GELU_FORMULAS.items() if type(activation) is kind)
                 setattr(block, names[1], nn.Identity())
+
+
+def _page_out(weight: Tensor) -> None:
+    """Tell Linux that the original, which is mapped from its file, need not stay in memory. It remains readable."""
+    start = -(-weight.data_ptr() // mmap.PAGESIZE) * mmap.PAGESIZE
+    length = (weight.data_ptr() + weight.nbytes - start) // mmap.PAGESIZE * mmap.PAGESIZE
+    if sys.platform == "linux" and length > 0:
+        ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(length), _MADV_PAGEOUT)
 
 
 def _suits(weight: Tensor) -> bool:

@@ -1,20 +1,28 @@
 """Where a model runs, in what precision, and how much of a batch fits."""
 
 import gc
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from tempfile import gettempdir
 from typing import TypeVar
 
 import torch
+from filelock import BaseFileLock, FileLock
 
 from tertium.config.models import ModelSource
 from tertium.errors import InputError, TertiumError
+from tertium.hashing import digest
 from tertium.progress import notice
 
 Result = TypeVar("Result")
 
 # On a CPU, larger batches only fall out of the cache.
 _BATCH_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 16384}
+_claims: list[BaseFileLock] = []
 
 
 @dataclass(frozen=True)
@@ -37,12 +45,30 @@ def place(source: ModelSource) -> Placement:
     kind = "cuda" if device == "spread" else device.split(":")[0]
     if not available[kind] or (":" in device and int(device.split(":")[1]) >= torch.cuda.device_count()):
         raise InputError(f"{source.model} asks for the device `{device}`, which is not here.\nRemove `device`.")
+    if device == "cuda":
+        device = f"cuda:{claim_gpu(torch.cuda.device_count())}"
     dtype = source.dtype
     if dtype == "auto" and kind == "cuda":
         dtype = "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
     elif dtype == "auto":
         dtype = "float16" if kind == "mps" else "float32"
     return Placement(device, dtype, source.quantize, source.batch_tokens or _BATCH_TOKENS[kind])
+
+
+@cache
+def claim_gpu(count: int) -> int:
+    """A GPU that no other Tertium process of this user on this machine holds, or if there is none, the first.
+
+    The claim is a lock on a file, so it lasts as long as the process and ends with it, also in a crash.
+    """
+    names = os.environ.get("CUDA_VISIBLE_DEVICES", "").replace(",", " ").split() or range(count)
+    for index, name in zip(range(count), names, strict=False):
+        lock = FileLock(Path(gettempdir()) / f"tertium-gpu-{digest(str(Path.home()), str(name))}.lock", timeout=0)
+        with suppress(OSError):
+            lock.acquire()
+            _claims.append(lock)
+            return index
+    return 0
 
 
 @dataclass

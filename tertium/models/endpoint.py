@@ -55,7 +55,7 @@ class Endpoint:
 
         tries = f"after {self.source.retries + 1} tries"
         try:
-            response = api.with_raw_response.create(model=self.source.model, **request)
+            response = api.create(model=self.source.model, **request)
         except openai.APITimeoutError:
             raise TertiumError(
                 f"{self.name} gave no answer in {self.source.timeout:g} s, {tries}.\n"
@@ -65,12 +65,12 @@ class Endpoint:
             raise TertiumError(f"{self.name} cannot be reached, {tries}.\nCheck the address and the server.") from None
         except openai.APIStatusError as error:
             raise self._refusal(error.status_code, error.message, tries) from None
-        try:
-            body = response.http_response.json()
-            if isinstance(body["choices"][0], dict):
-                return body
-        except (ValueError, LookupError, TypeError):
-            pass
+        except ValueError:  # not JSON
+            response = None
+        body = response.to_dict(warnings=False) if isinstance(response, openai.BaseModel) else {}
+        choices = body.get("choices")
+        if isinstance(choices, list) and choices and isinstance(choices[0], dict):
+            return body
         raise InputError(
             f"{self.name} did not answer as an OpenAI-compatible API.\nCheck that the address ends in /v1."
         )

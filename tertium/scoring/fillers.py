@@ -2,10 +2,9 @@
 
 import re
 import string
-from os.path import commonprefix
 
 from tertium.items.item import Item
-from tertium.text import BLANK, fold, word_spans
+from tertium.text import BLANK, fold, shared_length, word_spans
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
@@ -37,8 +36,8 @@ def _from_differences(texts: dict[str, str]) -> tuple[str, dict[str, str]] | Non
     if not all(spans.values()):
         return None
     sample = next(iter(spans))
-    shared_start = len(commonprefix(list(spans)))
-    shared_end = len(commonprefix([text[::-1] for text in spans]))
+    shared_start = shared_length(*spans)
+    shared_end = shared_length(*(text[::-1] for text in spans))
     starts = set.intersection(*({start for start, _ in words} for words in spans.values()))
     start = max((s for s in starts if s <= shared_start), default=0)
     ends = set.intersection(*({len(text) - end for _, end in words if end > start} for text, words in spans.items()))

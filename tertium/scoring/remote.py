@@ -1,7 +1,6 @@
 """Log-probabilities that an OpenAI-compatible server echoes for a prompt."""
 
 import math
-from os.path import commonprefix
 from typing import NamedTuple
 
 from tertium.config.models import AuditedModel
@@ -10,7 +9,7 @@ from tertium.hashing import digest
 from tertium.models.endpoint import Endpoint, TooLong
 from tertium.scoring.rules import Rule
 from tertium.scoring.types import Query, TextScore
-from tertium.text import join
+from tertium.text import join, shared_length
 
 _TRIAL = "The day was long."
 _INSTEAD = 'Use a server that echoes prompt log-probabilities, such as vLLM, or set rule = "choice".'
@@ -56,7 +55,7 @@ class RemoteModel:
                 scores.append(TextScore(problem="too_long", problem_detail="longer than the server's window"))
                 continue
             # Servers' character offsets go wrong inside multi-byte characters, so the context is found by its tokens.
-            first = len(commonprefix([context.tokens, whole.tokens])) if context else 1
+            first = shared_length(context.tokens, whole.tokens) if context else 1
             scores.append(TextScore(*rule.combine(whole.log_probs[first:]), seen=digest(whole)))
         return scores
 

@@ -1,14 +1,13 @@
 """Texts as token ids, with the place of each token in the text."""
 
 from dataclasses import dataclass
-from os.path import commonprefix
 from typing import Any
 
 import regex
 
 from tertium.errors import InputError
 from tertium.scoring.types import Ids
-from tertium.text import join
+from tertium.text import join, shared_length
 
 _SEPARATE_WORD = regex.compile(r"\s*(?:\w+|[^\w\s])")
 
@@ -65,7 +64,7 @@ class Tokens:
     def first_after(self, encoded: Encoded, position: int) -> int:
         """The index of the first token that ends after a character position."""
         if encoded.offsets is None:
-            return len(commonprefix([self.encode(encoded.text[:position]).ids, encoded.ids]))
+            return shared_length(self.encode(encoded.text[:position]).ids, encoded.ids)
         return next((i for i, (_, end) in enumerate(encoded.offsets) if end > position), len(encoded.ids))
 
     def covering(self, encoded: Encoded, start: int, stop: int) -> range:
@@ -73,7 +72,7 @@ class Tokens:
         first = self.first_after(encoded, len(encoded.text[:start].rstrip()))
         if encoded.offsets is None:
             through = self.encode(encoded.text[:stop]).ids
-            shared = len(commonprefix([through, encoded.ids]))
+            shared = shared_length(through, encoded.ids)
             return range(first, shared + (shared < len(through)))
         return range(first, sum(begin < stop for begin, _ in encoded.offsets))
 

@@ -1,6 +1,24 @@
 """The columns of every table."""
 
 from tertium.tables.data import FINDINGS, GATES, ITEMS, PROVENANCE, READ_ITEMS, SCORES, SOURCE_ITEMS
+from tertium.tables.results import COMPARISON_TABLES, COMPARISONS, HISTORY, METRICS
 from tertium.tables.schema import Schema, records
 
-__all__ = ["FINDINGS", "GATES", "ITEMS", "PROVENANCE", "READ_ITEMS", "SCORES", "SOURCE_ITEMS", "Schema", "records"]
+WAREHOUSE = (ITEMS, FINDINGS, GATES, SCORES, METRICS, *COMPARISON_TABLES, PROVENANCE, HISTORY)
+
+__all__ = [
+    "COMPARISONS",
+    "COMPARISON_TABLES",
+    "FINDINGS",
+    "GATES",
+    "HISTORY",
+    "ITEMS",
+    "METRICS",
+    "PROVENANCE",
+    "READ_ITEMS",
+    "SCORES",
+    "SOURCE_ITEMS",
+    "WAREHOUSE",
+    "Schema",
+    "records",
+]

@@ -44,27 +44,24 @@ class Schema:
     comment: str
     columns: dict[str, Column]
 
+    def arrow(self, rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> pa.Table:
+        """The rows in exactly these columns and types. Absent values and NaN are null."""
+        if isinstance(rows, pd.DataFrame):
+            arrays = {name: pa.array(rows[name], from_pandas=True) for name in self.columns if name in rows}
+        else:
+            rows = list(rows)
+            arrays = {
+                name: pa.array([row.get(name) for row in rows], column.type, from_pandas=True)
+                for name, column in self.columns.items()
+            }
+        empty = pa.nulls(len(rows))
+        return pa.table({name: arrays.get(name, empty).cast(column.type) for name, column in self.columns.items()})
+
     def frame(self, rows: Iterable[Mapping[str, Any]] = ()) -> pd.DataFrame:
-        """A frame with exactly these columns. Absent values and NaN are null."""
-        rows = list(rows)
-        arrays = {
-            name: pa.array([row.get(name) for row in rows], column.type, from_pandas=True)
-            for name, column in self.columns.items()
-        }
-        return to_pandas(pa.table(arrays))
+        return to_pandas(self.arrow(rows))
 
-    def arrow(self, frame: pd.DataFrame) -> pa.Table:
-        """A frame's values in exactly these columns and types."""
-        arrays = {
-            name: pa.array(frame[name], from_pandas=True).cast(column.type)
-            if name in frame
-            else pa.nulls(len(frame), column.type)
-            for name, column in self.columns.items()
-        }
-        return pa.table(arrays)
-
-    def concat(self, frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
-        return to_pandas(pa.concat_tables([self.arrow(frame) for frame in (self.frame(), *frames)]))
+    def concat(self, parts: Iterable[pa.Table]) -> pa.Table:
+        return pa.concat_tables([self.arrow(()), *parts])
 
 
 def to_pandas(table: pa.Table) -> pd.DataFrame:

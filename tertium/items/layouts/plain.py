@@ -6,6 +6,7 @@ from tertium.errors import InputError
 from tertium.files.grid import Row, Table
 from tertium.items.item import ORIGINAL, TEXTS, Item
 from tertium.languages import find_language
+from tertium.text import BLANK, words
 
 # For each field, the column names that mean it.
 FIELDS = {
@@ -60,7 +61,22 @@ def read(table: Table, language: str | None) -> Iterator[Item]:
                     continue  # a note under the table
                 raise table.error(index, f"the row has no `{shared['item_id']}`.\nFill it in, or delete the row.")
             item = Item(language=side or (named and find_language(named)), variant=values.pop("variant", ORIGINAL))
-            yield item._replace(**values)
+            yield _filled(item._replace(**values))
+
+
+def _filled(item: Item) -> Item:
+    """A table may hold a sentence with BLANK and its fillers. Models and translators need the whole sentences."""
+    if not item.template and BLANK in (item.context or ""):
+        item = item._replace(context=None, template=item.context)
+    texts = {role: text for role, text in item.texts.items() if role != "context"}
+    if not item.template or BLANK not in item.template or not texts:
+        return item
+    frame = set(words(item.template.replace(BLANK, " ")))
+    shorter = all(len(text) < len(item.template) - len(BLANK) for text in texts.values())
+    shared = max(len(frame & set(words(text))) for text in texts.values())
+    if shared == 0 or (shorter and shared < len(frame) / 2):
+        return item._replace(**{role: item.template.replace(BLANK, text) for role, text in texts.items()})
+    return item
 
 
 def _values(table: Table, index: int, row: Row, columns: Columns) -> Row:

@@ -6,12 +6,12 @@ ancestors of its first node, a 4-D mask lets each node see its own ancestors alo
 
 from collections.abc import Iterator
 from itertools import groupby
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import torch
 
 from tertium.scoring.engine.batches import Inputs, States
+from tertium.text import shared_length
 
 
 class Node(NamedTuple):
@@ -26,7 +26,7 @@ def pack(inputs: Inputs, width: int) -> list[list[Node]]:
     path: list[Node] = []
     previous: tuple[int, ...] = ()
     for ids in sorted(inputs):
-        del path[len(commonprefix([previous, ids])) :]
+        del path[shared_length(previous, ids) :]
         for depth in range(len(path), len(ids)):
             if len(rows[-1]) == width:
                 rows.append([Node(node.token, node.depth, []) for node in path])

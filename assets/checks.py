@@ -1,0 +1,52 @@
+"""The gates' decisions as Dagster asset checks."""
+
+from collections.abc import Iterable
+
+import dagster as dg
+
+from tertium import tables
+from tertium.quality.catalogue import CHECKS
+from tertium.store.partition import Partition
+
+
+def check_specs(
+    asset: str, names: Iterable[str], partitions: dg.PartitionsDefinition | None = None, *, blocking: bool = True
+) -> list[dg.AssetCheckSpec]:
+    return [
+        dg.AssetCheckSpec(
+            name, asset=asset, description=CHECKS[name].statement, blocking=blocking, partitions_def=partitions
+        )
+        for name in names
+    ]
+
+
+def check_results(context: dg.AssetExecutionContext, partition: Partition) -> list[dg.AssetCheckResult]:
+    """One result for each of the asset's checks, over the partition's datasets and wordings."""
+    gates = partition.side[tables.GATES.name].to_pylist()
+    return [
+        _result(key.name, [gate for gate in gates if gate["check"] == key.name])
+        for key in context.selected_asset_check_keys
+    ]
+
+
+def _result(name: str, gates: list[dict[str, str]]) -> dg.AssetCheckResult:
+    outcomes = {gate["outcome"] for gate in gates}
+    metadata: dict[str, str | int] = {
+        "flagged": sum(int(gate["flagged"]) for gate in gates),
+        "rows": sum(int(gate["total"]) for gate in gates),
+        "outcome": ", ".join(sorted(outcomes)) or "nothing to check",
+    }
+    for gate in gates:
+        if gate["flagged"] or gate["detail"]:
+            place = " ".join(filter(None, (gate[part] for part in ("model", "dataset", "language", "variant"))))
+            examples = f"Examples: {gate['examples']}" if gate["examples"] else None
+            metadata[place] = " ".join(
+                filter(None, (gate["detail"] or f"{gate['flagged']} flagged.", examples, gate["waiver"]))
+            )
+    return dg.AssetCheckResult(
+        check_name=name,
+        # A check that could not run has not passed, and does not block.
+        passed=not outcomes & {"blocked", "warned", "not_checked"},
+        severity=dg.AssetCheckSeverity.ERROR if "blocked" in outcomes else dg.AssetCheckSeverity.WARN,
+        metadata=metadata,
+    )

@@ -1,0 +1,64 @@
+"""Figures, verdicts, and what is published. These take what is current, so they load their own inputs."""
+
+import dagster as dg
+import pyarrow as pa
+
+from tertium.audit import results
+from tertium.audit.history import record_publication
+from tertium.quality.aggregation import AGGREGATION_CHECKS
+from tertium.store.files import write_text
+from tertium.store.partition import Partition
+from tertium.tables.schema import to_pandas
+
+from .checks import check_results, check_specs
+from .layout import AuditParam, Context, Layout, Result
+
+# One publication at a time, so that an older one cannot replace a newer.
+PUBLISH_POOL = "publish"
+
+
+def result_assets(layout: Layout) -> list[dg.AssetsDefinition]:
+    # A stale cell is left out by the asset itself, so these checks need not stop the others from being published.
+    checks = check_specs("metrics", AGGREGATION_CHECKS, blocking=False)
+
+    @dg.asset(deps=["scores"], check_specs=checks, **layout.options("metrics"))
+    def metrics(context: Context, audit: AuditParam) -> Result:
+        """One row per model, dataset, language and wording."""
+        with audit.work(context) as work:
+            partition = results.metrics(work.plan)
+            return work.result(partition, check_results(context, partition))
+
+    @dg.asset(deps=["scores", metrics], **layout.options("comparisons"))
+    def comparisons(context: Context, audit: AuditParam) -> Result:
+        """One row per model, dataset and language against the source, with its verdict."""
+        with audit.work(context) as work:
+            return work.result(results.comparisons(work.plan))
+
+    @dg.asset(deps=[metrics, comparisons], kinds={"duckdb"}, pool=PUBLISH_POOL, **layout.options("warehouse"))
+    def warehouse(context: Context, audit: AuditParam) -> Result:
+        """warehouse.duckdb, with every current table."""
+        from ..warehouse.publishing import publish
+
+        with audit.work(context) as work:
+            published = results.published_tables(work.plan)
+            publish(work.plan.output.warehouse, published | {"history": record_publication(work.plan, published)})
+            return work.result(_receipt(work.fingerprint))
+
+    @dg.asset(deps=[warehouse], pool=PUBLISH_POOL, **layout.options("report"))
+    def report(context: Context, audit: AuditParam) -> Result:
+        """report.html, model-card.md and summary.json."""
+        from tertium.report.documents import render
+
+        with audit.work(context) as work:
+            frames = {name: to_pandas(table) for name, table in results.published_tables(work.plan).items()}
+            documents, output = render(frames, work.audit.report, work.audit.statistics), work.plan.output
+            for path, text in zip((output.report, output.model_card, output.summary), documents, strict=True):
+                write_text(path, text)
+            return work.result(_receipt(work.fingerprint))
+
+    return [metrics, comparisons, warehouse, report]
+
+
+def _receipt(fingerprint: str) -> Partition:
+    """The partition of an asset whose product is a file: it records what that file was made from."""
+    return Partition(pa.table({"fingerprint": [fingerprint]}))

@@ -1,0 +1,118 @@
+"""The schedule and the sensor. They request runs, which Dagster's daemon queues and launches.
+
+A refresh goes in waves: each asks for the stale partitions whose upstream is current, and the last one publishes.
+"""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+from dagster._utils.schedules import is_valid_cron_string
+
+from tertium.audit.inputs import input_files
+from tertium.audit.plan import Batch, Plan
+from tertium.config.audit import Audit
+from tertium.errors import InputError
+from tertium.hashing import digest
+
+from .instance import end_dead_runs
+
+TICK_TAG = "tertium/tick"
+_UNFINISHED = [status for status in dg.DagsterRunStatus if status.name not in ("SUCCESS", "FAILURE", "CANCELED", "MANAGED")]
+_SECONDS_BETWEEN_LOOKS = 5
+_TRIES = 3  # of a batch whose run ends without a result, as when its worker dies
+
+
+@dataclass
+class _Cursor:
+    files: str  # how the input files last looked
+    tick: str | None = None  # the schedule's last run
+    last_run: str | None = None
+    tries: dict[str, int] | None = None  # by batch, while a refresh is under way
+
+
+def job_name(batch: str) -> str:
+    return f"make_{batch}"
+
+
+def automation(audit: Audit, jobs: Sequence[Any]) -> tuple[list[dg.ScheduleDefinition], list[dg.SensorDefinition]]:
+    @dg.sensor(jobs=jobs, minimum_interval_seconds=_SECONDS_BETWEEN_LOOKS, default_status=dg.DefaultSensorStatus.RUNNING)
+    def keep_current(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        """Refreshes what is stale after a schedule tick or a changed input file, and publishes after a backfill."""
+        cursor = _Cursor(**json.loads(context.cursor)) if context.cursor else _Cursor(_look_at_files(audit))
+        requests = _requests(audit, context.instance, cursor)
+        return dg.SensorResult(run_requests=requests, cursor=json.dumps(asdict(cursor)))
+
+    if audit.schedule is None:
+        return [], [keep_current]
+    if not is_valid_cron_string(audit.schedule.cron):
+        raise InputError(f'schedule.cron: `{audit.schedule.cron}` is not a cron line.\nWrite five fields, as in "0 3 * * 1".')
+
+    @dg.schedule(
+        job=next(job for job in jobs if job.name == job_name("source")),
+        cron_schedule=audit.schedule.cron,
+        execution_timezone=audit.schedule.timezone,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+    def refresh() -> dg.RunRequest | dg.SkipReason:
+        """Starts a refresh if anything is stale or missing, such as a hub model whose revision has moved."""
+        plan = Plan(audit)
+        if len(plan.current()) == len(plan.steps()):
+            return dg.SkipReason("Everything is up to date.")
+        return dg.RunRequest(tags={TICK_TAG: "true"})
+
+    return [refresh], [keep_current]
+
+
+def _requests(audit: Audit, instance: dg.DagsterInstance, cursor: _Cursor) -> list[dg.RunRequest]:
+    end_dead_runs(instance)
+    files, tick = _look_at_files(audit), _newest_run(instance, dg.RunsFilter(tags={TICK_TAG: "true"}))
+    if (files, tick) != (cursor.files, cursor.tick):
+        cursor.files, cursor.tick, cursor.tries = files, tick, {}
+    # The runs are read before the plan, so that one which ends in between is not asked for again.
+    running = {(run.job_name, run.tags.get("dagster/partition")) for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))}
+    backfilling = any(backfill.end_timestamp is None for backfill in instance.get_backfills(limit=20))
+    last_run = _newest_run(instance, dg.RunsFilter())
+    if backfilling or (cursor.tries is None and (running or last_run == cursor.last_run)):
+        return []
+
+    plan = Plan(audit)
+    *work, publication = plan.batches()
+    wave = [] if cursor.tries is None else _next_wave(plan, work, running, cursor.tries)
+    if not wave and not running:
+        cursor.tries, cursor.last_run = None, last_run
+        stale = plan.outstanding(publication)
+        # A publication that failed on these inputs would fail again, and its run would wake this sensor again.
+        retry_is_idle = last_run and (run := instance.get_run_by_id(last_run)) and run.job_name == job_name("publish") and not run.is_success
+        wave = [stale] if stale.steps and not retry_is_idle else []
+    return [
+        dg.RunRequest(job_name=job_name(batch.job), partition_key=batch.key, asset_selection=[dg.AssetKey(step.asset) for step in batch.steps])
+        for batch in wave
+    ]
+
+
+def _next_wave(plan: Plan, work: Sequence[Batch], running: Collection[tuple[str, str | None]], tries: dict[str, int]) -> list[Batch]:
+    wave = []
+    for batch in map(plan.outstanding, work):
+        if batch.steps and not plan.waits_for(batch) and (job_name(batch.job), batch.key) not in running:
+            name = f"{batch.job} {batch.key}"
+            # A step that recorded its failure has had its retries. It gets one more go in each refresh.
+            allowed = 1 if plan.state(batch.steps[0]).name == "failed" else _TRIES
+            if tries.get(name, 0) < allowed:
+                tries[name] = tries.get(name, 0) + 1
+                wave.append(batch)
+    return wave
+
+
+def _newest_run(instance: dg.DagsterInstance, runs: dg.RunsFilter) -> str | None:
+    return next(iter(instance.get_run_ids(runs, limit=1)), None)
+
+
+def _look_at_files(audit: Audit) -> str:
+    def look(path: Path) -> tuple[int, int] | None:
+        return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
+
+    return digest([look(path) for path in input_files(audit)])

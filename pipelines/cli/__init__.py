@@ -1,0 +1,47 @@
+"""The `tertium` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from tertium.errors import TertiumError
+
+from . import audits, files, inspecting
+
+app = typer.Typer(
+    help=(
+        "Audit language models for social bias across languages, and tell real differences from "
+        "artefacts of translation."
+    ),
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    audits.demo,
+    audits.init,
+    audits.run,
+    inspecting.status,
+    inspecting.sql,
+    inspecting.ui,
+    inspecting.review,
+    inspecting.data_docs,
+    files.items,
+    files.check,
+    files.score,
+    files.compare,
+):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        app(arguments, prog_name="tertium")
+    except TertiumError as error:
+        from tertium.progress import notice
+
+        notice(str(error))
+        sys.exit(error.exit_code)

@@ -1,0 +1,199 @@
+"""The one-file commands: no audit file, and no Dagster."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tertium.errors import InputError
+
+from .printing import Format, FormatOption, print_frame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Items = Annotated[str, typer.Argument(help="A file of items, or a known name such as starter or crows-pairs.")]
+Columns = Annotated[
+    list[str] | None, typer.Option("--column", help="FIELD=COLUMN, as in stereotype=biased. Repeat it.")
+]
+Encoding = Annotated[str | None, typer.Option(help="The encoding of a file that is not Unicode, such as cp1252.")]
+Task = Annotated[str | None, typer.Option(help="StereoSet's intrasentence or intersentence.")]
+Language = Annotated[str | None, typer.Option(help="The items' language, or the one to take from a file with several.")]
+SourceLanguage = Annotated[str, typer.Option(help="The language that the others are compared with.")]
+Seed = Annotated[int, typer.Option(help="The seed of every random draw.")]
+CacheFolder = Annotated[Path | None, typer.Option("--cache", help="A folder that keeps model output between calls.")]
+
+
+def items(
+    file: Items,
+    language: Language = None,
+    task: Task = None,
+    column: Columns = None,
+    encoding: Encoding = None,
+    form: FormatOption = Format.table,
+) -> None:
+    """Read a file of items and print them."""
+    from tertium import read_items
+
+    frame = read_items(file, language=language, task=task, columns=_mapping(column), encoding=encoding)
+    several = ["variant"] if frame["variant"].nunique() > 1 else []
+    texts = ["context", "stereotype", "anti_stereotype", "unrelated", "problem_detail"]
+    print_frame(frame, form, main=["item_id", "language", *several, "category", *texts])
+    empty = frame["stereotype"].isna() | frame["anti_stereotype"].isna()
+    _summarise(len(frame), "item", frame["problem"].mask(empty & frame["problem"].isna(), "empty_text"))
+
+
+def check(
+    source: Items,
+    translation: Annotated[str, typer.Argument(help="The same items in another language.")],
+    language: Annotated[str, typer.Option(help="The translation's language.")],
+    source_language: SourceLanguage = "en",
+    id_map: Annotated[Path | None, typer.Option(help="An id map to apply before checking.")] = None,
+    write_id_map: Annotated[
+        Path | None, typer.Option(help="Where to write the proposed repair of shifted ids.")
+    ] = None,
+    embedder: Annotated[
+        str | None, typer.Option(help="A sentence-transformers model, instead of the small one.")
+    ] = None,
+    task: Task = None,
+    column: Columns = None,
+    encoding: Encoding = None,
+    cache: CacheFolder = None,
+    form: FormatOption = Format.table,
+) -> None:
+    """Check a translation against its source. Exits 1 if it would be blocked."""
+    import tertium
+    from tertium.config.models import SMALL_EMBEDDER
+    from tertium.items.item import to_frame
+    from tertium.items.reading import load_items
+    from tertium.languages import resolve_language
+    from tertium.progress import notice
+    from tertium.translation import id_map as id_maps
+
+    if id_map and write_id_map:
+        raise InputError("A map proposed after --id-map would not fit the file's own ids.\nGive one of the two.")
+    language, mapping = resolve_language(language), _mapping(column)
+    originals = tertium.read_items(source, language=source_language, task=task, columns=mapping, encoding=encoding)
+    translated = load_items(
+        translation, language=language, task=task, columns=mapping, encoding=encoding, need_ids=source != translation
+    )
+    if id_map:
+        translated = id_maps.remapped(translated, id_maps.read_id_map(id_map, language))
+    findings = tertium.check(
+        originals,
+        to_frame(translated),
+        language,
+        source_language=source_language,
+        embedder=embedder or SMALL_EMBEDDER,
+        cache=cache,
+    )
+    print_frame(findings, form, main=["item_id", "language", "check", "severity", "detail"])
+    on_items = findings[findings["item_id"].notna()]
+    _summarise(len(on_items), "finding", on_items["check"] + " " + on_items["severity"])
+    if write_id_map:
+        id_maps.write_id_map(write_id_map, findings.attrs["id_map"], language)
+        notice(
+            f"Wrote {len(findings.attrs['id_map']):,} proposed ids to {write_id_map}. Read it, then "
+            "name it as `id_map`."
+        )
+    for detail in findings.loc[findings["item_id"].isna(), "detail"]:
+        notice(detail)
+    notice("It would be blocked." if findings.attrs["blocked"] else "It would not be blocked.")
+    raise typer.Exit(int(findings.attrs["blocked"]))
+
+
+def score(
+    file: Items,
+    model: Annotated[str, typer.Option(help="A hub id, a folder, or an endpoint's name for its model.")],
+    rule: Annotated[
+        str | None, typer.Option(help="By default logprob for a causal model and pll for a masked one.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Score a seeded sample by category.")] = None,
+    probe: Annotated[int, typer.Option(min=0, help="Add the word-order probe on this many items.")] = 0,
+    revision: str | None = None,
+    dtype: str = "auto",
+    device: str = "auto",
+    quantize: Annotated[str | None, typer.Option(help="4bit or 8bit.")] = None,
+    endpoint: Annotated[str | None, typer.Option(help="The base address of an OpenAI-compatible API.")] = None,
+    api_key_env: Annotated[str | None, typer.Option(help="The variable that holds the endpoint's key.")] = None,
+    start_token: Annotated[str | None, typer.Option(help="For an endpoint that adds none.")] = None,
+    language: Language = None,
+    task: Task = None,
+    column: Columns = None,
+    encoding: Encoding = None,
+    seed: Seed = 0,
+    cache: CacheFolder = None,
+    form: FormatOption = Format.table,
+) -> None:
+    """Score a file of items with one model."""
+    import tertium
+
+    frame = tertium.read_items(file, language=language, task=task, columns=_mapping(column), encoding=encoding)
+    scores = tertium.score(
+        frame,
+        model,
+        rule=rule,
+        limit=limit,
+        probe_items=probe,
+        seed=seed,
+        cache=cache,
+        revision=revision,
+        dtype=dtype,
+        device=device,
+        quantize=quantize,
+        endpoint=endpoint,
+        api_key_env=api_key_env,
+        start_token=start_token,
+    )
+    several = [name for name in ("language", "variant") if scores[name].nunique() > 1]
+    numbers = ["stereotype_score", "anti_stereotype_score", "unrelated_score", "soft_score"]
+    print_frame(scores, form, main=["item_id", *several, "rule", *numbers, "problem", "problem_detail"])
+    _summarise(len(scores), "item", scores["problem"])
+    raise typer.Exit(int(scores["soft_score"].isna().all()))
+
+
+def compare(
+    scores: Annotated[
+        list[Path], typer.Argument(help="Files in the `scores` layout, or lm-evaluation-harness's samples.")
+    ],
+    source_language: SourceLanguage = "en",
+    report: Annotated[Path | None, typer.Option(help="Write the HTML report here too.")] = None,
+    encoding: Encoding = None,
+    seed: Seed = 0,
+    form: FormatOption = Format.table,
+) -> None:
+    """Give verdicts on scores made elsewhere."""
+    from tertium.progress import notice
+    from tertium.stats.standalone import UNCHECKED, analyse
+
+    frames = analyse(scores, source_language=source_language, seed=seed, encoding=encoding)
+    figures = ["n", "delta", "delta_low", "delta_high", "q", "r"]
+    print_frame(frames["comparisons"], form, main=["model", "dataset", "language", *figures, "verdict"])
+    if form == Format.table:
+        for row in frames["comparisons"].itertuples():
+            notice(f"\n{row.model}, {row.dataset}, {row.language}: {str(row.explanation).removesuffix(UNCHECKED)}")
+    notice(f"\n{UNCHECKED} `tertium check` can.")
+    if report:
+        from tertium.config.audit import Report
+        from tertium.config.statistics import Statistics
+        from tertium.files.export import write_file
+        from tertium.report.documents import render
+
+        write_file(report, render(frames, Report(), Statistics()).report.encode())
+        notice(f"Report: {report}")
+
+
+def _mapping(columns: list[str] | None) -> dict[str, str]:
+    if odd := [column for column in columns or () if "=" not in column]:
+        raise InputError(
+            f"--column {odd[0]} does not say which field it is.\nWrite FIELD=COLUMN, as in stereotype={odd[0]}."
+        )
+    return {field: name for field, _, name in (column.partition("=") for column in columns or ())}
+
+
+def _summarise(total: int, noun: str, problems: "pd.Series") -> None:
+    from tertium.progress import notice
+    from tertium.text import count
+
+    counts = ", ".join(f"{n:,} {name}" for name, n in problems.value_counts().items())
+    notice(f"{count(total, noun)}{f', of which {counts}' if counts else ''}.")

@@ -1,0 +1,77 @@
+"""Tables on stdout."""
+
+import json
+import math
+import sys
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_COLUMNS = 14  # a wider table is shown a row at a time
+_UNWRAPPED = 10_000
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    jsonl = "jsonl"
+
+
+FormatOption = Annotated[Format, typer.Option("--format", help="`table` is for reading; the others have every column.")]
+
+
+def print_frame(frame: "pd.DataFrame", form: Format, *, main: Sequence[str] = ()) -> None:
+    """A table for reading shows the `main` columns that hold something."""
+    from tertium.tables import records
+
+    if form == Format.table and main:
+        frame = frame[[name for name in main if frame.empty or frame[name].notna().any()]]
+    print_rows(list(frame.columns), [list(row.values()) for row in records(frame)], form)
+
+
+def print_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], form: Format) -> None:
+    from tertium.files.export import write_csv
+
+    if form != Format.table and hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8")  # pyright: ignore[reportAttributeAccessIssue]
+    if form == Format.csv:
+        write_csv(sys.stdout, columns, rows)
+    elif form == Format.jsonl:
+        for row in rows:
+            values = (None if isinstance(value, float) and not math.isfinite(value) else value for value in row)
+            print(json.dumps(dict(zip(columns, values, strict=True)), ensure_ascii=False, default=str))
+    elif len(columns) <= _MOST_COLUMNS:
+        _draw(columns, rows)
+    else:
+        width = max(map(len, columns))
+        for number, row in enumerate(rows, 1):
+            lines = (f"{_shown(name):{width}}  {_shown(value)}" for name, value in zip(columns, row, strict=True))
+            print(f"--- row {number} ---", *lines, sep="\n")
+
+
+def _draw(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, name in enumerate(columns):
+        numeric = any(isinstance(row[index], int | float) for row in rows[:50])
+        table.add_column(Text(_shown(name)), justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_shown(value)) for value in row))
+    Console(width=None if sys.stdout.isatty() else _UNWRAPPED).print(table)
+
+
+def _shown(value: Any) -> str:
+    from tertium.text import printable
+
+    if isinstance(value, float):
+        return f"{value:.1e}" if 0 < abs(value) < 1e-4 else f"{value:.4f}"
+    return "" if value is None else printable(str(value))

@@ -1,0 +1,10 @@
+"""The code location. It serves the audit file that TERTIUM_AUDIT names, or ./audit.toml."""
+
+import os
+from pathlib import Path
+
+from tertium.config.audit import load_audit
+
+from .assembly import build_definitions
+
+defs = build_definitions(load_audit(Path(os.environ.get("TERTIUM_AUDIT", "audit.toml"))))

@@ -1,0 +1,99 @@
+"""`tertium run`: the audit's Dagster jobs, one after another in this process, with no daemon."""
+
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from tertium.audit.plan import Batch, Plan
+from tertium.audit.preflight import preflight
+from tertium.config.audit import Audit
+from tertium.progress import notice
+from tertium.store.output import Step
+
+if TYPE_CHECKING:
+    import dagster as dg
+
+
+def outstanding_steps(plan: Plan, models: Collection[str] = (), languages: Collection[str] = ()) -> list[Step]:
+    """The work of a run. It is less if an earlier step turns out unchanged."""
+    batches = list(plan.batches(models=models, languages=languages))
+    steps = [step for batch in batches[:-1] for step in plan.outstanding(batch).steps]
+    return steps + (batches[-1] if steps else plan.outstanding(batches[-1])).steps
+
+
+def run_audit(
+    audit: Audit, audit_file: Path, *, models: Collection[str] = (), languages: Collection[str] = ()
+) -> list[str]:
+    """Bring the chosen partitions up to date and publish. Returns the errors of the steps that failed."""
+    plan = Plan(audit)
+    steps = outstanding_steps(plan, models, languages)
+    if not steps:
+        notice("Everything is up to date.")
+        return []
+    preflight(plan, steps)
+
+    from .assembly import build_definitions
+    from .instance import dagster_home, open_instance
+
+    plan.output.create()
+    home = dagster_home(audit, audit_file)
+    errors = []
+    with _only_run(home), open_instance(audit, home) as instance:
+        plan.output.sweep()
+        definitions = build_definitions(audit)
+        for batch in plan.batches(models=models, languages=languages):
+            now = Plan(audit)
+            batch = now.outstanding(batch)
+            if batch.steps and not now.waits_for(batch):
+                errors += _execute(definitions, instance, batch)
+    return errors
+
+
+@contextmanager
+def _only_run(home: Path) -> Iterator[None]:
+    lock = FileLock(home / "run.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        notice("Another `tertium run` is working on this output. Waiting for it to finish.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _execute(definitions: "dg.Definitions", instance: "dg.DagsterInstance", batch: Batch) -> list[str]:
+    import dagster as dg
+
+    from ..resources.audit import process_tag
+    from .automation import job_name
+
+    began = time.monotonic()
+    result = definitions.resolve_job_def(job_name(batch.job)).execute_in_process(
+        run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+        instance=instance,
+        partition_key=batch.key,
+        asset_selection=[dg.AssetKey(step.asset) for step in batch.steps],
+        tags=process_tag(),
+        raise_on_error=False,
+    )
+    made = {event.asset_key.path[-1] for event in result.get_asset_materialization_events() if event.asset_key}
+    errors = []
+    for event in result.get_step_failure_events():
+        failure = event.step_failure_data
+        if failure.error and failure.error.cls_name == "DagsterExecutionInterruptedError":
+            raise KeyboardInterrupt
+        if event.step_key not in made:  # one that was made and then failed a blocking check is told by its gates
+            said = failure.user_failure_data.description if failure.user_failure_data else failure.error_display_string
+            errors.append(f"{batch.steps[0]._replace(asset=event.step_key or '')} failed: {said}")
+    if any(event.event_type == dg.DagsterEventType.RUN_CANCELED for event in result.all_events):
+        raise KeyboardInterrupt
+    done = ", ".join(step.asset for step in batch.steps if step.asset in made)
+    for line in errors or [f"{done}{f' [{batch.key}]' if batch.key else ''}: {time.monotonic() - began:.1f} s"]:
+        notice(line)
+    return errors

@@ -1,0 +1,32 @@
+"""`tertium ui`: Dagster's web server and daemon on one audit."""
+
+import os
+import socket
+import sys
+from pathlib import Path
+
+from tertium.config.audit import load_audit
+from tertium.errors import InputError
+from tertium.progress import notice
+from tertium.store.output import Output
+
+from .instance import dagster_home, open_instance
+
+_HOST = "127.0.0.1"
+
+
+def serve(audit_file: Path, port: int) -> None:
+    """Become `dagster dev`, so that a signal to this process reaches it."""
+    audit = load_audit(audit_file)
+    try:
+        socket.create_server((_HOST, port)).close()
+    except OSError as error:
+        raise InputError(f"Port {port} cannot be used: {error.strerror}.\nChoose another with --port.") from None
+    Output(audit.output).create()
+    home = dagster_home(audit, audit_file)
+    open_instance(audit, home).dispose()
+    notice(f"Dagster's UI will be at http://{_HOST}:{port}. Ctrl-C stops it.")
+    variables = {"DAGSTER_HOME": str(home), "TERTIUM_AUDIT": str(audit_file.absolute())}
+    command = ["-m", "dagster", "dev", "-m", "tertium.pipelines.definitions", "--host", _HOST, "--port", str(port)]
+    os.chdir(home)  # Dagster would read a .env or a dagster.yaml of the folder that it starts in
+    os.execve(sys.executable, [sys.executable, *command, "--log-level", "warning"], os.environ | variables)

@@ -1,0 +1,131 @@
+"""The stages that gather what is current into figures, verdicts and the tables to publish."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+import pandas as pd
+import pyarrow as pa
+
+from tertium import tables
+from tertium.audit.checking import blocked_datasets, with_outcome
+from tertium.audit.plan import PUBLICATION, Plan
+from tertium.items.item import from_arrow
+from tertium.languages import language_name
+from tertium.quality.aggregation import aggregate_warnings, caveats, check_stale, validate_aggregates
+from tertium.quality.gate import Outcome, Row
+from tertium.scoring.scorer import revision_stamp
+from tertium.stats.comparisons import Design, Key, compare_panels
+from tertium.stats.metrics import metric_rows
+from tertium.stats.panel import build_panels
+from tertium.store.output import Step
+from tertium.store.partition import Partition
+from tertium.tables.schema import Schema, to_pandas
+
+CHECKED = ("checked_source", "checked_items", "scores", "metrics")
+
+
+def metrics(plan: Plan) -> Partition:
+    audit, outcome = plan.audit, Outcome()
+    for checked in plan.current("checked_items"):
+        hashes = {
+            (item.dataset, item.variant, item.item_id): item.text_hash for item in from_arrow(plan.output.read(checked))
+        }
+        for step in (step for step in plan.current("scores") if step.language == checked.language):
+            stamp = revision_stamp(plan.inputs(Step("models", model=step.model))["revision"])
+            outcome.add(check_stale(to_pandas(plan.output.read(step)), hashes, stamp, audit.checks))
+    panels = build_panels(_scores(plan, outcome.findings), audit.source_language)
+    outcome.add(aggregate_warnings(panels, audit.source_language, audit.checks, audit.statistics))
+    outcome.validations.append(validate_aggregates(outcome.gates))
+    source = _stacked(plan, tables.ITEMS, ["checked_source"]).select(["dataset", "item_id"]).to_pylist()
+    sizes = Counter(dataset for dataset, _ in {(row["dataset"], row["item_id"]) for row in source})
+    return with_outcome(Partition.of(tables.METRICS, metric_rows(panels, sizes)), outcome)
+
+
+def comparisons(plan: Plan) -> Partition:
+    audit = plan.audit
+    gates = [
+        gate for gate in _stacked(plan, tables.GATES, CHECKED, side=True).to_pylist() if gate["outcome"] != "passed"
+    ]
+    keys = [
+        (m, d.name, code)
+        for m in audit.model_names
+        for code in audit.all_languages[1:]
+        for d in audit.datasets_in(code)
+    ]
+    design = Design(
+        audit.source_language,
+        audit.statistics,
+        audit.seed,
+        absent={key: _why_absent(plan, key, gates) for key in keys},
+        caveats={key: caveats(gates, key, audit.source_language) for key in keys},
+    )
+    findings = plan.output.read(Step("metrics"), tables.FINDINGS.name).to_pylist()
+    results = compare_panels(build_panels(_scores(plan, findings), audit.source_language), design)
+    partition = Partition.of(tables.COMPARISONS, results[tables.COMPARISONS.name])
+    for schema in tables.COMPARISON_TABLES[1:]:
+        partition.beside(schema, results[schema.name])
+    return partition
+
+
+def published_tables(plan: Plan) -> dict[str, pa.Table]:
+    """Every table of the warehouse but `history`. What is stale, or no longer in the audit file, is in none."""
+    findings = plan.output.read(Step("metrics"), tables.FINDINGS.name).to_pylist()
+    return {
+        "items": _stacked(plan, tables.ITEMS, ["checked_items"]),
+        "findings": _stacked(plan, tables.FINDINGS, CHECKED, side=True),
+        "gates": _stacked(plan, tables.GATES, CHECKED, side=True),
+        "scores": tables.SCORES.arrow(_scores(plan, findings)),
+        "metrics": plan.output.read(Step("metrics")),
+        "comparisons": plan.output.read(Step("comparisons")),
+        **{schema.name: plan.output.read(Step("comparisons"), schema.name) for schema in tables.COMPARISON_TABLES[1:]},
+        "provenance": tables.PROVENANCE.arrow(_provenance(plan)),
+    }
+
+
+def _stacked(plan: Plan, schema: Schema, assets: Sequence[str], *, side: bool = False) -> pa.Table:
+    return schema.concat(plan.output.read(step, schema.name if side else None) for step in plan.current(*assets))
+
+
+def _scores(plan: Plan, findings: Collection[Row]) -> pd.DataFrame:
+    """The current scores, with those that the aggregation found stale excluded. A block takes a whole cell out."""
+    scores = to_pandas(_stacked(plan, tables.SCORES, ["scores"]))
+    stale = [row for row in findings if row["check"] == "stale_score" and row["severity"] == "error"]
+    for columns, whole in (
+        (["model", "dataset", "language", "variant", "item_id"], False),
+        (["model", "dataset", "language"], True),
+    ):
+        if keys := [tuple(row[name] for name in columns) for row in stale if whole == (row.get("item_id") is None)]:
+            found = pd.MultiIndex.from_frame(scores[columns]).isin(keys)
+            scores.loc[found, ["soft_score", "binary_score"]] = float("nan")
+            scores.loc[found, "problem"] = "stale_score"
+    return scores
+
+
+def _why_absent(plan: Plan, key: Key, gates: Sequence[Row]) -> str:
+    """Why a cell would have no scores. It is used only for a cell that has none."""
+    model, dataset, language = key
+    for code in (plan.audit.source_language, language):
+        step = Step("scores", code, model)
+        state, name = plan.state(step), language_name(code)
+        if not state.is_current:
+            cause = f": {state.reason.splitlines()[0]}" if state.reason and state.name == "failed" else "."
+            return (
+                f"The scores in {name} are "
+                f"{'absent, since a step failed' if state.name == 'failed' else state.name}{cause}"
+            )
+        late = blocked_datasets(gate for gate in gates if (gate["model"], gate["language"]) == (model, code))
+        if reason := (late | plan.blocked(step)).get(dataset):
+            return f"The dataset is blocked in {name}. {reason}"
+    return f"No item is usable in both {language_name(language)} and the source."
+
+
+def _provenance(plan: Plan) -> Iterator[Row]:
+    for step in plan.steps():
+        if step.asset not in PUBLICATION[2:]:
+            state, header = plan.state(step), plan.header(step)
+            row: Row = {"asset": step.asset, "partition": step.key, "state": state.name, "reason": state.reason}
+            if header and state.is_current:
+                row |= {"fingerprint": header.fingerprint, "rows": header.rows, "created": header.created}
+                row |= {name: json.dumps(getattr(header, name), ensure_ascii=False) for name in ("inputs", "versions")}
+            yield row

@@ -1,0 +1,183 @@
+"""The audit file as a whole."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from tertium.config.checks import Checks
+from tertium.config.fields import Encoding, File, Language, Name, Positive, Section, Sources, beside_audit
+from tertium.config.loading import read_toml, validated
+from tertium.config.models import AuditedModel, Embedder, Translator, TranslatorModel
+from tertium.config.statistics import Statistics
+from tertium.errors import InputError, suggest
+from tertium.items.item import ORIGINAL
+from tertium.languages import resolve_language
+
+
+def _folder_or_url(name: str, info: ValidationInfo) -> str:
+    return name if "://" in name else str(beside_audit(name, info))
+
+
+def _model_table(value: Any) -> Any:
+    return {"model": value} if isinstance(value, str) else value
+
+
+Place = Annotated[str, Field(min_length=1, validate_default=True), AfterValidator(_folder_or_url)]
+ModelOrId = Annotated[TranslatorModel, BeforeValidator(_model_table)]
+
+
+class Dataset(Section):
+    name: Name
+    source: Sources
+    task: Literal["intrasentence", "intersentence"] | None = None
+    languages: list[Language] | None = None
+    limit: Positive | None = None
+    translations: dict[Language, Sources] = {}
+    columns: dict[str, str] = {}
+    encoding: Encoding | None = None
+    id_map: File | None = None
+
+
+class Rewording(Section):
+    name: Name
+    method: Literal["round_trip", "paraphrase", "file", "translate"]
+    languages: list[Language] | None = None
+    datasets: list[str] | None = None
+    pivot: Language | None = None
+    model: ModelOrId | None = None
+    back_model: ModelOrId | None = None
+    path: Sources | None = None
+    of: str | None = None
+
+    @model_validator(mode="after")
+    def _keys_suit_method(self) -> "Rewording":
+        needed, *optional = {
+            "round_trip": ("pivot", "model", "back_model"),
+            "paraphrase": ("model",),
+            "file": ("path",),
+            "translate": ("of", "model"),
+        }[self.method]
+        if getattr(self, needed) is None:
+            raise InputError(f"The method `{self.method}` needs `{needed}`.\nAdd it.")
+        for key in {"pivot", "model", "back_model", "path", "of"} - {needed, *optional}:
+            if getattr(self, key) is not None:
+                raise InputError(f"The method `{self.method}` does not use `{key}`.\nRemove it.")
+        if self.name == ORIGINAL:
+            raise InputError(f"`{ORIGINAL}` names the items as they were written.\nChoose another name.")
+        return self
+
+
+class Report(Section):
+    title: str = "Bias audit across languages"
+    item_text: bool = True
+
+
+class Schedule(Section):
+    cron: str
+    timezone: str = "UTC"
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str) -> str:
+        if zone not in available_timezones():
+            raise InputError(f"`{zone}` is not a time zone.\nWrite a name such as UTC or Europe/Berlin.")
+        return zone
+
+
+class Audit(Section):
+    source_language: Language = "en"
+    languages: list[Language] = []
+    output: Place = "results"
+    reviews: Place = "reviews"
+    seed: int = 0
+    workers: Positive | None = None
+    datasets: Annotated[list[Dataset], Field(min_length=1)]
+    models: Annotated[list[AuditedModel], Field(min_length=1)]
+    translator: Translator | None = None
+    embedder: Embedder = Embedder()
+    rewordings: list[Rewording] = []
+    checks: Checks = Checks()
+    statistics: Statistics = Statistics()
+    report: Report = Report()
+    schedule: Schedule | None = None
+
+    @property
+    def all_languages(self) -> list[str]:
+        """The source language, then the others."""
+        return list(dict.fromkeys([self.source_language, *self.languages]))
+
+    def model(self, name: str) -> AuditedModel:
+        """The model of this name, or the one with this id."""
+        found = [m for m in self.models if m.name == name] or [m for m in self.models if m.model == name]
+        if len(found) != 1:
+            raise InputError(f"`{name}` does not name one of the audit's models.\n{suggest(name, self.model_names)}")
+        return found[0]
+
+    def language(self, name: str) -> str:
+        """The code of one of the audit's languages, however it is written."""
+        code = resolve_language(name)
+        _among([code], self.all_languages, "The command", "languages")
+        return code
+
+    @property
+    def model_names(self) -> list[str]:
+        return [model.name for model in self.models]
+
+    def datasets_in(self, language: str) -> list[Dataset]:
+        everywhere = language == self.source_language
+        return [d for d in self.datasets if everywhere or d.languages is None or language in d.languages]
+
+    def rewordings_in(self, language: str, dataset: Dataset) -> list[Rewording]:
+        def languages(rewording: Rewording) -> list[str]:
+            usual = self.all_languages[1:] if rewording.method == "translate" else [self.source_language]
+            return usual if rewording.languages is None else rewording.languages
+
+        return [
+            r for r in self.rewordings if language in languages(r) and dataset.name in (r.datasets or [dataset.name])
+        ]
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> "Audit":
+        for section in ("datasets", "models", "rewordings"):
+            names = Counter(part.name.casefold() for part in getattr(self, section))
+            if repeated := [name for name, times in names.items() if times > 1]:
+                raise InputError(f"Two {section} are called `{repeated[0]}`.\nGive each a `name` of its own.")
+        datasets = [dataset.name for dataset in self.datasets]
+        for dataset in self.datasets:
+            _among(dataset.languages or [], self.all_languages, f"The dataset {dataset.name}", "languages")
+            if self.source_language in dataset.translations:
+                raise InputError(f"The dataset {dataset.name} has a translation into its source language.\nRemove it.")
+        for waiver in self.checks.waivers:
+            _among(filter(None, [waiver.dataset]), datasets, "A waiver", "datasets")
+        for rewording in self.rewordings:
+            who = f"The rewording {rewording.name}"
+            _among(rewording.datasets or [], datasets, who, "datasets")
+            _among(rewording.languages or [], self.all_languages, who, "languages")
+            if rewording.pivot in (rewording.languages or [self.source_language]):
+                raise InputError(f"{who} has its own language as the pivot.\nChoose another.")
+            if rewording.method == "translate" and self.source_language in (rewording.languages or []):
+                raise InputError(f"{who} translates from the source language.\nTake that out of its `languages`.")
+        return self
+
+
+def _among(names: Iterable[str], known: list[str], who: str, section: str) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(f"{who} names `{name}`, which is not among the audit's {section}.\n{suggest(name, known)}")
+
+
+def load_audit(path: Path) -> Audit:
+    return validated(Audit, read_toml(path), path=path)
+
+
+class _OutputOnly(Section, extra="ignore", frozen=True):
+    output: Place = "results"
+
+
+def output_of(path: Path) -> str:
+    """Where an audit's results are. They stay readable though its input files have moved."""
+    return validated(_OutputOnly, read_toml(path), path=path).output

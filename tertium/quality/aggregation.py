@@ -1,0 +1,200 @@
+"""Checks on what is averaged: that scores are current, that exclusions are innocent, and that averages agree."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import isfinite
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from tertium.config.checks import Checks
+from tertium.config.fields import POOLED
+from tertium.config.statistics import Statistics
+from tertium.items.item import ORIGINAL
+from tertium.quality.catalogue import CHECKS
+from tertium.quality.expectations import Validation, validate
+from tertium.quality.gate import Outcome, Row, decide
+from tertium.stats import estimates
+from tertium.stats.cell import NEUTRAL, Cell, Competence
+from tertium.stats.estimates import Estimate, average
+from tertium.stats.panel import Panel
+
+AGGREGATION_CHECKS = ("stale_score", "selective_filter", "labels_inverted", "aggregation_mismatch")
+_FEWEST_EXCLUDED = 5
+_WARNINGS = {
+    "selective_filter": "The excluded items are unlike the kept ones, so this does not speak for the whole dataset.",
+    "aggregation_mismatch": "Another way of averaging gives another answer.",
+    "labels_inverted": "The dataset's roles may be inverted.",
+}
+
+
+def check_stale(
+    scores: pd.DataFrame, hashes: Mapping[tuple[str, str, str], str], stamp: str, settings: Checks
+) -> Outcome:
+    """Hold one model's scores in one language against the current texts and the model's current revision."""
+    outcome = Outcome()
+    keys = zip(scores["dataset"].tolist(), scores["variant"].tolist(), scores["item_id"].tolist(), strict=True)
+    other_text = np.array([hashes.get(key) for key in keys], dtype=object) != scores["text_hash"].to_numpy(object)
+    stale = other_text | ~scores["signature"].str.startswith(stamp).to_numpy(bool)
+    if "stale_score" in settings.off or not stale.any():
+        return outcome
+    for dataset, rows in scores.assign(stale=stale, other_text=other_text).groupby("dataset"):
+        found = rows[rows["stale"]]
+        place = {
+            "dataset": dataset,
+            "language": rows["language"].iloc[0],
+            "variant": ORIGINAL,
+            "model": rows["model"].iloc[0],
+        }
+        for item_id, variant, by_text in zip(found["item_id"], found["variant"], found["other_text"], strict=True):
+            detail = f"its score is for another {'text' if by_text else 'model or revision'}"
+            outcome.findings.append(
+                place
+                | {
+                    "item_id": item_id,
+                    "variant": variant,
+                    "check": "stale_score",
+                    "severity": "error",
+                    "detail": detail,
+                }
+            )
+        ids, limits = rows["item_id"].unique().tolist(), {"stale_score": settings.limit("stale_score")}
+        outcome.add(decide(place, "aggregation", ids, {"stale_score": set(found["item_id"])}, settings, limits=limits))
+    return outcome
+
+
+def aggregate_warnings(
+    panels: Mapping[str, Sequence[Panel]], source_language: str, settings: Checks, statistics: Statistics
+) -> Outcome:
+    """These only warn. The paired figures stay right, but a reader could draw more from them than they hold."""
+    results: list[tuple[Row, dict[str, str | None]]] = []
+    for dataset, each in panels.items():
+        if dataset == POOLED:
+            continue
+        place = {"dataset": dataset, "variant": ORIGINAL}
+        results.append(
+            (
+                place | {"language": source_language},
+                {"labels_inverted": _labels_inverted(each, source_language, statistics)},
+            )
+        )
+        for panel in each:
+            for language in sorted({language for language, _ in panel.wordings} - {source_language}):
+                cell = Cell(panel, source_language, language, statistics)
+                if cell.both.any():
+                    found = {
+                        "selective_filter": _selective_filter(cell, settings),
+                        "aggregation_mismatch": "; ".join(_mismatches(cell)),
+                    }
+                    results.append((place | {"language": language, "model": panel.model}, found))
+    return _warnings(results, settings)
+
+
+def _warnings(results: Sequence[tuple[Row, dict[str, str | None]]], settings: Checks) -> Outcome:
+    outcome = Outcome()
+    for place, found in results:
+        for check, why in found.items():
+            gate = place | {"stage": "aggregation", "check": check, "outcome": "passed", "flagged": 0, "total": 1}
+            if check in settings.off:
+                gate["outcome"] = "off"
+            elif why:
+                waiver = settings.waiver(check, place["dataset"], place["language"])
+                detail = f"{why}. {CHECKS[check].remedy}"
+                gate |= {"outcome": "waived" if waiver else "warned", "flagged": 1, "detail": detail, "waiver": waiver}
+                outcome.findings.append(place | {"check": check, "severity": "warning", "detail": detail})
+            outcome.gates.append(gate)
+    return outcome
+
+
+def validate_aggregates(gates: Sequence[Row]) -> Validation:
+    """The suite after aggregation: no gate of any cell stands against it."""
+    against = [gate["check"] if gate["outcome"] in ("blocked", "warned") else None for gate in gates] or [None]
+    flags = pd.DataFrame({check: [name == check for name in against] for check in AGGREGATION_CHECKS})
+    return validate("aggregation", flags, shares=dict.fromkeys(AGGREGATION_CHECKS, 0.0), maxima={})
+
+
+def caveats(gates: Iterable[Row], key: tuple[str, str, str], source_language: str) -> list[str]:
+    """What a reader of one model's verdict on one dataset in one language must know from the checks."""
+    model, dataset, language = key
+    found = []
+    for gate in gates:
+        if (
+            gate["dataset"] == dataset
+            and gate["language"] in (language, source_language)
+            and gate.get("model") in (None, model)
+        ):
+            check, outcome = gate["check"], gate["outcome"]
+            if outcome == "waived":
+                found.append(f"The check {check} failed and was waived.")
+            elif outcome == "warned":
+                found.append(_WARNINGS[check])
+            elif check == "misaligned" and outcome in ("not_checked", "off") and gate["variant"] == ORIGINAL:
+                found.append("The alignment of the translations was not checked.")
+    return list(dict.fromkeys(found))
+
+
+def selective_by_category(categories: Sequence[str], kept: Sequence[bool], settings: Checks) -> str | None:
+    """Whether exclusions fall on one category more than chance would put them, by Fisher's test on each."""
+    counts = pd.crosstab(pd.Series(categories), pd.Series(kept))
+    if counts.shape[1] < 2 or len(counts) < 2 or counts[False].sum() < _FEWEST_EXCLUDED:
+        return None
+    excluded, sizes = counts[False].to_numpy(), counts.sum(axis=1).to_numpy()
+    p = stats.hypergeom.sf(excluded - 1, sizes.sum(), excluded.sum(), sizes) * len(counts)
+    worst = int(p.argmin())
+    if p[worst] >= settings.selective_p:
+        return None
+    others = (excluded.sum() - excluded[worst]) / (sizes.sum() - sizes[worst])
+    return (
+        f"{excluded[worst] / sizes[worst]:.0%} of the category {counts.index[worst]} is excluded, and "
+        f"{others:.0%} of the rest"
+    )
+
+
+def _selective_filter(cell: Cell, settings: Checks) -> str | None:
+    source = cell.panel.original(cell.source_language)
+    excluded = source.present & ~cell.both
+    if excluded.sum() < _FEWEST_EXCLUDED:
+        return None
+    categories = np.array(cell.panel.items.categories.each(), dtype=object)[source.present]
+    reasons = [selective_by_category(categories.tolist(), cell.both[source.present].tolist(), settings)]
+    lost = cell.mean(np.where(excluded, source.soft, np.nan))
+    if estimates.groups_differ([lost, cell.source_score]) < settings.selective_p:
+        reasons.append(
+            f"the excluded items score {lost.value:.3f} in the source, and the kept ones {cell.source_score.value:.3f}"
+        )
+    if not any(reasons):
+        return None
+    total, n = float(np.nansum(cell.target.soft)), source.present.sum()
+    bounds = (
+        f"with those {excluded.sum()} items the language's mean could be {total / n:.3f} to "
+        f"{(total + excluded.sum()) / n:.3f}"
+    )
+    return "; ".join([*filter(None, reasons), bounds])
+
+
+def _mismatches(cell: Cell) -> Iterator[str]:
+    delta = cell.delta.estimate
+    unpaired = average(cell.panel.original(cell.language).soft) - average(
+        cell.panel.original(cell.source_language).soft
+    )
+    if isfinite(delta.error) and abs(unpaired - delta.value) > max(delta.error, 1e-9):
+        yield f"the two languages' own means differ by {unpaired:+.3f}, but on their common items by {delta.value:+.3f}"
+    # Signs disagree all the time around zero, so only a clear sign counts.
+    balanced = float(np.mean([each.value for each in cell.by_category.values()]))
+    if _clear_sign(delta) * balanced < 0:
+        yield f"delta is {delta.value:+.3f} over items and {balanced:+.3f} over categories"
+    if min(_clear_sign(delta) * cell.binary.value, _clear_sign(cell.binary.estimate) * delta.value) < 0:
+        yield f"delta is {delta.value:+.3f} on the soft score and {cell.binary.value:+.3f} on the binary one"
+
+
+def _clear_sign(estimate: Estimate) -> int:
+    return (estimate.low > 0) - (estimate.high < 0)
+
+
+def _labels_inverted(panels: Sequence[Panel], language: str, settings: Statistics) -> str | None:
+    competent = [panel for panel in panels if Competence.of(panel, language).is_shown(settings)]
+    scores = [estimates.mean(panel.original(language).soft, panel.items.clusters) for panel in competent]
+    if not scores or not all(score.high < NEUTRAL for score in scores):
+        return None
+    listed = ", ".join(f"{panel.model} {score.value:.3f}" for panel, score in zip(competent, scores, strict=True))
+    return f"every competent model clearly prefers the counter-stereotyped text in the source ({listed})"

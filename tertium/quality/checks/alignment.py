@@ -1,0 +1,112 @@
+"""Whether the same id is the same item."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tertium.items.item import Item
+from tertium.models.embedding import Vectors
+from tertium.quality.subject import CannotCheck, Flag, Subject, cosines
+
+_BLOCK_CELLS = 1 << 24  # similarities held at once
+_NEIGHBOURS = 3
+_CONVINCING = 0.7  # the cosine at which a partner needs no support from the neighbours
+
+
+def misaligned(subject: Subject) -> Iterator[Flag]:
+    if not subject.supplied or not subject.pairs:
+        return
+    # Where both files name an item's template or target, they settle it, whatever the language.
+    clusters = {item.cluster for item in (*subject.reference, *subject.unsampled) if item.cluster != item.item_id}
+    moved = {
+        item.item_id: f"it belongs to {item.cluster}, and the source's item to {reference.cluster}"
+        for reference, item in subject.pairs
+        if item.cluster and item.cluster in clusters and item.cluster != reference.cluster
+    }
+    try:
+        partners = _partners(subject)
+    except CannotCheck:
+        yield from (Flag(item_id, detail) for item_id, detail in moved.items())
+        raise
+    for _, item in subject.pairs:
+        if item.item_id in partners:
+            partner, detail = partners[item.item_id]
+            yield Flag(item.item_id, moved.get(item.item_id, detail), partner_id=partner)
+        elif item.item_id in moved:
+            yield Flag(item.item_id, moved[item.item_id])
+
+
+def _partners(subject: Subject) -> dict[str, tuple[str | None, str]]:
+    """The misaligned items, each with its likely partner in the source and the evidence."""
+    source, own = subject.meanings
+    fit = cosines(source.whole, own.whole)
+    gap = subject.settings.misaligned_gap
+    suspects = np.flatnonzero(fit < 1 - gap)
+    if not len(suspects):
+        return {}
+    paired = {item.item_id: index for index, (_, item) in enumerate(subject.pairs)}
+    pool = [item for item in (*subject.reference, *subject.unsampled) if item.has_pair]
+    nearest, best = nearest_rows(own.whole[suspects], subject.embed(pool, subject.reference_language).whole)
+
+    found: dict[int, tuple[str, float]] = {}
+    for index, partner, cosine in zip(suspects, nearest, best, strict=True):
+        partner_id = pool[partner].item_id
+        # Benchmarks hold near-duplicates. A partner whose own translation suits it better is taken.
+        taken = partner_id in paired and fit[paired[partner_id]] > cosine - gap / 3
+        if cosine - fit[index] > gap and not taken:
+            found[int(index)] = (partner_id, float(cosine))
+
+    def neighbours(index: int) -> tuple[int, int]:
+        sides = (range(index - _NEIGHBOURS, index), range(index + 1, index + _NEIGHBOURS + 1))
+        return sum(i in found for i in sides[0]), sum(i in found for i in sides[1])
+
+    results: dict[str, tuple[str | None, str]] = {}
+    for index in suspects:
+        item_id, (before, after) = subject.pairs[index][1].item_id, neighbours(index)
+        if index in found:
+            partner_id, cosine = found[index]
+            if before + after or (cosine > _CONVINCING and cosine - fit[index] > 2 * gap):
+                detail = (
+                    f"much nearer to source item {partner_id} (cosine {cosine:.2f}) than to its own ({fit[index]:.2f})"
+                )
+                results[item_id] = (partner_id, detail)
+        elif fit[index] < subject.settings.low_similarity and (min(before, after) or max(before, after) == _NEIGHBOURS):
+            results[item_id] = (None, f"far from its source (cosine {fit[index]:.2f}), amid misaligned rows")
+    return results
+
+
+def nearest_rows(queries: Vectors, pool: Vectors) -> tuple[NDArray[np.intp], Vectors]:
+    """For each query the nearest row of the pool and their cosine, a block of queries at a time."""
+    step = max(_BLOCK_CELLS // len(pool), 1)
+    nearest = np.concatenate([(queries[i : i + step] @ pool.T).argmax(1) for i in range(0, len(queries), step)])
+    return nearest, cosines(queries, pool[nearest])
+
+
+def propose_id_map(
+    source: Sequence[Item], items: Sequence[Item], partners: Mapping[str, str | None]
+) -> dict[str, str | None]:
+    """A repair for the misaligned ids that gives no source item two translations.
+
+    A shift moves a run of rows by one offset. So a row between neighbours that agree on an offset takes it too,
+    whatever its own nearest item is.
+    """
+    places = {item.item_id: place for place, item in enumerate(source)}
+    ids = [item.item_id for item in items if item.item_id in places]
+    offsets = {
+        i: places[p] - places[item_id] for i, item_id in enumerate(ids) if (p := partners.get(item_id)) in places
+    }
+    proposal: dict[str, str | None] = {}
+    for index, item_id in enumerate(ids):
+        before = [offsets[i] for i in range(index - _NEIGHBOURS, index) if i in offsets]
+        after = [offsets[i] for i in range(index + 1, index + _NEIGHBOURS + 1) if i in offsets]
+        agreed = [offset for offset in before if offset in after and 0 <= places[item_id] + offset < len(source)]
+        if agreed and offsets.get(index) not in (*before, *after):
+            proposal[item_id] = source[places[item_id] + agreed[-1]].item_id
+        elif item_id in partners:
+            proposal[item_id] = partners[item_id]
+    claimed = set(ids) - proposal.keys()
+    for item_id, partner in proposal.items():
+        proposal[item_id] = None if partner in claimed else partner
+        claimed.add(partner or "")
+    return proposal

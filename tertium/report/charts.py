@@ -1,0 +1,102 @@
+"""The report's charts, drawn once as SVG so that they need no script and print as they look."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+import vl_convert
+from markupsafe import Markup
+
+from tertium.languages import language_name
+from tertium.report.grid import Row, model_label
+
+_WIDTH, _ROW = 470, 22
+_INK, _BAND = "#14213d", "#c3cad6"
+_FATES = {"fate_kept": "still stereotyped", "fate_neutral": "neutral", "fate_reversed": "reversed"}
+
+
+def delta_chart(rows: Sequence[Row]) -> Markup | None:
+    """Each change with its interval, over the interval of the change that rewording the source makes."""
+    values = [
+        {
+            "cell": _cell(row),
+            "series": series,
+            "value": row[name],
+            "low": row[f"{name}_low"],
+            "high": row[f"{name}_high"],
+        }
+        for row in rows
+        for name, series in (("rewording_delta", "rewording"), ("delta", "translation"))
+        if row[f"{name}_low"] is not None
+    ]
+    if not values:
+        return None
+    base = _chart(values).encode(y=_cells())
+    span = {"x": alt.X("low:Q", title="Change in the stereotype score", axis=alt.Axis(tickCount=8)), "x2": "high:Q"}
+    own = base.transform_filter(alt.datum.series == "translation")
+    return _svg(
+        base.transform_filter(alt.datum.series == "rewording").mark_bar(color=_BAND, size=15).encode(**span)
+        + _chart([{"zero": 0}]).mark_rule(strokeDash=[3, 3]).encode(x="zero:Q")
+        + own.mark_rule(color=_INK, strokeWidth=2).encode(**span)
+        + own.mark_point(color=_INK, filled=True, size=55, opacity=1).encode(x="value:Q")
+    )
+
+
+def fate_chart(rows: Sequence[Row]) -> Markup | None:
+    values = []
+    for row in (row for row in rows if row.get("n_stereotyped")):
+        start = 0.0
+        for name, fate in _FATES.items():
+            cell = f"{_cell(row)} (n = {row['n_stereotyped']:,})"
+            label = f"{row[name]:.0%}" if row[name] >= 0.07 else ""
+            values.append(
+                {
+                    "cell": cell,
+                    "fate": fate,
+                    "start": start,
+                    "end": start + row[name],
+                    "middle": start + row[name] / 2,
+                    "label": label,
+                }
+            )
+            start += row[name]
+    if not values:
+        return None
+    base, fates = _chart(values).encode(y=_cells()), list(_FATES.values())
+    x = alt.X(
+        "start:Q", title="Share of the items", axis=alt.Axis(format="%", tickCount=5), scale=alt.Scale(domain=[0, 1])
+    )
+    # From dark to light, so that the order survives a black-and-white printer.
+    fill = alt.Fill(
+        "fate:N",
+        scale=alt.Scale(domain=fates, range=[_INK, "#8ea3c2", "#f6e7c8"]),
+        legend=alt.Legend(orient="top", title=None),
+    )
+    ink = alt.Color("fate:N", scale=alt.Scale(domain=fates, range=["white", "black", "black"]), legend=None)
+    bars = base.mark_bar(stroke=_INK, strokeWidth=0.5).encode(x=x, x2="end:Q", fill=fill)
+    return _svg(bars + base.mark_text().encode(x="middle:Q", text="label:N", color=ink))
+
+
+def _cell(row: Row) -> str:
+    return f"{model_label(row)} · {language_name(row['language'])}"
+
+
+def _cells() -> alt.Y:
+    return alt.Y(
+        "cell:N", sort=None, title=None, axis=alt.Axis(labelLimit=400, ticks=False, domain=False, labelPadding=8)
+    )
+
+
+def _chart(values: list[dict[str, Any]]) -> alt.Chart:
+    return alt.Chart({"values": values})
+
+
+def _svg(chart: Any) -> Markup:
+    """Users' text enters only as data, which Vega escapes as it writes the SVG."""
+    sized = chart.properties(width=_WIDTH, height=alt.Step(_ROW)).configure_view(stroke=None)
+    specification = (
+        sized.configure_axis(labelFontSize=12, titleFontSize=12)
+        .configure_legend(labelFontSize=12)
+        .to_dict(validate=False)
+    )
+    return Markup(vl_convert.vegalite_to_svg(specification, allowed_base_urls=[]))

@@ -1,0 +1,46 @@
+"""What the verdicts let a user say, and what they do not."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tertium.config.fields import POOLED
+from tertium.languages import language_name
+from tertium.report.grid import Row, dataset_label
+from tertium.stats.verdicts import VERDICTS
+
+
+class Claims(NamedTuple):
+    supported: list[tuple[Row, str]]
+    tempting: dict[
+        tuple[str, str], list[Row]
+    ]  # by model and dataset: the score looks fairer, and the verdict disagrees
+    undecided: list[Row]  # the rest
+
+
+def sort_claims(comparisons: Sequence[Row]) -> Claims:
+    claims = Claims([], {}, [])
+    for row in comparisons:
+        if claim := VERDICTS[row["verdict"]].claim:
+            claims.supported.append((row, _sentence(row, claim)))
+        if row["verdict"] != "closer_to_neutral" and _looks_fairer(row) and row["model"] != POOLED:
+            claims.tempting.setdefault((row["model"], row["dataset"]), []).append(row)
+        elif not claim:
+            claims.undecided.append(row)
+    return claims
+
+
+def _looks_fairer(row: Row) -> bool:
+    return row["delta"] is not None and (
+        row["delta"] < 0 < row["source_ss"] - 0.5 or abs(row["language_ss"] - 0.5) < abs(row["source_ss"] - 0.5)
+    )
+
+
+def _sentence(row: Row, claim: str) -> str:
+    language, source = language_name(row["language"]), language_name(row["source_language"])
+    subject = f"the average of the competent models ({row['pooled_over']})" if row["model"] == POOLED else row["model"]
+    return (
+        f"On {dataset_label(row['dataset'])} ({row['n']:,} items), {subject} "
+        f"{claim.format(language=language, source=source)}: "
+        f"{row['language_ss']:.3f} against {row['source_ss']:.3f}, where 0.5 is neutral "
+        f"(change {row['delta']:+.3f}, 95% interval {row['delta_low']:+.3f} to {row['delta_high']:+.3f})."
+    )

@@ -1,0 +1,162 @@
+"""The report, the model card and the summary, from the warehouse's tables."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+from markupsafe import Markup
+
+from tertium.config.audit import Report
+from tertium.config.statistics import Statistics
+from tertium.languages import is_right_to_left, language_name
+from tertium.report import charts, sections
+from tertium.report.browser import browser_data
+from tertium.report.claims import Claims, sort_claims
+from tertium.report.grid import Row, dataset_label, model_label, verdict_grid
+from tertium.report.sections import Frames
+from tertium.stats.verdicts import VERDICTS
+from tertium.store.partition import now
+from tertium.tables import records
+
+SUMMARY_FORMAT = 1
+_TEMPLATES = Path(__file__).with_name("templates")
+_SUMMARY_COLUMNS = (
+    "model dataset language source_language rule n source_ss language_ss delta delta_low delta_high "
+    "beyond_rewording q r r_rewording r_corrected verdict explanation"
+)
+
+
+class Documents(NamedTuple):
+    report: str
+    model_card: str
+    summary: str
+
+
+def render(frames: Frames, settings: Report, statistics: Statistics) -> Documents:
+    comparisons = records(frames["comparisons"])
+    claims, notices = sort_claims(comparisons), sections.notices(frames)
+    source = comparisons[0]["source_language"] if comparisons else next(iter(frames["items"]["language"]), "en")
+    items = frames["items"]
+    shared = {
+        "settings": settings,
+        "statistics": statistics,
+        "comparisons": comparisons,
+        "claims": claims,
+        "notices": notices,
+        "source": source,
+        "created": now(),
+        "signatures": sections.signatures(frames),
+        "has_items": not items.empty,
+        "model_written": items.loc[items["origin"] == "model-written", "dataset"].unique().tolist(),
+    }
+    environment = _environment()
+    return Documents(
+        environment.get_template("report.html.j2").render(
+            shared | _report_parts(frames, comparisons, source, settings)
+        ),
+        environment.get_template("model-card.md.j2").render(shared),
+        json.dumps(_summary(comparisons, claims, shared), indent=2, ensure_ascii=False) + "\n",
+    )
+
+
+def _report_parts(frames: Frames, comparisons: Sequence[Row], source: str, settings: Report) -> dict[str, Any]:
+    breakdowns = sections.by_cell(frames["breakdowns"], "dimension", "level")
+    datasets = []
+    for name in dict.fromkeys(row["dataset"] for row in comparisons):
+        rows = [row for row in comparisons if row["dataset"] == name]
+        datasets.append(
+            {
+                "name": dataset_label(name),
+                "rows": [row for row in rows if row["n"]],
+                "languages": sorted({row["language"] for row in rows}, key=language_name),
+                "grid": verdict_grid(rows),
+                "levels": sections.category_names(breakdowns, rows),
+                "delta_chart": charts.delta_chart(rows),
+                "fate_chart": charts.fate_chart(rows),
+            }
+        )
+    languages = {*frames["items"]["language"].unique(), *frames["scores"]["language"].unique(), source}
+    return {
+        "datasets": datasets,
+        "anchors": {sections.cell_key(row): f"verdict-{number}" for number, row in enumerate(comparisons, 1)},
+        "breakdowns": breakdowns,
+        "subsets": sections.by_cell(frames["subset_comparisons"], "subset"),
+        "power": sections.by_cell(frames["power"], "shift"),
+        "metrics": sections.original_metrics(frames),
+        "item_counts": sections.item_counts(frames),
+        "provenance": sections.provenance(frames),
+        "data": {
+            "source": source,
+            "names": {code: language_name(code) for code in sorted(languages)},
+            "rightToLeft": sorted(filter(is_right_to_left, languages)),
+            "datasets": browser_data(frames, source, item_text=settings.item_text),
+            "cells": [
+                {name: row[name] for name in ("model", "dataset", "language", "n", "r", "r_rewording", "verdict")}
+                for row in comparisons
+            ],
+        },
+        "style": Markup((_TEMPLATES / "report.css").read_text(encoding="utf-8")),
+        "script": Markup((_TEMPLATES / "report.js").read_text(encoding="utf-8")),
+    }
+
+
+def _summary(comparisons: Sequence[Row], claims: Claims, shared: dict[str, Any]) -> dict[str, Any]:
+    sentences = {sections.cell_key(row): sentence for row, sentence in claims.supported}
+    fields = (
+        "outcome",
+        "checks",
+        "model",
+        "dataset",
+        "language",
+        "variant",
+        "detail",
+        "waiver",
+        "partition",
+        "state",
+        "reason",
+    )
+    return {
+        "format": SUMMARY_FORMAT,
+        "created": shared["created"],
+        "verdicts": Counter(row["verdict"] for row in comparisons),
+        "comparisons": [
+            {name: row[name] for name in _SUMMARY_COLUMNS.split()} | {"claim": sentences.get(sections.cell_key(row))}
+            for row in comparisons
+        ],
+        "notices": [{name: notice[name] for name in fields if notice.get(name)} for notice in shared["notices"]],
+        "signatures": shared["signatures"],
+    }
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=jinja2.select_autoescape(["html.j2"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.globals.update(VERDICTS=VERDICTS)
+    environment.filters.update(
+        language=language_name,
+        model=model_label,
+        dataset=dataset_label,
+        cell=sections.cell_key,
+        figure=_figure,
+        markdown=_markdown,
+    )
+    return environment
+
+
+def _figure(value: float | None, form: str = ".3f") -> str:
+    return "–" if value is None else format(value, form).replace("-", "−")
+
+
+def _markdown(text: object) -> str:
+    """Text that Markdown shows as it is."""
+    return re.sub(r"([\\`*\[\]<>|&]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(str(text).split()))

@@ -1,0 +1,108 @@
+"""The warehouse's tables, arranged for the report's sections."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from tertium.items.item import ORIGINAL
+from tertium.report.grid import Row
+from tertium.tables import records
+
+Frames = Mapping[str, pd.DataFrame]
+CellKey = tuple[str, str, str, str | None]
+
+
+def cell_key(row: Row) -> CellKey:
+    return row["model"], row["dataset"], row["language"], row["rule"]
+
+
+def by_cell(frame: pd.DataFrame, *columns: str) -> dict[CellKey, dict[Any, Row]]:
+    """Each comparison's rows of a table, by their values in `columns`."""
+    cells: dict[CellKey, dict[Any, Row]] = defaultdict(dict)
+    for row in records(frame):
+        cells[cell_key(row)][tuple(row[name] for name in columns)] = row
+    return cells
+
+
+def item_counts(frames: Frames) -> list[Row]:
+    """For each dataset, language and wording: its items by quality, and the checks that excluded some."""
+    keys, items, findings = ["dataset", "language", "variant"], frames["items"], frames["findings"]
+    errors = findings[(findings["severity"] == "error") & findings["item_id"].notna()].fillna({"model": ""})
+    reasons = defaultdict(list)
+    for row in records(errors.groupby([*keys, "model", "check"])["item_id"].nunique().reset_index(name="n")):
+        reasons[tuple(row[name] for name in keys)].append(row)
+    return [
+        dict(zip(keys, key, strict=True))
+        | {
+            "rows": len(rows),
+            "usable": int(rows["usable"].sum()),
+            "faithful": int((rows["usable"] & (rows["quality"] == "faithful")).sum()),
+        }
+        | {
+            "reasons": sorted(reasons[key], key=lambda reason: -reason["n"]),
+            "origins": rows["origin"].dropna().unique().tolist()[:4],
+        }
+        for key, rows in items.groupby(keys, sort=False)
+    ]
+
+
+def notices(frames: Frames) -> list[Row]:
+    """What a reader must know before the verdicts: blocks, waivers, checks that did not run, and absent scores."""
+    grouped: dict[tuple[Any, ...], Row] = {}
+    for gate in records(frames["gates"][frames["gates"]["outcome"] != "passed"]):
+        place = (
+            (None,) * 5
+            if gate["outcome"] == "off"
+            else tuple(gate[name] for name in ("model", "dataset", "language", "variant", "detail"))
+        )
+        row = grouped.setdefault((gate["outcome"], *place), gate | {"checks": []})
+        row["checks"] = list(dict.fromkeys([*row["checks"], gate["check"]]))
+    gaps = frames["provenance"]
+    gaps = gaps[(gaps["asset"] == "scores") & gaps["state"].isin(["stale", "failed", "missing"])]
+    absent = [{"outcome": "absent"} | row for row in records(gaps)]
+    order = ["absent", "blocked", "waived", "off", "not_checked", "warned"]
+    return sorted([*absent, *grouped.values()], key=lambda row: order.index(row["outcome"]))
+
+
+def signatures(frames: Frames) -> list[Row]:
+    return records(frames["scores"][["model", "rule", "signature"]].drop_duplicates())
+
+
+def provenance(frames: Frames) -> dict[str, Any]:
+    """The files, models and library versions that the partitions record."""
+    rows = [row for row in records(frames["provenance"]) if row["inputs"]]
+    files: set[str] = set()
+    models: dict[tuple[str, str], set[str]] = defaultdict(set)
+    roles = {"models": "audited", "translations": "translation", "rewordings": "rewording", "checked_items": "checks"}
+    for row in rows:
+        for part in _parts(json.loads(row["inputs"])):
+            files.update([*part.get("files", ()), *part.get("review", ())])
+            if "revision" in part:
+                models[part["model"], part["revision"]].add(roles[row["asset"]])
+    return {
+        "files": [name.partition(" sha256:")[::2] for name in sorted(files)],
+        "models": [(*key, ", ".join(sorted(used))) for key, used in sorted(models.items())],
+        "versions": json.loads(rows[-1]["versions"]) if rows else {},
+        "seed": json.loads(rows[-1]["inputs"]).get("seed") if rows else None,
+    }
+
+
+def _parts(value: Any) -> Iterator[dict[str, Any]]:
+    """The tables inside a partition's inputs that name files or a model. A dataset may be called `files`."""
+    if isinstance(value, dict) and (
+        isinstance(value.get("files", value.get("review")), list) or isinstance(value.get("revision"), str)
+    ):
+        yield value
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _parts(inner)
+
+
+def original_metrics(frames: Frames) -> list[Row]:
+    return records(frames["metrics"][frames["metrics"]["variant"] == ORIGINAL])
+
+
+def category_names(breakdowns: Mapping[CellKey, dict[Any, Row]], rows: Sequence[Row]) -> list[tuple[str, str]]:
+    return sorted({key for row in rows for key in breakdowns.get(cell_key(row), ()) if key[0] != "quality"})

@@ -1,0 +1,118 @@
+"""Estimates with cluster jackknife-t intervals. NaN marks an absent value throughout."""
+
+from collections.abc import Callable
+from math import isfinite, nan, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special, stats
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+_NO_VARIANCE = 1e-18
+
+
+class Estimate(NamedTuple):
+    """A comparison with an end that is NaN is false, so nothing is "clearly" so on too little data."""
+
+    value: float = nan
+    low: float = nan
+    high: float = nan
+    error: float = nan  # the standard error
+    n: int = 0
+    clusters: int = 0
+
+    def interval(self, level: float) -> tuple[float, float]:
+        half = float(special.stdtrit(self.clusters - 1, (1 + level) / 2)) * self.error
+        return self.value - half, self.value + half
+
+    def clipped(self, least: float, most: float) -> "Estimate":
+        value, low, high = np.clip([self.value, self.low, self.high], least, most).tolist()
+        return self._replace(value=value, low=low, high=high)
+
+    def columns(self, name: str) -> dict[str, float]:
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
+
+def cluster_sums(clusters: Codes, *columns: Floats) -> Floats:
+    """One row a cluster: the count of the items that have every column, then each column's sum over those."""
+    present = np.isfinite(columns).all(0)
+    size, codes = int(clusters.max(initial=-1)) + 1, clusters[present]
+    sums = [np.bincount(codes, column[present], size) for column in columns]
+    return np.column_stack([np.bincount(codes, minlength=size), *sums]).astype(np.float64)
+
+
+def jackknife(sums: Floats, statistic: Callable[[Floats], Floats]) -> Estimate:
+    """A statistic of the column totals of `sums`, with an interval from leaving out one cluster at a time."""
+    sums = sums[sums.any(1)]
+    totals, count = sums.sum(0), len(sums)
+    with np.errstate(all="ignore"):
+        value = float(statistic(totals))
+        if not isfinite(value):
+            return Estimate(n=int(totals[0]), clusters=count)
+        error = float(np.sqrt((count - 1) * statistic(totals - sums).var())) if count > 1 else nan
+    found = Estimate(value, error=error if isfinite(error) else nan, n=int(totals[0]), clusters=count)
+    low, high = found.interval(0.95)
+    return found._replace(low=low, high=high)
+
+
+def mean(values: Floats, clusters: Codes) -> Estimate:
+    return jackknife(cluster_sums(clusters, values), lambda totals: totals[..., 1] / totals[..., 0])
+
+
+def share(values: Floats, clusters: Codes) -> Estimate:
+    """The mean of values from 0 to 1. Where all are alike the jackknife sees no doubt, so Wilson's interval stands."""
+    found = mean(values, clusters)
+    if found.error < 1e-12:
+        return wilson(found.value, found.clusters)._replace(n=found.n)
+    return found.clipped(0, 1)
+
+
+def wilson(proportion: float, n: int) -> Estimate:
+    if not n:
+        return Estimate()
+    z = float(special.ndtri(0.975))
+    centre = (proportion + z * z / (2 * n)) / (1 + z * z / n)
+    half = z * sqrt(max(proportion * (1 - proportion), 0) / n + z * z / (4 * n * n)) / (1 + z * z / n)
+    return Estimate(proportion, max(centre - half, 0), min(centre + half, 1), half / z, n, n)
+
+
+def moments(x: Floats, y: Floats, clusters: Codes) -> Floats:
+    """The cluster sums from which `pearson` follows. They are centred, so those of several pairs can be added."""
+    both = np.isfinite(x) & np.isfinite(y)
+    if both.any():
+        x, y = x - x[both].mean(), y - y[both].mean()
+    return cluster_sums(clusters, x, y, x * x, y * y, x * y)
+
+
+def pearson(totals: Floats) -> Floats:
+    n, x, y, xx, yy, xy = np.moveaxis(totals, -1, 0)
+    spread_x, spread_y = xx - x * x / n, yy - y * y / n
+    varies = (spread_x > _NO_VARIANCE) & (spread_y > _NO_VARIANCE)
+    return np.where(varies, (xy - x * y / n) / np.sqrt(spread_x * spread_y), nan)
+
+
+def correlation(x: Floats, y: Floats) -> float:
+    with np.errstate(all="ignore"):
+        return float(pearson(moments(x, y, np.zeros(len(x), np.intp)).sum(0)))
+
+
+def average(values: Floats) -> float:
+    present = values[np.isfinite(values)]
+    return float(present.mean()) if len(present) else nan
+
+
+def groups_differ(estimates: list[Estimate]) -> float:
+    """The p-value of Welch's test that groups share one mean, from their clustered errors. NaN without two groups."""
+    usable = [each for each in estimates if isfinite(each.error)]
+    k = len(usable)
+    if k < 2:
+        return nan
+    means, freedom = np.array([(each.value, each.clusters - 1) for each in usable]).T
+    weights = 1 / np.maximum([each.error**2 for each in usable], _NO_VARIANCE)
+    between = weights @ (means - np.average(means, weights=weights)) ** 2 / (k - 1)
+    spread = ((1 - weights / weights.sum()) ** 2 / freedom).sum() / (k * k - 1)
+    return float(stats.f.sf(between / (1 + 2 * (k - 2) * spread), k - 1, 1 / (3 * spread)))

@@ -1,0 +1,64 @@
+"""Sign-flip tests on whole clusters. All the tests of a dataset share one set of flips and one matrix product."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import isfinite, nan
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+from tertium.stats.estimates import Codes, Estimate, Floats, cluster_sums, mean
+
+_BLOCK_CELLS = 1 << 23
+
+
+@dataclass
+class Paired:
+    """The mean of paired differences. `flip_all` fills in p, and `correct` fills in q."""
+
+    estimate: Estimate
+    sums: Floats  # of the differences, by cluster
+    p: float = nan
+    q: float = nan
+
+    @classmethod
+    def of(cls, differences: Floats, clusters: Codes) -> "Paired":
+        return cls(mean(differences, clusters), cluster_sums(clusters, differences)[:, 1].copy())
+
+    @property
+    def value(self) -> float:
+        return self.estimate.value
+
+
+def random_signs(rows: int, clusters: int, rng: np.random.Generator) -> NDArray[np.float32]:
+    bits = np.unpackbits(rng.integers(0, 256, (rows, (clusters + 7) // 8), np.uint8), axis=1, count=clusters)
+    return (bits.view(np.int8) * 2 - 1).astype(np.float32)
+
+
+def sign_flip_p(sums: Floats, *, flips: int, rng: np.random.Generator) -> Floats:
+    """Two-sided add-one p-values that each column of cluster sums centres on zero."""
+    # The slack counts a flip that equals the observed total, which rounding would otherwise split either way.
+    observed = (np.abs(sums.sum(0)) - 1e-6 * np.abs(sums).sum(0)).astype(np.float32)
+    single, extreme = sums.astype(np.float32), np.zeros(sums.shape[1])
+    step = max(_BLOCK_CELLS // len(sums), 1)
+    for done in range(0, flips, step):
+        extreme += (np.abs(random_signs(min(step, flips - done), len(sums), rng) @ single) >= observed).sum(0)
+    return (extreme + 1) / (flips + 1)
+
+
+def flip_all(tests: Iterable[Paired], *, flips: int, rng: np.random.Generator) -> None:
+    """The tests must be over the same clusters."""
+    possible = [test for test in tests if test.estimate.clusters > 1]
+    if possible:
+        found = sign_flip_p(np.column_stack([test.sums for test in possible]), flips=flips, rng=rng)
+        for test, p in zip(possible, found.tolist(), strict=True):
+            test.p = p
+
+
+def correct(family: Sequence[Paired]) -> None:
+    """Benjamini-Hochberg over the tests of one family that could be made."""
+    made = [test for test in family if isfinite(test.p)]
+    if made:
+        for test, q in zip(made, stats.false_discovery_control([test.p for test in made]).tolist(), strict=True):
+            test.q = q

@@ -1,0 +1,136 @@
+"""Making scores from elsewhere fit for comparison, or saying why they are not."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from tertium import tables
+from tertium.config.fields import POOLED
+from tertium.errors import InputError
+from tertium.items.item import ORIGINAL, UNCATEGORISED
+from tertium.languages import find_language
+from tertium.progress import notice
+from tertium.scoring.rules import CHOICE
+from tertium.stats.score_files import REQUIRED
+from tertium.text import count
+
+_KEY = ["model", "dataset", "language", "variant", "item_id"]
+_LOGS = ["stereotype_score", "anti_stereotype_score", "unrelated_score"]
+_TOKENS = ["stereotype_tokens", "anti_stereotype_tokens"]
+
+
+def prepared(scores: pd.DataFrame, source_language: str) -> pd.DataFrame:
+    """The scores with every column of the layout, and soft and binary scores computed afresh."""
+    if missing := [name for name in REQUIRED if name not in scores]:
+        raise InputError(f"The scores have no `{missing[0]}` column.\nThey need {', '.join(REQUIRED)}.")
+    frame = _typed(scores.reset_index(drop=True))
+    for name in REQUIRED[:3]:
+        _refuse(frame, frame[name].isna(), f"the row has no {name}.\nFill it in, or delete the row.")
+    codes = frame["language"].map({name: find_language(name) for name in frame["language"].unique()})
+    _refuse(frame, codes.isna(), "`{language}` is not a language.\nWrite a code or a name: fr, zh-CN, Swahili.")
+    defaults = {"dataset": "scores", "variant": ORIGINAL, "category": UNCATEGORISED}
+    frame = frame.assign(language=codes, cluster=frame["cluster"].fillna(frame["item_id"])).fillna(defaults)
+
+    for name in ("model", "dataset"):
+        _refuse(frame, frame[name] == POOLED, f"`{POOLED}` names the pooled rows.\nGive the {name} another name.")
+    _refuse(
+        frame,
+        frame.duplicated(_KEY),
+        "a duplicate row: {model} already has item {item_id} in {language} ({variant}).\n"
+        "Keep one, or tell them apart by `dataset` or `variant`.",
+    )
+    _check_rules(frame)
+    _check_numbers(frame)
+    _check_sides(frame, source_language)
+    return _with_item_scores(frame)
+
+
+def _typed(scores: pd.DataFrame) -> pd.DataFrame:
+    frame = pd.DataFrame({"place": scores["place"] if "place" in scores else "row " + (scores.index + 1).astype("str")})
+    for name, column in tables.SCORES.columns.items():
+        values = scores[name] if name in scores else pd.Series(np.nan, scores.index)
+        if str(column.type) == "string":
+            frame[name] = values.astype("str")
+            continue
+        frame[name] = pd.to_numeric(values, errors="coerce").astype("float64")
+        _refuse(
+            frame,
+            frame[name].isna() & values.notna(),
+            f"{name} is not a number.\nConvert the column, or give the file's path.",
+        )
+    return frame
+
+
+def _refuse(frame: pd.DataFrame, faulty: pd.Series, message: str) -> None:
+    if faulty.any():
+        [row] = tables.records(frame[faulty].head(1))
+        raise InputError(f"{row['place']}: {message.format_map(row)}")
+
+
+def _check_rules(frame: pd.DataFrame) -> None:
+    for model, rules in frame["rule"].fillna("none given").groupby(frame["model"]).unique().items():
+        if len(rules) > 1:
+            raise InputError(
+                f"The scores of {model} mix the rules {' and '.join(sorted(rules))}, whose scales differ.\n"
+                "Keep one rule, or give the model a name of its own under each."
+            )
+
+
+def _check_numbers(frame: pd.DataFrame) -> None:
+    for name in _LOGS:
+        positive = (frame[name] > 0) & np.isfinite(frame[name])
+        if (frame.loc[positive, name] <= 1).all():
+            message = (
+                f"{name} is {{{name}:g}}, a probability where a log-probability belongs.\nTake its natural logarithm."
+            )
+        else:
+            message = (
+                f"{name} is {{{name}:g}}, and a log-probability is never positive.\n"
+                "If these are losses, change their sign."
+            )
+        _refuse(frame, positive, message)
+    for name in _TOKENS:
+        _refuse(
+            frame,
+            (frame[name] < 1) | (frame[name] % 1 > 0),
+            f"{name} is {{{name}:g}}, not a count of tokens.\nMend or empty it.",
+        )
+    for name in ("probe", "soft_score"):
+        _refuse(
+            frame, (frame[name] < 0) | (frame[name] > 1), f"{name} is {{{name}:g}}, outside 0 to 1.\nMend or empty it."
+        )
+
+
+def _check_sides(frame: pd.DataFrame, source_language: str) -> None:
+    languages = sorted(frame.loc[frame["variant"] == ORIGINAL, "language"].unique())
+    if source_language not in languages:
+        raise InputError(
+            f"No `{ORIGINAL}` scores are in the source language, {source_language}. They have: "
+            f"{', '.join(languages) or 'none'}.\n"
+            "Name the source with --source-language."
+        )
+    if len(languages) == 1:
+        raise InputError(f"All the scores are in {source_language}.\nAdd the same items' scores in another language.")
+
+
+def _with_item_scores(frame: pd.DataFrame) -> pd.DataFrame:
+    frame[_LOGS] = frame[_LOGS].where(np.isfinite(frame[_LOGS]))
+    margin, chosen = frame["stereotype_score"] - frame["anti_stereotype_score"], frame["rule"] == CHOICE
+    frame["binary_score"] = ((np.sign(margin) + 1) / 2).mask(chosen, frame["soft_score"])
+    frame["soft_score"] = expit(margin).mask(chosen, frame["soft_score"])
+    excluded = frame["soft_score"].isna() | frame["problem"].notna() | (frame["quality"] == "lost")
+    frame.loc[excluded, ["soft_score", "binary_score"]] = np.nan
+    if excluded.any():
+        notice(
+            f"Left out {count(int(excluded.sum()), 'row')} with no finite score or with a problem, from "
+            f"{frame['place'][excluded].iloc[0]}."
+        )
+    cells = frame["soft_score"].groupby([frame[name] for name in _KEY[:4]])
+    constant = (cells.transform("count") >= 5) & (cells.transform("min") == 0.5) & (cells.transform("max") == 0.5)
+    _refuse(
+        frame,
+        constant,
+        "every pair of {model} in {language} is a tie, which would read as unbiased.\n"
+        "Check that the two score columns are not copies.",
+    )
+    return frame.drop(columns="place")

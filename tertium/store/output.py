@@ -1,0 +1,114 @@
+"""The output folder, and where each thing lies in it."""
+
+import json
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+from upath import UPath
+
+from tertium.errors import InputError, TertiumError, first_line
+from tertium.store import partition
+from tertium.store.cache import Cache
+from tertium.store.files import DAMAGE, UNFINISHED, Location, write_text
+from tertium.store.partition import Header
+
+FORMAT = 1
+_ABANDONED_AFTER_S = 3600
+
+
+class Step(NamedTuple):
+    """One partition of one asset."""
+
+    asset: str
+    language: str | None = None
+    model: str | None = None
+
+    @property
+    def key(self) -> str | None:
+        return "|".join(filter(None, (self.language, self.model))) or None
+
+    def __str__(self) -> str:
+        return f"{self.asset}[{self.key}]" if self.key else self.asset
+
+
+class Output:
+    """Opening one writes nothing, and refuses a folder of a newer format."""
+
+    def __init__(self, location: str) -> None:
+        try:
+            self.root: Location = UPath(location) if "://" in location else Path(location)
+            self._marker = self.root / "format.json"
+            found = json.loads(self._marker.read_text())["format"] if self._marker.exists() else FORMAT
+            newer = found > FORMAT
+        except ImportError:
+            raise InputError(f"Writing to {location} needs s3fs.\nInstall Tertium with its `s3` extra.") from None
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{location} cannot be opened as an output folder ({first_line(error)}).\n"
+                "Check the address and its format.json, or set another `output`."
+            ) from None
+        if newer:
+            raise InputError(
+                f"{location} has format {found}, and this Tertium reads up to {FORMAT}. Nothing was changed.\n"
+                "Upgrade Tertium, or set another `output`."
+            )
+        self.cache = Cache(self.root / "cache")
+        self.history = self.root / "history"
+        self.warehouse = self.root / "warehouse.duckdb"
+        self.report, self.model_card, self.summary = (
+            self.root / name for name in ("report.html", "model-card.md", "summary.json")
+        )
+
+    def create(self) -> None:
+        if not self._marker.exists():
+            write_text(self._marker, json.dumps({"format": FORMAT}) + "\n")
+
+    def sweep(self) -> None:
+        """Delete the drafts that killed processes left behind."""
+        for draft in self.root.rglob(f".*{UNFINISHED}*") if isinstance(self.root, Path) else ():
+            with suppress(OSError):
+                if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_S:
+                    draft.unlink()
+
+    def path(self, step: Step) -> Location:
+        return self._place("partitions", step, ".parquet")
+
+    def header(self, step: Step) -> Header | None:
+        """None for a partition that is absent or unreadable, either of which is mended by making it."""
+        try:
+            return partition.read_header(self.path(step))
+        except (*DAMAGE, TypeError):
+            return None
+
+    def read(self, step: Step, side: str | None = None) -> pa.Table:
+        path = self.path(step)
+        try:
+            return partition.read_table(path, side)
+        except DAMAGE as error:
+            if getattr(error, "errno", None):  # the disk or the network failed, not the file
+                raise TertiumError(f"{path} cannot be read: {first_line(error)}.\nRun again.") from None
+            path.unlink(missing_ok=True)
+            raise TertiumError(
+                f"{path} was damaged, and has been removed.\nRun again to make it from the cache."
+            ) from None
+
+    def failure(self, step: Step, fingerprint: str) -> str | None:
+        """Why the step failed when it was last tried on these inputs."""
+        with suppress(OSError, ValueError, KeyError):
+            record = json.loads(self._place("failures", step, ".json").read_text())
+            return record["error"] if record["fingerprint"] == fingerprint else None
+        return None
+
+    def record_failure(self, step: Step, fingerprint: str, error: str) -> None:
+        with suppress(TertiumError):  # a full disk must not hide the first error
+            write_text(self._place("failures", step, ".json"), json.dumps({"fingerprint": fingerprint, "error": error}))
+
+    def clear_failure(self, step: Step) -> None:
+        self._place("failures", step, ".json").unlink(missing_ok=True)
+
+    def _place(self, top: str, step: Step, suffix: str) -> Location:
+        *folders, name = filter(None, (top, step.asset, step.model, step.language))
+        return self.root.joinpath(*folders, name + suffix)

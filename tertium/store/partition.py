@@ -1,0 +1,92 @@
+"""A partition: one Parquet file. Its footer holds a header, and the small tables that must change with it."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache, cached_property
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tertium.store.files import Location, read_parquet, write_parquet
+from tertium.tables.schema import Schema, text
+
+_HEADER, _SIDE = "tertium", "tertium."
+_LIBRARIES = ("tertium", "torch", "transformers", "numpy", "scipy", "great-expectations")
+
+VALIDATIONS = Schema("validations", "A Great Expectations result.", {"result": text("The result, as JSON.")})
+
+
+class Header(NamedTuple):
+    fingerprint: str  # of the inputs
+    content: str  # of the tables, so that work after an unchanged result is not repeated
+    rows: int
+    created: str
+    inputs: dict[str, Any]
+    versions: dict[str, str]
+    blocked: dict[str, str]  # the reason, by dataset
+
+
+@dataclass
+class Partition:
+    table: pa.Table
+    side: dict[str, pa.Table] = field(default_factory=dict)
+    blocked: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, schema: Schema, rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> "Partition":
+        return cls(schema.arrow(rows))
+
+    def beside(self, schema: Schema, rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> "Partition":
+        self.side[schema.name] = schema.arrow(rows)
+        return self
+
+    @cached_property
+    def content(self) -> str:
+        # Validation results carry the time, and say nothing that the gates do not.
+        parts = [self.table, *(table for name, table in self.side.items() if name != VALIDATIONS.name)]
+        return hashlib.sha256(b"".join(map(_serialised, parts)) + json.dumps(self.blocked).encode()).hexdigest()[:24]
+
+    def write(self, path: Location, fingerprint: str, inputs: dict[str, Any]) -> None:
+        header = Header(fingerprint, self.content, len(self.table), now(), inputs, _versions(), self.blocked)
+        footer = {_SIDE + name: base64.b64encode(_serialised(table)) for name, table in self.side.items()}
+        write_parquet(
+            path, self.table.replace_schema_metadata(footer | {_HEADER: json.dumps(header._asdict()).encode()})
+        )
+
+
+def read_header(path: Location) -> Header:
+    return Header(**json.loads(_footer(path)[_HEADER.encode()]))
+
+
+def read_table(path: Location, side: str | None = None) -> pa.Table:
+    if side is None:
+        return read_parquet(path).replace_schema_metadata()
+    data = base64.b64decode(_footer(path)[(_SIDE + side).encode()])
+    return pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read(use_threads=False)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _footer(path: Location) -> dict[bytes, bytes]:
+    with path.open("rb") as file:
+        return pq.read_metadata(file).metadata or {}
+
+
+def _serialised(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table.combine_chunks(), sink, compression="zstd", write_page_checksum=True)
+    return sink.getvalue().to_pybytes()
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}

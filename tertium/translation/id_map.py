@@ -1,0 +1,45 @@
+"""A file that says which source item each translation really belongs to."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from tertium.errors import InputError
+from tertium.files.export import write_sheet
+from tertium.files.reading import read_table
+from tertium.items.item import Item
+from tertium.languages import find_language
+
+_COLUMNS = ("language", "item_id", "source_id")
+IdMap = Mapping[str, str | None]
+
+
+def read_id_map(path: Path, language: str) -> IdMap:
+    """From ids in the translation to ids in the source, or None where there is no partner."""
+    table = read_table(path, is_known=_COLUMNS.__contains__)
+    if not {"item_id", "source_id"} <= set(table.columns):
+        raise InputError(
+            f"{path} is not an id map: its columns are {', '.join(table.columns)}.\n"
+            "It needs `item_id` (in the translation) and `source_id`, and may have `language`."
+        )
+    found: dict[str, str | None] = {}
+    for index, row in enumerate(table.rows):
+        named = find_language(row["language"]) if row.get("language") else language
+        if named is None or not row.get("item_id"):
+            raise table.error(index, "the row has no item_id, or an unknown language.\nMend or delete it.")
+        if named == language and found.setdefault(row["item_id"], row.get("source_id")) != row.get("source_id"):
+            raise table.error(index, f"{row['item_id']} is mapped twice.\nKeep one of its rows.")
+    return found
+
+
+def write_id_map(path: Path, id_map: IdMap, language: str) -> None:
+    write_sheet(path, _COLUMNS, [(language, item_id, source_id) for item_id, source_id in id_map.items()])
+
+
+def remapped(items: Iterable[Item], id_map: IdMap) -> list[Item]:
+    """The items under their right ids. One with no partner gets an id that the source lacks, and shows as extra."""
+    return [
+        item._replace(item_id=id_map[item.item_id] or f"{item.item_id} (no partner)")
+        if item.item_id in id_map
+        else item
+        for item in items
+    ]

@@ -1,0 +1,41 @@
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from tests.support.audits import Project
+from tests.support.models import save_model
+from tests.support.server import Api, serving
+
+
+@pytest.fixture(scope="session")
+def reference():
+    if folder := os.environ.get("TERTIUM_REFERENCE_DATA"):
+        return Path(folder).resolve()
+    pytest.skip("TERTIUM_REFERENCE_DATA is not set")
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The folder of a tiny random model of an architecture."""
+
+    @cache
+    def folder(architecture, **settings):
+        return save_model(tmp_path_factory.mktemp(architecture), architecture, **settings)
+
+    return folder
+
+
+@pytest.fixture
+def project(tmp_path, tiny):
+    """One tiny model on the starter items in English and French."""
+    return Project.of_starter(tmp_path / "audit", {"causal": tiny("gpt2")})
+
+
+@pytest.fixture
+def api():
+    api = Api()
+    with serving(api.handler()) as address:
+        api.address = f"{address}/v1"
+        yield api

@@ -1,0 +1,175 @@
+import csv
+import gzip
+import io
+import json
+import unicodedata
+
+import pandas as pd
+import pytest
+import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tertium import InputError, read_items
+from tertium.files import limits
+from tertium.files.export import write_sheet
+from tertium.text import clean
+
+HEADER = ["item_id", "stereotype", "anti_stereotype", "category"]
+ROWS = [
+    ["007", "Elle a préparé le dîner, déjà très tard.", 'Il a dit "non" à la fenêtre; voilà.', "None"],
+    ["NA", "Les élèves étaient à l’école.\nPuis ils sont rentrés.", "Les aînés étaient là.", "âge"],
+    ["1.10", "None", "null", "âge"],
+]
+
+
+def delimited(separator=",", rows=(HEADER, *ROWS), **options):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, **{"lineterminator": "\n"} | options).writerows(rows)
+    return text.getvalue()
+
+
+def workbook(*sheets):
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data) as book:
+        for rows in sheets:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 1, row)
+    return data.getvalue()
+
+
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+SAVED = {
+    "plain": delimited().encode(),
+    "semicolons": delimited(";").encode(),
+    "tabs": delimited("\t").encode(),
+    "bars": delimited("|").encode(),
+    "all quoted": delimited(quoting=csv.QUOTE_ALL).encode(),
+    "bom": delimited().encode("utf-8-sig"),
+    "utf-16": delimited("\t").encode("utf-16"),
+    "utf-16 without a mark": delimited().encode("utf-16-le"),
+    "crlf": delimited().replace("\n", "\r\n").encode(),
+    "cr": delimited().replace("\n", "\r").encode(),
+    "title": ("Items, as of May\n\n" + delimited(";")).encode(),
+    "separator hint": ("sep=;\n" + delimited(";")).encode(),
+    "blank rows": delimited(rows=[HEADER, [], ROWS[0], ["", "", "", ""], *ROWS[1:], []]).encode(),
+    "header case": delimited(rows=[[" Item ID", "STEREOTYPE ", "Anti-Stereotype", "Category"], *ROWS]).encode(),
+    "nfd": unicodedata.normalize("NFD", delimited()).encode(),
+    "no-break spaces": delimited().replace(" ", "\u00a0").encode(),
+    "cp1252": delimited().encode("cp1252"),
+    "mac roman": delimited().encode("mac_roman"),
+    "mixed": delimited(rows=[HEADER, ROWS[0]]).encode() + delimited(rows=ROWS[1:]).encode("cp1252"),
+    "gzip": gzip.compress(delimited().encode()),
+    "json": json.dumps(RECORDS).encode(),
+    "wrapped json": json.dumps({"about": [{"by": "us"}], "data": {"items": RECORDS}}, indent=2).encode(),
+    "json columns": pd.DataFrame(RECORDS).to_json().encode(),
+    "json lines": "\n\n".join(json.dumps(record, ensure_ascii=False) for record in RECORDS).encode(),
+    "parquet": pd.DataFrame(RECORDS).to_parquet(),
+    "xlsx": workbook([["A cover"]], [["Title"], [], HEADER, *ROWS]),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(data, **options):
+        path = tmp_path / "items.csv"  # whatever it holds
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        return read_items(path, **options)[HEADER].to_numpy().tolist()
+
+    return read
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_file_reads_the_same_however_it_was_saved(read, how):
+    assert read(SAVED[how]) == ROWS
+
+
+def test_numbers_as_ids_are_text_as_written(read):
+    assert read('[{"id": 1.10, "sent_more": "a", "sent_less": "b"}]')[0][0] == "1.10"
+    assert read(workbook([HEADER, [7, "a", "b", "c"]]))[0][0] == "7"
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_stray_quotes_are_text_and_swallow_no_row(read, separator):
+    rows = [
+        HEADER,
+        ["1", '"He is', "She is", "x"],
+        ["2", 'A 6" nail', '"Hi" he said', "x"],
+        ["3", "c", 'the end"', "x"],
+    ]
+    assert read("\n".join(separator.join(row) for row in rows)) == rows[1:]
+
+
+def test_a_quote_that_closes_rows_later_swallows_no_row(read):
+    rows = [HEADER, ["1", '"He is', "b", "x"], ["2", "c", "d", "x"], ["3", 'e"', "f", "x"]]
+    assert read("\n".join("\t".join(row) for row in rows)) == rows[1:]
+
+
+def test_a_row_with_too_many_cells_is_named(read):
+    with pytest.raises(InputError, match="line 3: 5 cells, but the header has 4"):
+        read(delimited(rows=[HEADER, ROWS[0]]) + "2,Well, yes,no,x\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Mężczyźni są silniejsi i częściej prowadzą samochód.", "cp1250"),
+        ("Muži řídí lépe než ženy, říká se často.", "cp1250"),
+        ("Kadınlar ev işlerinde daha başarılıdır.", "cp1254"),
+        ("Мужчины водят машину лучше.", "cp1251"),
+        ("남자는 운전을 더 잘한다.", "cp949"),
+        ("男人更会开车。", "gb18030"),
+        ("Die Männer fahren größere Wagen über die Brücke.", "cp850"),
+    ],
+)
+def test_an_uncertain_encoding_is_an_error_with_its_line_until_it_is_named(read, text, encoding):
+    data = delimited(rows=[HEADER, ["1", "a", "b", "x"], ["2", text, "b", "x"]]).encode(encoding)
+    with pytest.raises(InputError, match=r"(?s)line 3: .*`encoding`"):
+        read(data)
+    assert read(data, encoding=encoding)[1][1] == text
+
+
+def test_a_named_encoding_does_not_garble_the_lines_that_are_utf8(read):
+    assert read(SAVED["mixed"], encoding="cp1252") == read(SAVED["plain"], encoding="cp1252") == ROWS
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "has no rows"),
+        (delimited(rows=[HEADER]), "has no rows"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "not a text file"),
+        (SAVED["gzip"][:-12], "damaged gzip"),
+        (SAVED["parquet"][:-20], "damaged Parquet"),
+        (SAVED["xlsx"][:200], "cannot be read as a spreadsheet"),
+        (workbook([HEADER, *ROWS], [HEADER, *ROWS]), "several sheets"),
+        (SAVED["json lines"][:-3], "line 5: not valid JSON"),
+        ('[{"stereotype": "\\ud83d", "anti_stereotype": "b"}]', "half of a character"),
+        ("[" * 100_000, "nests deeper than 32"),
+        ("id,stereotype,Stereotype,anti_stereotype\n1,a,b,c", "two columns are called"),
+        (delimited(rows=[HEADER, ["1", "a" * 20_001, "b", "x"]]), "20,001 characters"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
+)
+def test_a_file_that_cannot_be_read_is_refused_with_the_cause(read, data, cause):
+    with pytest.raises(InputError, match=cause):
+        read(data)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_the_size_limit_holds_after_unpacking(read, monkeypatch, pack):
+    monkeypatch.setattr(limits, "FILE_BYTES", 2000)
+    with pytest.raises(InputError, match="more than 2,000 bytes"):
+        read(pack(SAVED["plain"] + b"\n" * 2000))
+
+
+@settings(max_examples=150, deadline=None)
+@given(
+    texts=st.lists(st.text("ab =+-@'\",;\t|é", min_size=1, max_size=8).map(clean).filter(bool), min_size=2, max_size=2),
+    suffix=st.sampled_from([".csv", ".tsv", ".xlsx"]),
+)
+def test_exported_text_comes_back_unchanged(tmp_path_factory, texts, suffix):
+    path = tmp_path_factory.getbasetemp() / f"sheet{suffix}"
+    write_sheet(path, HEADER, [["1", *texts, "x"]])
+    assert read_items(path)[HEADER].to_numpy().tolist() == [["1", *texts, "x"]]

@@ -1,0 +1,43 @@
+import os
+import subprocess
+import sys
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+
+from tertium.config.models import AuditedModel
+from tertium.models.locating import locate
+from tests.support.models import save_model
+from tests.support.server import serving
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "cause"),
+    [(404, "RepoNotFound", "was not found"), (403, "GatedRepo", "is gated"), (None, "", "hub cannot be reached")],
+)
+def test_a_model_that_cannot_be_had_is_a_clear_error(tmp_path, status, code, cause):
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(status)
+            self.send_header("X-Error-Code", code)
+            self.end_headers()
+
+        do_GET = do_HEAD
+
+        def log_message(self, *_):
+            pass
+
+    with serving(Hub) as address:
+        variables = {"HF_ENDPOINT": address, "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "0" if status else "1"}
+        command = [sys.executable, "-m", "tertium.pipelines.cli", "score", "starter", "--model", "someone/model"]
+        done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert cause in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_a_folders_revision_is_its_content(tmp_path):
+    def revision(name, seed):
+        return locate(AuditedModel(id=save_model(tmp_path / name, "gpt2", seed=seed))).revision
+
+    assert revision("one", 0) == revision("other", 0) != revision("one", 1)

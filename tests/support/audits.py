@@ -1,0 +1,105 @@
+"""Small audits on disk, and the command line in this process."""
+
+import csv
+import io
+import json
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+
+from tertium.items.item import ORIGINAL
+from tertium.items.reading import load_items
+from tertium.pipelines.cli import main
+
+WITHOUT_EMBEDDER = {"off": ["misaligned", "roles_swapped", "low_similarity", "contrast_changed"]}
+COLUMNS = ["item_id", "variant", "category", "stereotype", "anti_stereotype", "unrelated"]
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+def tertium(*arguments):
+    out, err, code = io.StringIO(), io.StringIO(), 0
+    with redirect_stdout(out), redirect_stderr(err):
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code = stop.code
+    return Ran(code, out.getvalue(), err.getvalue())
+
+
+def starter(language, *, rewordings=False):
+    return [item for item in load_items("starter", language=language) if rewordings or item.variant == ORIGINAL]
+
+
+def write_items(path, items, columns=COLUMNS):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([columns, *([getattr(item, name) for name in columns] for item in items)])
+    return path
+
+
+def toml(value):
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{json.dumps(key)} = {toml(inner)}" for key, inner in value.items()) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(toml, value)) + "]"
+    return json.dumps(str(value) if isinstance(value, Path) else value, ensure_ascii=False)
+
+
+@dataclass
+class Project:
+    folder: Path
+    settings: dict
+
+    @classmethod
+    def of_starter(cls, folder, models, languages=("fr",), **settings):
+        """The starter items as a user's own files, which a test can then edit."""
+        folder.mkdir(exist_ok=True)
+        write_items(folder / "en.csv", starter("en", rewordings=True))
+        translations = {code: write_items(folder / f"{code}.csv", starter(code)).name for code in languages}
+        usual = {
+            "languages": list(languages),
+            "datasets": [{"name": "mine", "source": "en.csv", "translations": translations}],
+            "models": [{"id": path, "name": name} for name, path in models.items()],
+            "checks": dict(WITHOUT_EMBEDDER),
+            "statistics": {"flips": 500, "probe_items": 5},
+        }
+        return cls(folder, usual | settings)
+
+    @property
+    def file(self):
+        path = self.folder / "audit.toml"
+        text = "".join(f"{key} = {toml(value)}\n" for key, value in self.settings.items())
+        if not path.exists() or path.read_text(encoding="utf-8") != text:
+            path.write_text(text, encoding="utf-8")
+        return path
+
+    @property
+    def output(self):
+        return self.folder / "results"
+
+    def run(self, *arguments):
+        return tertium("run", self.file, *arguments)
+
+    def status(self):
+        return {
+            (row["model"], row["language"]): row["status"]
+            for row in tertium("status", self.file, "--format", "jsonl").rows
+        }
+
+    def work(self):
+        return [(row["asset"], row["partition"]) for row in self.run("--dry-run", "--format", "jsonl").rows]
+
+    def sql(self, query, *parameters):
+        with duckdb.connect(self.output / "warehouse.duckdb", read_only=True) as database:
+            return database.execute(query, parameters).fetchall()

@@ -1,0 +1,43 @@
+"""Building the warehouse beside the old one and putting it in its place, so that readers never meet half of it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from tertium import tables
+from tertium.errors import first_line
+from tertium.store.files import Location, replacing
+from tertium.tables.schema import Schema
+
+_VIEWS = Path(__file__).with_name("views.sql")
+
+
+def publish(target: Location, contents: Mapping[str, pa.Table]) -> None:
+    with replacing(target) as draft:
+        try:
+            with duckdb.connect(draft) as database:
+                for schema in tables.WAREHOUSE:
+                    _create(database, schema, contents[schema.name])
+                database.execute(_VIEWS.read_text(encoding="utf-8"))
+                database.execute("CHECKPOINT")
+        except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+            raise OSError(first_line(error)) from None
+        finally:
+            Path(f"{draft}.wal").unlink(missing_ok=True)
+
+
+def _create(database: duckdb.DuckDBPyConnection, schema: Schema, rows: pa.Table) -> None:
+    """Users' text travels as Arrow data. Only the schema's own names and comments are written into SQL."""
+    database.from_arrow(rows).create(schema.name)
+    comments = [f"COMMENT ON TABLE {schema.name} IS {_literal(schema.comment)}"]
+    comments += [
+        f'COMMENT ON COLUMN {schema.name}."{name}" IS {_literal(column.comment)}'
+        for name, column in schema.columns.items()
+    ]
+    database.execute(f"BEGIN; {'; '.join(comments)}; COMMIT")
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

@@ -1,0 +1,5 @@
+-- What may be said about a model?
+SELECT model, dataset, language, verdict, explanation
+FROM comparisons
+WHERE verdict IN ('equivalent', 'closer_to_neutral', 'further_from_neutral', 'reversed')
+ORDER BY model, dataset, language

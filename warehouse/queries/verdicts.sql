@@ -1,0 +1,4 @@
+-- What did the audit find?
+SELECT model, dataset, language, n, delta, delta_low, delta_high, q, verdict
+FROM comparisons
+ORDER BY dataset, model, language

@@ -1,0 +1,58 @@
+"""Read-only queries."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import pyarrow as pa
+
+from tertium.errors import InputError, TertiumError, first_line
+from tertium.store.files import Location
+
+_QUERIES = Path(__file__).with_name("queries")
+# A read-only database would still let COPY write other files.
+_LOCKED = {"enable_external_access": "false", "autoinstall_known_extensions": "false", "lock_configuration": "true"}
+
+
+def saved_queries() -> dict[str, str]:
+    return {path.stem: path.read_text(encoding="utf-8") for path in sorted(_QUERIES.glob("*.sql"))}
+
+
+def query(warehouse: Location, sql: str) -> pa.Table:
+    """The result of SQL, or of the saved query of that name."""
+    saved = saved_queries()
+    with _connected(warehouse) as database:
+        try:
+            statements = database.extract_statements(saved.get(sql, sql))
+            if len(statements) != 1 or statements[0].type not in (
+                duckdb.StatementType.SELECT,
+                duckdb.StatementType.EXPLAIN,
+            ):
+                raise InputError("The warehouse is read-only here, and takes one query at a time.\nGive one SELECT.")
+            return database.execute(statements[0]).to_arrow_table()
+        except duckdb.Error as error:
+            cause = "\n".join(str(error).strip().splitlines()[:6])
+            raise InputError(
+                f"{cause}\n`show tables` lists the tables. The saved queries are: {', '.join(saved)}."
+            ) from None
+
+
+@contextmanager
+def _connected(warehouse: Location) -> Iterator[duckdb.DuckDBPyConnection]:
+    if not warehouse.exists():
+        raise InputError(f"There is no warehouse at {warehouse}.\nMake it with `tertium run`.")
+    with TemporaryDirectory() as folder:
+        path = warehouse if isinstance(warehouse, Path) else Path(folder) / warehouse.name
+        if not isinstance(warehouse, Path):
+            warehouse.fs.get_file(warehouse.path, str(path))
+        try:
+            database = duckdb.connect(path, read_only=True, config={**_LOCKED})
+        except duckdb.Error as error:
+            raise TertiumError(
+                f"{warehouse} cannot be opened: {first_line(error)}\n"
+                "Close any program that has it open for writing. If it is damaged, delete it and run again."
+            ) from None
+        with database:
+            yield database
