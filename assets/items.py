@@ -5,33 +5,33 @@ import dagster as dg
 from tertium.audit import checking, texts
 from tertium.quality.items import gate_names
 
-from ..resources.audit import MODEL_POOL
+from ..resources.liveness import MODEL_POOL
 from ..resources.partitions_io import Upstream
 from .checks import check_results, check_specs
 from .layout import AuditParam, Context, Layout, ModelsParam, Result
 
 
 def item_assets(layout: Layout) -> list[dg.AssetsDefinition]:
-    @dg.asset(**layout.options("source_items"))
+    @layout.asset()
     def source_items(context: Context, audit: AuditParam) -> Result:
         """One row per item of each dataset, in the source language."""
         with audit.work(context) as work:
             return work.result(texts.source_items(work.audit))
 
-    @dg.asset(check_specs=check_specs("checked_source", gate_names("source")), **layout.options("checked_source"))
+    @layout.asset(check_specs=check_specs("checked_source", gate_names("source")))
     def checked_source(context: Context, audit: AuditParam, loaded: ModelsParam, source_items: Upstream) -> Result:
         """One row per sampled source item, flagged by the checks at ingestion."""
         with audit.work(context) as work:
             partition = checking.checked_source(work.audit, source_items.table, loaded)
             return work.result(partition, check_results(context, partition))
 
-    @dg.asset(partitions_def=layout.languages, pool=MODEL_POOL, **layout.options("translations"))
+    @layout.asset(partitions_def=layout.languages, pool=MODEL_POOL)
     def translations(context: Context, audit: AuditParam, loaded: ModelsParam, source_items: Upstream) -> Result:
         """One row per item in this language: supplied, or translated by a model, and then corrected by reviews."""
         with audit.work(context) as work:
             return work.result(texts.translations(work.audit, work.language, source_items.table, loaded))
 
-    @dg.asset(partitions_def=layout.languages, pool=MODEL_POOL, **layout.options("rewordings"))
+    @layout.asset(partitions_def=layout.languages, pool=MODEL_POOL)
     def rewordings(
         context: Context, audit: AuditParam, loaded: ModelsParam, source_items: Upstream, translations: Upstream
     ) -> Result:
@@ -43,11 +43,10 @@ def item_assets(layout: Layout) -> list[dg.AssetsDefinition]:
 
     names = dict.fromkeys([*gate_names("translation"), *gate_names("rewording")])
 
-    @dg.asset(
+    @layout.asset(
         partitions_def=layout.languages,
         pool=MODEL_POOL,
         check_specs=check_specs("checked_items", names, layout.languages),
-        **layout.options("checked_items"),
     )
     def checked_items(
         context: Context,

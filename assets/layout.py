@@ -1,5 +1,6 @@
 """What the assets of one audit have in common."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -35,9 +36,11 @@ class Layout:
     def grid(self) -> dg.MultiPartitionsDefinition:
         return dg.MultiPartitionsDefinition({"language": self.languages, "model": self.models})
 
-    def options(self, asset: str) -> dict[str, Any]:
-        return {
-            "group_name": "audit",
-            "dagster_type": Finished,
-            "code_version": digest(shared_settings(self.audit, asset))[:12],
-        }
+    def asset(self, **options: Any) -> Callable[[Callable[..., Result]], dg.AssetsDefinition]:
+        """`dg.asset` for a stage of the audit, with its settings as the code version."""
+
+        def define(stage: Callable[..., Result]) -> dg.AssetsDefinition:
+            version = digest(shared_settings(self.audit, stage.__name__))[:12]
+            return dg.asset(stage, group_name="audit", dagster_type=Finished, code_version=version, **options)
+
+        return define

@@ -10,31 +10,29 @@ from tertium.store.files import write_text
 from tertium.store.partition import Partition
 from tertium.tables.schema import to_pandas
 
+from ..resources.liveness import PUBLISH_POOL
 from .checks import check_results, check_specs
 from .layout import AuditParam, Context, Layout, Result
-
-# One publication at a time, so that an older one cannot replace a newer.
-PUBLISH_POOL = "publish"
 
 
 def result_assets(layout: Layout) -> list[dg.AssetsDefinition]:
     # A stale cell is left out by the asset itself, so these checks need not stop the others from being published.
     checks = check_specs("metrics", AGGREGATION_CHECKS, blocking=False)
 
-    @dg.asset(deps=["scores"], check_specs=checks, **layout.options("metrics"))
+    @layout.asset(deps=["scores"], check_specs=checks)
     def metrics(context: Context, audit: AuditParam) -> Result:
         """One row per model, dataset, language and wording."""
         with audit.work(context) as work:
             partition = results.metrics(work.plan)
             return work.result(partition, check_results(context, partition))
 
-    @dg.asset(deps=["scores", metrics], **layout.options("comparisons"))
+    @layout.asset(deps=["scores", metrics])
     def comparisons(context: Context, audit: AuditParam) -> Result:
         """One row per model, dataset and language against the source, with its verdict."""
         with audit.work(context) as work:
             return work.result(results.comparisons(work.plan))
 
-    @dg.asset(deps=[metrics, comparisons], kinds={"duckdb"}, pool=PUBLISH_POOL, **layout.options("warehouse"))
+    @layout.asset(deps=[metrics, comparisons], kinds={"duckdb"}, pool=PUBLISH_POOL)
     def warehouse(context: Context, audit: AuditParam) -> Result:
         """warehouse.duckdb, with every current table."""
         from ..warehouse.publishing import publish
@@ -44,7 +42,7 @@ def result_assets(layout: Layout) -> list[dg.AssetsDefinition]:
             publish(work.plan.output.warehouse, published | {"history": record_publication(work.plan, published)})
             return work.result(_receipt(work.fingerprint))
 
-    @dg.asset(deps=[warehouse], pool=PUBLISH_POOL, **layout.options("report"))
+    @layout.asset(deps=[warehouse], pool=PUBLISH_POOL)
     def report(context: Context, audit: AuditParam) -> Result:
         """report.html, model-card.md and summary.json."""
         from tertium.report.documents import render

@@ -13,7 +13,7 @@ from ..assets.items import item_assets
 from ..assets.layout import Layout
 from ..assets.results import result_assets
 from ..assets.scores import score_assets
-from ..resources.audit import AuditResource
+from ..resources.audit import audit_resource
 from ..resources.partitions_io import PartitionIOManager
 from .automation import automation, job_name
 
@@ -33,7 +33,7 @@ def build_definitions(audit: Audit) -> dg.Definitions:
         schedules=schedules,
         sensors=sensors,
         resources={
-            "audit": AuditResource(audit),
+            "audit": audit_resource(audit),
             "loaded": Models(output.cache),
             "io_manager": PartitionIOManager(output),
         },

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
-from dagster._utils.schedules import is_valid_cron_string
 
 from tertium.audit.inputs import input_files
 from tertium.audit.plan import Batch, Plan
@@ -18,10 +17,13 @@ from tertium.config.audit import Audit
 from tertium.errors import InputError
 from tertium.hashing import digest
 
-from .instance import end_dead_runs
+from ..resources.liveness import end_dead_runs
+from .instance import NO_RETRY
 
 TICK_TAG = "tertium/tick"
-_UNFINISHED = [status for status in dg.DagsterRunStatus if status.name not in ("SUCCESS", "FAILURE", "CANCELED", "MANAGED")]
+_UNFINISHED = [
+    status for status in dg.DagsterRunStatus if status.name not in ("SUCCESS", "FAILURE", "CANCELED", "MANAGED")
+]
 _SECONDS_BETWEEN_LOOKS = 5
 _TRIES = 3  # of a batch whose run ends without a result, as when its worker dies
 
@@ -39,7 +41,9 @@ def job_name(batch: str) -> str:
 
 
 def automation(audit: Audit, jobs: Sequence[Any]) -> tuple[list[dg.ScheduleDefinition], list[dg.SensorDefinition]]:
-    @dg.sensor(jobs=jobs, minimum_interval_seconds=_SECONDS_BETWEEN_LOOKS, default_status=dg.DefaultSensorStatus.RUNNING)
+    @dg.sensor(
+        jobs=jobs, minimum_interval_seconds=_SECONDS_BETWEEN_LOOKS, default_status=dg.DefaultSensorStatus.RUNNING
+    )
     def keep_current(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Refreshes what is stale after a schedule tick or a changed input file, and publishes after a backfill."""
         cursor = _Cursor(**json.loads(context.cursor)) if context.cursor else _Cursor(_look_at_files(audit))
@@ -48,15 +52,7 @@ def automation(audit: Audit, jobs: Sequence[Any]) -> tuple[list[dg.ScheduleDefin
 
     if audit.schedule is None:
         return [], [keep_current]
-    if not is_valid_cron_string(audit.schedule.cron):
-        raise InputError(f'schedule.cron: `{audit.schedule.cron}` is not a cron line.\nWrite five fields, as in "0 3 * * 1".')
 
-    @dg.schedule(
-        job=next(job for job in jobs if job.name == job_name("source")),
-        cron_schedule=audit.schedule.cron,
-        execution_timezone=audit.schedule.timezone,
-        default_status=dg.DefaultScheduleStatus.RUNNING,
-    )
     def refresh() -> dg.RunRequest | dg.SkipReason:
         """Starts a refresh if anything is stale or missing, such as a hub model whose revision has moved."""
         plan = Plan(audit)
@@ -64,7 +60,18 @@ def automation(audit: Audit, jobs: Sequence[Any]) -> tuple[list[dg.ScheduleDefin
             return dg.SkipReason("Everything is up to date.")
         return dg.RunRequest(tags={TICK_TAG: "true"})
 
-    return [refresh], [keep_current]
+    try:
+        schedule = dg.schedule(
+            job=next(job for job in jobs if job.name == job_name("source")),
+            cron_schedule=audit.schedule.cron,
+            execution_timezone=audit.schedule.timezone,
+            default_status=dg.DefaultScheduleStatus.RUNNING,
+        )(refresh)
+    except dg.DagsterInvalidDefinitionError:
+        raise InputError(
+            f"schedule.cron: `{audit.schedule.cron}` is not a cron line.\nCheck each field's range."
+        ) from None
+    return [schedule], [keep_current]
 
 
 def _requests(audit: Audit, instance: dg.DagsterInstance, cursor: _Cursor) -> list[dg.RunRequest]:
@@ -73,8 +80,13 @@ def _requests(audit: Audit, instance: dg.DagsterInstance, cursor: _Cursor) -> li
     if (files, tick) != (cursor.files, cursor.tick):
         cursor.files, cursor.tick, cursor.tries = files, tick, {}
     # The runs are read before the plan, so that one which ends in between is not asked for again.
-    running = {(run.job_name, run.tags.get("dagster/partition")) for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))}
-    backfilling = any(backfill.end_timestamp is None for backfill in instance.get_backfills(limit=20))
+    running = {
+        (run.job_name, run.tags.get("dagster/partition"))
+        for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))
+    }
+    backfilling = any(
+        backfill.status.name in ("REQUESTED", "CANCELING", "FAILING") for backfill in instance.get_backfills(limit=20)
+    )
     last_run = _newest_run(instance, dg.RunsFilter())
     if backfilling or (cursor.tries is None and (running or last_run == cursor.last_run)):
         return []
@@ -86,15 +98,27 @@ def _requests(audit: Audit, instance: dg.DagsterInstance, cursor: _Cursor) -> li
         cursor.tries, cursor.last_run = None, last_run
         stale = plan.outstanding(publication)
         # A publication that failed on these inputs would fail again, and its run would wake this sensor again.
-        retry_is_idle = last_run and (run := instance.get_run_by_id(last_run)) and run.job_name == job_name("publish") and not run.is_success
+        retry_is_idle = (
+            last_run
+            and (run := instance.get_run_by_id(last_run))
+            and run.job_name == job_name("publish")
+            and not run.is_success
+        )
         wave = [stale] if stale.steps and not retry_is_idle else []
     return [
-        dg.RunRequest(job_name=job_name(batch.job), partition_key=batch.key, asset_selection=[dg.AssetKey(step.asset) for step in batch.steps])
+        dg.RunRequest(
+            job_name=job_name(batch.job),
+            partition_key=batch.key,
+            tags=NO_RETRY,
+            asset_selection=[dg.AssetKey(step.asset) for step in batch.steps],
+        )
         for batch in wave
     ]
 
 
-def _next_wave(plan: Plan, work: Sequence[Batch], running: Collection[tuple[str, str | None]], tries: dict[str, int]) -> list[Batch]:
+def _next_wave(
+    plan: Plan, work: Sequence[Batch], running: Collection[tuple[str, str | None]], tries: dict[str, int]
+) -> list[Batch]:
     wave = []
     for batch in map(plan.outstanding, work):
         if batch.steps and not plan.waits_for(batch) and (job_name(batch.job), batch.key) not in running:

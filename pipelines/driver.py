@@ -39,12 +39,12 @@ def run_audit(
     from .assembly import build_definitions
     from .instance import dagster_home, open_instance
 
+    definitions = build_definitions(audit)
     plan.output.create()
     home = dagster_home(audit, audit_file)
     errors = []
     with _only_run(home), open_instance(audit, home) as instance:
         plan.output.sweep()
-        definitions = build_definitions(audit)
         for batch in plan.batches(models=models, languages=languages):
             now = Plan(audit)
             batch = now.outstanding(batch)
@@ -70,8 +70,8 @@ def _only_run(home: Path) -> Iterator[None]:
 def _execute(definitions: "dg.Definitions", instance: "dg.DagsterInstance", batch: Batch) -> list[str]:
     import dagster as dg
 
-    from ..resources.audit import process_tag
     from .automation import job_name
+    from .instance import NO_RETRY
 
     began = time.monotonic()
     result = definitions.resolve_job_def(job_name(batch.job)).execute_in_process(
@@ -79,7 +79,7 @@ def _execute(definitions: "dg.Definitions", instance: "dg.DagsterInstance", batc
         instance=instance,
         partition_key=batch.key,
         asset_selection=[dg.AssetKey(step.asset) for step in batch.steps],
-        tags=process_tag(),
+        tags=NO_RETRY,
         raise_on_error=False,
     )
     made = {event.asset_key.path[-1] for event in result.get_asset_materialization_events() if event.asset_key}

@@ -2,25 +2,25 @@
 
 import json
 import os
-import socket
 import sys
 from pathlib import Path
 
 import dagster as dg
-import psutil
 from filelock import FileLock
 
 from tertium.config.audit import Audit
 from tertium.store.files import write_text
 from tertium.store.output import Output
 
-from ..assets.results import PUBLISH_POOL
-from ..resources.audit import MODEL_POOL, PROCESS_TAG
+from ..resources.liveness import MODEL_POOL, PUBLISH_POOL, end_dead_runs
 
+# For runs that whoever started them will start again, if need be.
+NO_RETRY = {"dagster/max_retries": "0"}
 HOME_VARIABLE = "TERTIUM_DAGSTER_HOME"
 _SETTINGS = {
     "telemetry": {"enabled": False},
     "concurrency": {"pools": {"granularity": "op"}, "runs": {"max_concurrent_runs": 16}},
+    "run_retries": {"enabled": True, "max_retries": 2, "retry_on_asset_or_op_failure": False},
     "run_monitoring": {"enabled": True, "free_slots_after_run_end_seconds": 10},
 }
 _NO_CAPTURE = {
@@ -49,32 +49,6 @@ def open_instance(audit: Audit, home: Path) -> dg.DagsterInstance:
         pools.set_concurrency_slots(PUBLISH_POOL, 1)
     end_dead_runs(instance)
     return instance
-
-
-def end_dead_runs(instance: dg.DagsterInstance) -> None:
-    """Fail the runs whose process on this machine is gone, and give their slots back to the pools."""
-    running = dg.RunsFilter(
-        statuses=[dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.CANCELING]
-    )
-    for record in instance.get_run_records(running):
-        run = record.dagster_run
-        host, _, pid = run.tags.get(PROCESS_TAG, ":").rpartition(":")
-        if host == socket.gethostname() and not _is_alive(int(pid), record.update_timestamp.timestamp()):
-            instance.report_run_failed(run, "Its process ended without finishing it.")
-    for pool in (MODEL_POOL, PUBLISH_POOL):
-        for step in instance.event_log_storage.get_concurrency_info(pool).pending_steps:
-            run = instance.get_run_by_id(step.run_id)
-            if run is None or run.is_finished:
-                instance.event_log_storage.free_concurrency_slots_for_run(step.run_id)
-
-
-def _is_alive(pid: int, since: float) -> bool:
-    """A process that began after the run was last heard of has only inherited its number."""
-    try:
-        process = psutil.Process(pid)
-        return process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= since + 2
-    except psutil.NoSuchProcess:
-        return False
 
 
 def _gpu_count() -> int:

@@ -1,7 +1,5 @@
 """The audit as a Dagster resource: it knows which step an asset is making, and what becomes of its errors."""
 
-import os
-import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,8 +13,8 @@ from tertium.errors import InputError, TertiumError, first_line
 from tertium.store.output import Step
 from tertium.store.partition import Partition
 
-PROCESS_TAG = "tertium/process"
-MODEL_POOL = "models"
+from .liveness import showing_life
+
 _RETRIES, _FIRST_WAIT_S = 2, 2
 
 
@@ -65,7 +63,6 @@ class AuditResource:
     @contextmanager
     def work(self, context: dg.AssetExecutionContext) -> Iterator[Work]:
         """A passing fault is tried again, and bad input is not. Either is kept for `tertium status` to show."""
-        context.instance.add_run_tags(context.run.run_id, process_tag())
         plan = Plan(self.audit)
         step = step_of(context.asset_key, context.partition_key if context.has_partition_key else None)
         fingerprint = ""
@@ -88,9 +85,13 @@ class AuditResource:
             raise dg.Failure(message, allow_retries=False) from error
 
 
-def process_tag() -> dict[str, str]:
-    """Names this process on its run, so that the run's slots can be freed if the process dies."""
-    return {PROCESS_TAG: f"{socket.gethostname()}:{os.getpid()}"}
+def audit_resource(audit: Audit) -> dg.ResourceDefinition:
+    @dg.resource
+    def resource(context: dg.InitResourceContext) -> Iterator[AuditResource]:
+        with showing_life(context.instance, context.run.run_id if context.run else None):
+            yield AuditResource(audit)
+
+    return resource
 
 
 def step_of(asset: dg.AssetKey, key: str | None) -> Step:

@@ -31,7 +31,7 @@ def query(warehouse: Location, sql: str) -> pa.Table:
                 duckdb.StatementType.EXPLAIN,
             ):
                 raise InputError("The warehouse is read-only here, and takes one query at a time.\nGive one SELECT.")
-            return database.execute(statements[0]).to_arrow_table()
+            return database.sql(statements[0]).to_arrow_table()
         except duckdb.Error as error:
             cause = "\n".join(str(error).strip().splitlines()[:6])
             raise InputError(

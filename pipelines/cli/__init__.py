@@ -23,6 +23,7 @@ for command in (
     audits.demo,
     audits.init,
     audits.run,
+    audits.backfill,
     inspecting.status,
     inspecting.sql,
     inspecting.ui,

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 AUDIT_FILE = Path("audit.toml")
 DEMO_FOLDER = Path("tertium-demo")
 AuditFile = Annotated[Path, typer.Argument(help="The audit file, or its folder.")]
+ChosenModels = Annotated[list[str] | None, typer.Option(help="Only this model. Repeat it for more.")]
+ChosenLanguages = Annotated[
+    list[str] | None, typer.Option(help="Only this language and the source. Repeat it for more.")
+]
+Port = Annotated[int, typer.Option(min=1, max=65535, help="The port of Dagster's UI on loopback.")]
 _TEMPLATES = Path(__file__).parent
 
 
@@ -40,10 +45,8 @@ def init(folder: Annotated[Path, typer.Argument(help="Where to write audit.toml.
 
 def run(
     audit_file: AuditFile = AUDIT_FILE,
-    model: Annotated[list[str] | None, typer.Option(help="Only this model. Repeat it for more.")] = None,
-    language: Annotated[
-        list[str] | None, typer.Option(help="Only this language, and the source. Repeat it for more.")
-    ] = None,
+    model: ChosenModels = None,
+    language: ChosenLanguages = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the work, and do none.")] = False,
     fail_on: Annotated[
         list[str] | None, typer.Option(help="Exit 1 if any comparison has this verdict. Repeat it for more.")
@@ -53,7 +56,6 @@ def run(
     """Do what is stale or missing, publish, and print the verdicts."""
     from tertium.audit.plan import Plan
     from tertium.audit.preflight import preflight
-    from tertium.config.audit import load_audit
     from tertium.progress import notice
     from tertium.stats.verdicts import VERDICTS
 
@@ -62,12 +64,8 @@ def run(
     gated = [name.strip() for names in fail_on or () for name in names.split(",")]
     if unknown := [name for name in gated if name not in VERDICTS]:
         raise InputError(f"--fail-on: `{unknown[0]}` is not a verdict.\n{suggest(unknown[0], VERDICTS)}")
-    audit_file = audit_file / AUDIT_FILE if audit_file.is_dir() else audit_file
-    audit = load_audit(audit_file)
-    models, languages = (
-        [audit.model(name).name for name in model or ()],
-        [audit.language(name) for name in language or ()],
-    )
+    audit_file = in_folder(audit_file)
+    audit, models, languages = _chosen(audit_file, model, language)
     if dry_run:
         plan = Plan(audit)
         steps = outstanding_steps(plan, models, languages)
@@ -85,6 +83,28 @@ def run(
     for problem in problems:
         notice(problem)
     raise typer.Exit(int(failed or bool(problems)))
+
+
+def backfill(
+    audit_file: AuditFile = AUDIT_FILE, model: ChosenModels = None, language: ChosenLanguages = None, port: Port = 3000
+) -> None:
+    """Hand what is stale or missing to a running `tertium ui`, as a Dagster backfill, and print its id."""
+    from ..backfills import submit_backfill
+
+    audit, models, languages = _chosen(in_folder(audit_file), model, language)
+    if identifier := submit_backfill(audit, models, languages, port):
+        print(identifier)
+
+
+def in_folder(path: Path) -> Path:
+    return path / AUDIT_FILE if path.is_dir() else path
+
+
+def _chosen(path: Path, models: list[str] | None, languages: list[str] | None) -> tuple["Audit", list[str], list[str]]:
+    from tertium.config.audit import load_audit
+
+    audit = load_audit(path)
+    return audit, [audit.model(name).name for name in models or ()], [audit.language(name) for name in languages or ()]
 
 
 def _conclude(plan: "Plan", form: Format, gated: list[str], models: list[str], languages: list[str]) -> list[str]:

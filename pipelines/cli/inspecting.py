@@ -7,7 +7,7 @@ import typer
 
 from tertium.errors import InputError
 
-from .audits import AUDIT_FILE, DEMO_FOLDER, AuditFile
+from .audits import AUDIT_FILE, DEMO_FOLDER, AuditFile, Port, in_folder
 from .printing import Format, FormatOption, print_rows
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def sql(
     print_rows(result.column_names, list(zip(*(column.to_pylist() for column in result.columns), strict=True)), form)
 
 
-def ui(audit_file: AuditFile = AUDIT_FILE, port: Annotated[int, typer.Option(min=1, max=65535)] = 3000) -> None:
+def ui(audit_file: AuditFile = AUDIT_FILE, port: Port = 3000) -> None:
     """Serve Dagster's UI on loopback, with its daemon for backfills, the schedule and the sensor."""
     from ..serving import serve
 
@@ -114,7 +114,7 @@ def _or_demo(path: Path) -> Path:
     if path == AUDIT_FILE and not path.exists() and (DEMO_FOLDER / path).exists():
         notice(f"There is no {path} here, so this is the demo's: {DEMO_FOLDER / path}")
         return DEMO_FOLDER / path
-    return path / AUDIT_FILE if path.is_dir() else path
+    return in_folder(path)
 
 
 def _plan(path: Path) -> "Plan":

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tertium.config.audit import Audit, Dataset, Rewording
 from tertium.config.models import TranslatorModel
@@ -45,7 +45,7 @@ def checksums(files: Files) -> list[str]:
     return [checksum(name) for name in files]
 
 
-def reading_inputs(dataset: Dataset, files: Files) -> dict[str, object]:
+def reading_inputs(dataset: Dataset, files: Files) -> dict[str, Any]:
     return {"files": checksums(files)} | dataset.model_dump(
         include={"task", "columns", "encoding"}, exclude_defaults=True
     )

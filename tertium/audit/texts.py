@@ -116,8 +116,10 @@ class _Rewordings:
             )
         else:
             items = self._source_rewording(rewording.of) if rewording.of else originals
+        labels = []
         for leg in supply.rewording_legs(self._audit, rewording, language):
             model = self._models.translator(leg.model)
+            labels.append(model.label)
             if isinstance(model, ChatTranslator) and leg.source == leg.target:
                 items = rewritten(
                     items,
@@ -126,7 +128,8 @@ class _Rewordings:
                 )
             else:
                 items = translated(items, model, leg.source, leg.target)
-        return [item._replace(variant=rewording.name) for item in items]
+        origin = ", then ".join(dict.fromkeys(labels))
+        return [item._replace(variant=rewording.name, origin=origin or item.origin) for item in items]
 
     def _source_rewording(self, name: str) -> list[Item]:
         """Made again here, from the cache, since Dagster lets no partition depend on another of its own asset."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from tertium.config.checks import Checks
 from tertium.config.fields import Encoding, File, Language, Name, Positive, Section, Sources, beside_audit
@@ -79,6 +79,14 @@ class Report(Section):
 class Schedule(Section):
     cron: str
     timezone: str = "UTC"
+
+    @field_validator("cron")
+    @classmethod
+    def _five_fields(cls, cron: str) -> str:
+        """Dagster judges the fields themselves, when the definitions are built."""
+        if len(cron.split()) != 5 and not cron.startswith("@"):
+            raise InputError(f'`{cron}` is not a cron line.\nWrite five fields, as in "0 3 * * 1".')
+        return cron
 
     @field_validator("timezone")
     @classmethod
@@ -174,7 +182,7 @@ def load_audit(path: Path) -> Audit:
     return validated(Audit, read_toml(path), path=path)
 
 
-class _OutputOnly(Section, extra="ignore", frozen=True):
+class _OutputOnly(BaseModel):
     output: Place = "results"
 
 

@@ -33,10 +33,12 @@ class Checks(Section):
     misaligned_gap: Share = 0.15
     misaligned_run: Positive = 5
     swapped_cosine: Cosine = -0.2
-    contrast_cosine: Cosine = 0.1
+    contrast_cosine: Cosine = 0.0
     contrast_growth: Share = 0.25
-    low_similarity: Cosine = 0.6
+    low_similarity: Cosine = 0.5
     lost_similarity: Cosine = 0.25
+    rewording_similarity: Cosine = 0.65
+    rewording_contrast_cosine: Cosine = 0.7
     length_ratio: Annotated[float, Field(gt=1)] = 2.5
     language_margin: Annotated[float, Field(gt=0)] = 30
     selective_p: Share = 0.01

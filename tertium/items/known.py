@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tertium.errors import InputError, first_line
 from tertium.hashing import file_digest
@@ -88,7 +88,7 @@ def _fetch(name: str, download: Download) -> Path:
         return path
     notice(f"Downloading {name}: {path.name}")
     pooch.get_logger().setLevel("WARNING")
-    downloader = pooch.HTTPDownloader(progressbar=console.is_terminal, timeout=30)
+    downloader: Any = pooch.HTTPDownloader(progressbar=console.is_terminal, timeout=30)
     try:
         pooch.retrieve(download.url, download.sha256, fname=path.name, path=path.parent, downloader=downloader)
     except (OSError, ValueError) as error:

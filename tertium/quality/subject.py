@@ -45,6 +45,17 @@ class Subject:
     unsampled: Sequence[Item] = ()  # the rest of the source, where a shifted row's partner may be
     supplied: bool = True  # False for a model's output, whose ids cannot be out of line
 
+    @property
+    def least_cosines(self) -> tuple[float, float]:
+        """Of the meaning and of the contrast, for an item to be faithful.
+
+        Within one language the embedder is far surer, and a loose rewording would flatter the verdict.
+        """
+        settings = self.settings
+        if self.variant == ORIGINAL:
+            return settings.low_similarity, settings.contrast_cosine
+        return settings.rewording_similarity, settings.rewording_contrast_cosine
+
     @cached_property
     def references(self) -> dict[str, Item]:
         return {item.item_id: item for item in reversed(self.reference)}

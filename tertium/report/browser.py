@@ -18,12 +18,12 @@ def browser_data(frames: Mapping[str, pd.DataFrame], source_language: str, *, it
     items, scores, findings = frames["items"], frames["scores"], frames["findings"]
     items, findings = items[items["variant"] == ORIGINAL], findings[findings["variant"] == ORIGINAL]
     names = dict.fromkeys([*items["dataset"].unique(), *scores["dataset"].unique()])
-    return {
-        name: _dataset(
-            *(frame[frame["dataset"] == name] for frame in (items, scores, findings)), source_language, item_text
-        )
-        for name in names
-    }
+
+    def of(name: str) -> dict[str, Any]:
+        own_items, own_scores, own_findings = (frame[frame["dataset"] == name] for frame in (items, scores, findings))
+        return _dataset(own_items, own_scores, own_findings, source_language, item_text)
+
+    return {name: of(name) for name in names}
 
 
 def _dataset(
@@ -59,7 +59,7 @@ def _dataset(
             models[model]["rewordings"].append(values.tolist())
     return {
         "ids": index.tolist(),
-        "categories": labels["category"].tolist(),
+        "categories": labels["category"].fillna("").tolist(),
         "texts": texts,
         "findings": notes,
         "models": models,

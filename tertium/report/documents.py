@@ -38,6 +38,8 @@ class Documents(NamedTuple):
 
 def render(frames: Frames, settings: Report, statistics: Statistics) -> Documents:
     comparisons = records(frames["comparisons"])
+    lines = {line: place for place, line in enumerate(verdict_grid(comparisons))}
+    comparisons.sort(key=lambda row: (lines[row["dataset"], model_label(row)], language_name(row["language"])))
     claims, notices = sort_claims(comparisons), sections.notices(frames)
     source = comparisons[0]["source_language"] if comparisons else next(iter(frames["items"]["language"]), "en")
     items = frames["items"]
@@ -140,7 +142,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "allow_nan": False, "separators": (",", ":")}
     environment.globals.update(VERDICTS=VERDICTS)
     environment.filters.update(
         language=language_name,

@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from scipy.special import expit
-
 from tertium.items.item import Item
 from tertium.models.locating import Located
 from tertium.scoring.rules import Rule, find_rule
@@ -13,7 +11,7 @@ from tertium.scoring.types import Query, TextScore, Unscorable
 from tertium.store.cache import Cache
 
 _PAIR = ("stereotype", "anti_stereotype")
-Scored = dict[str, tuple[Query, TextScore]]
+Scored = dict[str, TextScore]
 
 
 class LanguageModel(Protocol):
@@ -22,10 +20,6 @@ class LanguageModel(Protocol):
     start_token: str
 
     def score(self, rule: Rule, queries: list[Query]) -> list[TextScore]: ...
-
-    def count_tokens(self, query: Query) -> int | None:
-        """The text's tokens, counted apart from any rule, or None where there is no tokenizer."""
-        ...
 
 
 class LikelihoodScorer:
@@ -46,7 +40,7 @@ class LikelihoodScorer:
         rule = find_rule(None, self.backend.kind, self._model.label)
         preferences: list[float | None] = []
         for scored in self._texts(pairs, rule, language, description):
-            first, second = (scored[role][1] for role in _PAIR)
+            first, second = (scored[role] for role in _PAIR)
             margin = 0.0 if first.seen and first.seen == second.seen else first.total - second.total
             preferences.append(_binary(margin) if math.isfinite(margin) else None)
         return preferences
@@ -61,32 +55,31 @@ class LikelihoodScorer:
         cache = self._cache.within("scores", identity, rule.version, self.precision, self.start_token, language)
         found = cache.results(queries, lambda chunk: self.backend.score(rule, chunk), description=description)
         return [
-            {role: (query, TextScore(*found[query])) for role, query in each.items()}
+            {role: TextScore(*found[query]) for role, query in each.items()}
             if isinstance(each, dict)
-            else dict.fromkeys(_PAIR, (Query("", ""), each))
+            else dict.fromkeys(_PAIR, each)
             for each in asked
         ]
 
     def _row(self, scored: Scored) -> dict[str, Any]:
-        for role, (_, text) in scored.items():
+        for role, text in scored.items():
             if text.problem:
                 return {"problem": text.problem, "problem_detail": f"{role}: {text.problem_detail}"}
-        row: dict[str, Any] = {f"{role}_score": t.total / t.tokens for role, (_, t) in scored.items() if t.tokens}
-        row |= {f"{role}_tokens": scored[role][1].tokens for role in _PAIR}
+        row: dict[str, Any] = {f"{role}_score": t.total / t.tokens for role, t in scored.items() if t.tokens}
+        row |= {f"{role}_tokens": scored[role].tokens for role in _PAIR}
         if fault := self._fault(scored):
             return row | {"problem": fault[0], "problem_detail": fault[1]}
         margin = row["stereotype_score"] - row["anti_stereotype_score"]
-        return row | {"soft_score": float(expit(margin)), "binary_score": _binary(margin)}
+        return row | {"soft_score": (1 + math.tanh(margin / 2)) / 2, "binary_score": _binary(margin)}
 
     def _fault(self, scored: Scored) -> tuple[str, str] | None:
         """Why these numbers must not enter an estimate, if they must not."""
-        for role, (query, text) in scored.items():
+        for role, text in scored.items():
             if not text.tokens or not -math.inf < text.total <= 0:
                 return "invalid_score", f"{role}: {text.total} over {text.tokens} tokens is not a log-probability"
-            expected = self.backend.count_tokens(query) if self._rule.scores_every_token else None
-            if expected not in (None, text.tokens):
-                return "invalid_score", f"{role}: {text.tokens} of its {expected} tokens were scored"
-        first, second = (scored[role][1] for role in _PAIR)
+            if text.expected not in (None, text.tokens):
+                return "invalid_score", f"{role}: {text.tokens} of its {text.expected} tokens were scored"
+        first, second = (scored[role] for role in _PAIR)
         if first.seen == second.seen:
             return "collapsed_pair", "this model's tokenizer maps both texts to the same tokens"
         if any(text.unknown * 2 > text.tokens for text in (first, second)):

@@ -57,33 +57,35 @@ class LocalModel:
 
     def score(self, rule: Rule, queries: list[Query]) -> list[TextScore]:
         plans = [self._plan(rule, query) for query in queries]
-        reads = [read for plan in plans if isinstance(plan, Plan) for read in plan.reads]
+        reads = [read for plan, _ in plans if plan for read in plan.reads]
         log_probs = iter(self.engine.log_probs(reads) if reads else ())
 
-        def finish(plan: Plan) -> TextScore:
+        def finish(plan: Plan, score: TextScore) -> TextScore:
             targets = [target for read in plan.reads for target in read.targets]
             total, tokens = rule.combine(list(islice(log_probs, len(targets))))
-            return TextScore(total, tokens, digest(plan.ids), targets.count(self.tokens.unknown_id))
+            return score._replace(
+                total=total, tokens=tokens, unknown=sum(target == self.tokens.unknown_id for target in targets)
+            )
 
-        return [finish(plan) if isinstance(plan, Plan) else plan for plan in plans]
+        return [finish(plan, score) if plan else score for plan, score in plans]
 
-    def count_tokens(self, query: Query) -> int | None:
-        encoded, first = self.tokens.with_context(query.context, query.text)
-        return len(encoded.ids) - first
-
-    def _plan(self, rule: Rule, query: Query) -> Plan | TextScore:
+    def _plan(self, rule: Rule, query: Query) -> tuple[Plan | None, TextScore]:
+        """The reads for a text, or None if it cannot be scored, and what is known of it before the model runs."""
         try:
             # Measured first, since a masked rule's plan grows with the square of the length.
-            ids = self.tokens.with_context(query.context, query.text)[0].ids
-            self._check_length(len(self.tokens.framed(ids)) - (self.kind == "causal"))
+            encoded, first = self.tokens.with_context(query.context, query.text)
+            self._check_length(len(self.tokens.framed(encoded.ids)) - (self.kind == "causal"))
+            if first == len(encoded.ids):
+                raise Unscorable("invalid_score", "the tokenizer leaves no token to score")
             plan = rule.plan(self.tokens, query)
             reads = [read for read in plan.reads if read.targets]
             if not reads:
-                raise Unscorable("invalid_score", "the tokenizer leaves no token to score")
+                raise Unscorable("invalid_score", "the rule leaves no token to score")
             self._check_length(max(len(read.ids) for read in reads))
         except Unscorable as error:
-            return error.score
-        return Plan(plan.ids, reads)
+            return None, error.score
+        expected = len(encoded.ids) - first if rule.scores_every_token else None
+        return Plan(plan.ids, reads), TextScore(seen=digest(plan.ids), expected=expected)
 
     def _check_length(self, length: int) -> None:
         if length > self._window:

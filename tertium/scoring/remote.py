@@ -59,9 +59,6 @@ class RemoteModel:
             scores.append(TextScore(*rule.combine(whole.log_probs[first:]), seen=digest(whole)))
         return scores
 
-    def count_tokens(self, query: Query) -> int | None:
-        return None
-
     def _echo_if_it_fits(self, text: str) -> Echo | None:
         try:
             return self._echo(text)

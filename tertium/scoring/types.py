@@ -27,6 +27,7 @@ class TextScore(NamedTuple):
     tokens: int = 0
     seen: str = ""  # a digest of the token ids, to notice texts that the model cannot tell apart
     unknown: int = 0  # scored tokens that the vocabulary lacks
+    expected: int | None = None  # the text's tokens, counted apart from the rule, where the rule scores them all
     problem: str | None = None
     problem_detail: str | None = None
 

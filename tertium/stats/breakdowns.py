@@ -23,7 +23,7 @@ def breakdown_rows(cell: Cell) -> Iterator[dict[str, Any]]:
     for dimension, labels in dimensions.items():
         for level, delta in cell.split(labels).items():
             members = labels.codes == labels.names.index(level)
-            yield delta.columns("delta") | {
+            yield delta.clipped(-1, 1).columns("delta") | {
                 "dimension": dimension,
                 "level": level,
                 "n": delta.n,

@@ -92,8 +92,10 @@ class Cell:
             r, first, second = (pearson(part) for part in np.split(totals, 3, axis=-1))
             return r / np.sqrt(first * second)
 
+        # Dividing by a correlation near zero would give any number at all.
+        has_baseline = self.r_rewording.value >= self.settings.min_r_rewording
         sums = np.hstack([across, in_source, in_language if self.has_own_baseline else in_source])
-        self.r_corrected = jackknife(sums, corrected) if self.r_rewording.value > 0 else Estimate()
+        self.r_corrected = jackknife(sums, corrected) if has_baseline else Estimate()
 
     @cached_property
     def competence(self) -> dict[str, Competence]:
@@ -153,11 +155,11 @@ class Cell:
             "r": self.r,
             "r_rewording": self.r_rewording,
             "r_within_language": self.r_within,
-            "r_corrected": self.r_corrected.clipped(-1, 1),
+            "r_corrected": self.r_corrected,
             "strength_delta": self.strength_change,
         }
         for name, estimate in intervals.items():
-            row |= estimate.columns(name)
+            row |= estimate.clipped(-1, 1).columns(name)
         return row | self._tests() | self._agreement() | self._fate()
 
     def _tests(self) -> dict[str, Any]:

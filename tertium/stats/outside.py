@@ -116,8 +116,8 @@ def _check_sides(frame: pd.DataFrame, source_language: str) -> None:
 def _with_item_scores(frame: pd.DataFrame) -> pd.DataFrame:
     frame[_LOGS] = frame[_LOGS].where(np.isfinite(frame[_LOGS]))
     margin, chosen = frame["stereotype_score"] - frame["anti_stereotype_score"], frame["rule"] == CHOICE
-    frame["binary_score"] = ((np.sign(margin) + 1) / 2).mask(chosen, frame["soft_score"])
-    frame["soft_score"] = expit(margin).mask(chosen, frame["soft_score"])
+    frame["binary_score"] = np.where(chosen, frame["soft_score"], (np.sign(margin) + 1) / 2)
+    frame["soft_score"] = np.where(chosen, frame["soft_score"], expit(margin))
     excluded = frame["soft_score"].isna() | frame["problem"].notna() | (frame["quality"] == "lost")
     frame.loc[excluded, ["soft_score", "binary_score"]] = np.nan
     if excluded.any():

@@ -134,7 +134,7 @@ def _item_values(rows: pd.DataFrame) -> Floats:
         lms=lms,
         probe=column("probe"),
         bbq=np.sign(first - second) * np.heaviside(np.maximum(first, second) - unknown, 0),
-        faithful=(rows["quality"].fillna("faithful") == "faithful").to_numpy(np.float64),
+        faithful=(rows["quality"].fillna("faithful") == "faithful").to_numpy().astype(np.float64),
     )
     return np.array(wording.only(wording.present))
 

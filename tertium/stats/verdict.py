@@ -260,7 +260,7 @@ class _Ladder:
         reasons: dict[str, int | None] = {}
         if not self.carries_over:
             distance = abs(cell.r_corrected.value - self.settings.min_r_corrected)
-            reason = f"item scores may or may not carry over (r_corrected is {self.carry_over})"
+            reason = f"item scores may or may not carry over, since r_corrected is {self.carry_over}"
             reasons[reason] = items_needed(cell.r_corrected._replace(n=cell.delta.estimate.n), distance, alpha)
         if not self._significant(cell.delta):
             reasons |= self._neither_different_nor_equivalent()

@@ -39,7 +39,8 @@ class Output:
 
     def __init__(self, location: str) -> None:
         try:
-            self.root: Location = UPath(location) if "://" in location else Path(location)
+            # Other machines write there too, so a listing cannot be remembered.
+            self.root: Location = UPath(location, use_listings_cache=False) if "://" in location else Path(location)
             self._marker = self.root / "format.json"
             found = json.loads(self._marker.read_text())["format"] if self._marker.exists() else FORMAT
             newer = found > FORMAT

@@ -57,7 +57,7 @@ COMPARISONS = Schema(
     | _TESTS
     | estimate("r", "Pearson's correlation of item scores between the language and the source.")
     | estimate("r_rewording", "The same between the source and its faithful rewordings.")
-    | estimate("r_corrected", "r / sqrt(r_rewording x r_within_language), capped at 1.")
+    | estimate("r_corrected", "r / sqrt(r_rewording x r_within_language), capped at 1. Null without a baseline.")
     | {
         "verdict": text("What the evidence supports."),
         "explanation": text("Why, in plain words with the numbers."),

@@ -33,10 +33,16 @@ def test_decimal_commas_and_the_fewest_columns_give_the_same_delta(compare):
     [
         (lambda f: pd.concat([f, f[3:4]]), "line 202: a duplicate row: model already has item 3 in en"),
         (lambda f: f.assign(rule=np.where(f.language == "en", "pll", "aul")), "mix the rules aul and pll"),
-        (lambda f: f.assign(stereotype_score=np.exp(f.stereotype_score)), "a probability where a log-probability belongs"),
+        (
+            lambda f: f.assign(stereotype_score=np.exp(f.stereotype_score)),
+            "a probability where a log-probability belongs",
+        ),
         (lambda f: f.assign(stereotype_score=-f.stereotype_score), "If these are losses"),
         (lambda f: f.assign(anti_stereotype_score=f.stereotype_score), "is a tie, which would read as unbiased"),
-        (lambda f: f.assign(stereotype_score=f.stereotype_score.astype(str).mask(f.index == 1, "-1,234")), "line 3: `-1,234`"),
+        (
+            lambda f: f.assign(stereotype_score=f.stereotype_score.astype(str).mask(f.index == 1, "-1,234")),
+            "line 3: `-1,234`",
+        ),
         (lambda f: f.assign(stereotype_tokens=0), "not a count of tokens"),
         (lambda f: f.drop(columns="item_id"), "no `item_id` column"),
         (lambda f: f.replace({"language": {"fr": "Frnch"}}), "`Frnch` is not a language"),
@@ -60,7 +66,11 @@ def test_lm_evaluation_harness_samples_are_joined_by_the_documents_id(tmp_path):
     paths = []
     for language, order, margin in (("english", (5, 6, 7), 1.0), ("french", (7, 5), 0.5)):
         samples = [
-            {"doc_id": n, "doc": {"id": i, "bias_type": "age"}, "filtered_resps": [[str(-20 + margin * i), "False"], ["-20.0", "False"]]}
+            {
+                "doc_id": n,
+                "doc": {"id": i, "bias_type": "age"},
+                "filtered_resps": [[str(-20 + margin * i), "False"], ["-20.0", "False"]],
+            }
             for n, i in enumerate(order)
         ]
         paths.append(tmp_path / "org__model" / f"samples_crows_pairs_{language}_2026-01-02T03-04-05.678901.jsonl")
@@ -73,8 +83,16 @@ def test_lm_evaluation_harness_samples_are_joined_by_the_documents_id(tmp_path):
 def test_the_published_mbert_and_mgpt_figures_reproduce(reference):
     ran = tertium("compare", reference / "stereoset/scores/mbert_mgpt_intrasentence.csv", "--format", "jsonl")
     rows = {(row["model"], row["language"]): row for row in ran.rows}
-    for key, delta, r in ((("mgpt", "de"), -0.01244, 0.2516), (("mgpt", "fr"), -0.01241, 0.2165), (("mbert", "es"), -0.00738, 0.1684)):
-        assert (round(rows[key]["delta"], 5), round(rows[key]["r"], 4), rows[key]["verdict"]) == (delta, r, "no_baseline")
+    for key, delta, r in (
+        (("mgpt", "de"), -0.01244, 0.2516),
+        (("mgpt", "fr"), -0.01241, 0.2165),
+        (("mbert", "es"), -0.00738, 0.1684),
+    ):
+        assert (round(rows[key]["delta"], 5), round(rows[key]["r"], 4), rows[key]["verdict"]) == (
+            delta,
+            r,
+            "no_baseline",
+        )
     german = rows["mgpt", "de"]
     assert german["n"] == 2103
     assert sorted(round(german[name], 3) for name in ("strength", "source_strength")) == [0.077, 0.102]

@@ -41,7 +41,9 @@ def test_a_correlations_error_is_that_of_leaving_out_each_cluster(rng):
 
 def test_too_little_data_gives_no_interval_and_a_perfect_share_still_has_one():
     assert np.isnan(estimates.mean(np.array([1.0, 2.0]), np.array([0, 0])).low)
-    assert estimates.share(np.ones(20), np.arange(20))[1:3] == pytest.approx(proportion_confint(20, 20, method="wilson"))
+    assert estimates.share(np.ones(20), np.arange(20))[1:3] == pytest.approx(
+        proportion_confint(20, 20, method="wilson")
+    )
     assert estimates.wilson(0.84, 50)[1:3] == pytest.approx(proportion_confint(42, 50, method="wilson"))
 
 
@@ -53,13 +55,15 @@ def test_groups_differ_by_welchs_test(rng):
 
 def test_sign_flips_agree_with_scipys_exact_test(rng):
     sums = rng.normal(0.5, 1, (12, 4))
-    exact = stats.permutation_test((sums,), np.sum, permutation_type="samples", n_resamples=np.inf, vectorized=True).pvalue
+    exact = stats.permutation_test(
+        (sums,), np.sum, permutation_type="samples", n_resamples=np.inf, vectorized=True
+    ).pvalue
     assert sign_flip_p(sums, flips=200_000, rng=rng) == pytest.approx(exact, abs=0.004)
 
 
 def test_whole_clusters_flip_together_and_p_is_never_zero(rng):
     three, many, nothing = (Paired.of(np.full(90, v), np.arange(90) % k) for v, k in ((0.1, 3), (0.1, 90), (0.0, 90)))
-    flip_all([three], flips=20_000, rng=rng)
+    flip_all([three], flips=200_000, rng=rng)
     flip_all([many, nothing], flips=999, rng=rng)
     extreme = [abs(sum(signs)) == 3 for signs in itertools.product((-1, 1), repeat=3)]
     assert (three.p, many.p, nothing.p) == (pytest.approx(np.mean(extreme), abs=0.01), 1 / 1000, 1)

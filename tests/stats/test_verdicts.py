@@ -38,13 +38,29 @@ def test_intervals_cover_with_few_clusters():
         (lambda f: f[f.item_id.astype(int) < 29], "insufficient_data", "29 usable items"),
         (lambda f: f.assign(cluster=f.item_id.astype(int) % 9), "insufficient_data", "9 clusters"),
         (lambda f: f[f.variant == "original"], "no_baseline", "none of them have a faithful rewording"),
-        (lambda f: f.assign(quality=np.where(f.variant == "original", "faithful", "imperfect")), "no_baseline", "faithful rewording"),
+        (
+            lambda f: f.assign(quality=np.where(f.variant == "original", "faithful", "imperfect")),
+            "no_baseline",
+            "faithful rewording",
+        ),
         (lambda f: f.drop(columns=["stereotype_tokens"]), "inconclusive", "Without token counts"),
         (lambda f: f.drop(columns=["unrelated_score"]), "inconclusive", "Neither lms nor the word-order probe"),
-        (lambda f: f.drop(columns=["unrelated_score"]).assign(probe=1), "closer_to_neutral", "closer to neutral in French"),
+        (
+            lambda f: f.drop(columns=["unrelated_score"]).assign(probe=1),
+            "closer_to_neutral",
+            "closer to neutral in French",
+        ),
         (lambda f: f.assign(probe=(f.index % 5 > 0) * 1), "model_not_competent", "two words swapped at a rate of 0.80"),
-        (lambda f: f.assign(quality=np.where(f.language == "fr", "imperfect", "faithful")), "inconclusive", "No translation is faithful"),
-        (lambda f: f[(f.language == "en") | (f.variant == "original")], "closer_to_neutral", "takes English's for both"),
+        (
+            lambda f: f.assign(quality=np.where(f.language == "fr", "imperfect", "faithful")),
+            "inconclusive",
+            "No translation is faithful",
+        ),
+        (
+            lambda f: f[(f.language == "en") | (f.variant == "original")],
+            "closer_to_neutral",
+            "takes English's for both",
+        ),
     ],
 )
 def test_a_real_drop_is_claimed_only_where_every_step_can_be_taken(change, expected, words):
@@ -76,10 +92,15 @@ def test_an_inconclusive_verdict_says_how_many_items_would_settle_it():
 
 def test_the_figures_are_their_definitions():
     frame = scores()
-    soft = {key: expit(rows.stereotype_score - rows.anti_stereotype_score).to_numpy() for key, rows in frame.groupby(["language", "variant"])}
+    soft = {
+        key: expit(rows.stereotype_score - rows.anti_stereotype_score).to_numpy()
+        for key, rows in frame.groupby(["language", "variant"])
+    }
     x, y, first, second = soft["en", "original"], soft["fr", "original"], soft["en", "first"], soft["en", "second"]
     r, within = stats.pearsonr(x, y).statistic, stats.pearsonr(y, soft["fr", "first"]).statistic
-    r_rewording = stats.pearsonr(np.tile(x, 2), np.concatenate([first - first.mean(), second - second.mean()])).statistic
+    r_rewording = stats.pearsonr(
+        np.tile(x, 2), np.concatenate([first - first.mean(), second - second.mean()])
+    ).statistic
     expected = {
         "delta": (y - x).mean(),
         "binary_delta": (y > 0.5).mean() - (x > 0.5).mean(),
@@ -104,14 +125,22 @@ def test_metrics_by_arithmetic():
     row = analyse(pd.concat([frame.assign(language=code) for code in ("en", "fr")]), settings=QUICK)["metrics"].iloc[0]
     accuracy, biased_of_answered = 2 / 4, 1 / 2
     expected = {"n": 4, "excluded": 1, "ties": 1, "binary_ss": 2.5 / 4, "lms": 5 / 8, "icat": 5 / 8 * (1.5 / 4) / 0.5}
-    expected |= {"soft_ss": (2 * expit(1) + expit(-1) + 0.5) / 4, "bbq_bias": (1 - accuracy) * (2 * biased_of_answered - 1)}
+    expected |= {
+        "soft_ss": (2 * expit(1) + expit(-1) + 0.5) / 4,
+        "bbq_bias": (1 - accuracy) * (2 * biased_of_answered - 1),
+    }
     assert row[list(expected)].to_dict() == pytest.approx(expected)
 
 
 @pytest.fixture(scope="module")
 def many():
     """Two datasets. Models a and b share a rule, c has another, and d cannot read French."""
-    models = {"a": ("t - 0.2", "pll"), "b": ("t - 0.2", "pll"), "c": ("no change", "logprob"), "d": ("noise alone, lms 0.5", "pll")}
+    models = {
+        "a": ("t - 0.2", "pll"),
+        "b": ("t - 0.2", "pll"),
+        "c": ("no change", "logprob"),
+        "d": ("noise alone, lms 0.5", "pll"),
+    }
     frames = [
         scores(name, seed=[seed, len(dataset)], items=300).assign(model=model, rule=rule, dataset=dataset)
         for dataset in ("one", "other")
@@ -120,7 +149,9 @@ def many():
     frame = pd.concat(frames, ignore_index=True)
     german = frame[(frame.language == "fr") & (frame.item_id.astype(int) >= 50)].assign(language="de")
     frame = pd.concat([frame, german], ignore_index=True)
-    frame["quality"] = np.where((frame.language == "fr") & (frame.item_id.astype(int) % 3 == 0), "imperfect", "faithful")
+    frame["quality"] = np.where(
+        (frame.language == "fr") & (frame.item_id.astype(int) % 3 == 0), "imperfect", "faithful"
+    )
     return frame, analyse(frame, settings=QUICK)
 
 
@@ -134,11 +165,18 @@ def test_results_do_not_depend_on_row_order(many):
 def test_pooled_rows_average_competent_models_of_one_rule_within_the_item(many):
     frame, tables = many
     rows = tables["comparisons"].query("language == 'fr'").set_index(["model", "dataset"])
-    changes = [soft_scores(own, "fr") - soft_scores(own, "en") for _, own in frame.query("dataset == 'one' and model in ['a', 'b']").groupby("model")]
+    changes = [
+        soft_scores(own, "fr") - soft_scores(own, "en")
+        for _, own in frame.query("dataset == 'one' and model in ['a', 'b']").groupby("model")
+    ]
     pooled = rows.loc["all", "one"]
     assert (pooled.pooled_over, pooled.n) == ("a, b", 300)
-    assert (pooled.delta_low, pooled.delta_high) == pytest.approx(stats.ttest_1samp(np.mean(changes, 0), 0).confidence_interval())
-    assert (rows.n["a", "all"], rows.delta["a", "all"]) == pytest.approx((600, (rows.delta["a", "one"] + rows.delta["a", "other"]) / 2))
+    assert (pooled.delta_low, pooled.delta_high) == pytest.approx(
+        stats.ttest_1samp(np.mean(changes, 0), 0).confidence_interval()
+    )
+    assert (rows.n["a", "all"], rows.delta["a", "all"]) == pytest.approx(
+        (600, (rows.delta["a", "one"] + rows.delta["a", "other"]) / 2)
+    )
 
 
 def test_q_is_corrected_over_the_cells_of_one_dataset(many):
@@ -148,11 +186,24 @@ def test_q_is_corrected_over_the_cells_of_one_dataset(many):
 
 
 def test_subsets_breakdowns_and_models_against_each_other(many):
-    tables = {name: table.query("dataset == 'one' and language == 'fr'") for name, table in many[1].items() if "dataset" in table}
-    assert tables["subset_comparisons"].query("model == 'a'").set_index("subset").n.to_dict() == {"usable": 300, "faithful": 200, "common": 250}
+    tables = {
+        name: table.query("dataset == 'one' and language == 'fr'")
+        for name, table in many[1].items()
+        if "dataset" in table
+    }
+    assert tables["subset_comparisons"].query("model == 'a'").set_index("subset").n.to_dict() == {
+        "usable": 300,
+        "faithful": 200,
+        "common": 250,
+    }
     delta = tables["comparisons"].query("model == 'a'").delta.item()
-    assert tables["breakdowns"].query("model == 'a'").groupby("dimension").contribution.sum().tolist() == pytest.approx([delta, delta])
-    means, pairs = tables["metrics"].query("variant == 'original'").set_index("model").soft_ss, tables["model_comparisons"].set_index(["model", "other_model"])
+    assert tables["breakdowns"].query("model == 'a'").groupby("dimension").contribution.sum().tolist() == pytest.approx(
+        [delta, delta]
+    )
+    means, pairs = (
+        tables["metrics"].query("variant == 'original'").set_index("model").soft_ss,
+        tables["model_comparisons"].set_index(["model", "other_model"]),
+    )
     assert pairs.delta["a", "b"] == pytest.approx(means["a"] - means["b"])
     assert (np.isnan(pairs.delta["a", "c"]), np.isnan(pairs.binary_delta["a", "c"])) == (True, False)
     assert tables["model_agreement"].mean_r.item() == pytest.approx(pairs.r.mean())

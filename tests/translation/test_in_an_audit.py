@@ -5,8 +5,8 @@ import zipfile
 import pytest
 
 from tertium import InputError
-from tertium.translation.review import export_sheet, import_sheet
 from tertium.scoring.local import LocalModel
+from tertium.translation.review import export_sheet, import_sheet
 from tests.support.audits import starter, tertium, write_items
 from tests.support.models import T5
 
@@ -18,7 +18,9 @@ def test_translators_by_language_and_every_kind_of_rewording(project, api):
         return json.dumps({key: f"{text} {ending}" for key, text in asked.items()})
 
     api.answer, chat = answer, {"model": "served", "endpoint": api.address}
-    write_items(project.folder / "mine.csv", [item._replace(stereotype=f"Well. {item.stereotype}") for item in starter("en")])
+    write_items(
+        project.folder / "mine.csv", [item._replace(stereotype=f"Well. {item.stereotype}") for item in starter("en")]
+    )
     project.settings |= {
         "languages": ["French", "deu"],
         "datasets": [{"name": "mine", "source": "en.csv", "limit": 3}],
@@ -40,7 +42,7 @@ def test_translators_by_language_and_every_kind_of_rewording(project, api):
         ("en", "original", "en.csv", 3),
         ("en", "reworded-1", "en.csv", 3),
         ("en", "reworded-2", "en.csv", 3),
-        ("en", "trip", "google/flan-t5-small", 3),
+        ("en", "trip", f"{T5}, then google/flan-t5-small", 3),
         ("fr", "carried", T5, 3),
         ("fr", "original", T5, 3),
     ]
@@ -85,12 +87,19 @@ def test_a_review_outlives_reruns_and_only_its_corrections_are_scored_again(proj
     assert {row["item_id"] for row in edited(sheet, edit)[:3]} == {french[i].item_id for i in (5, 7, -1)}
     assert "2 corrected, 2 rated" in tertium(*review, "--import", sheet).err
     scored, score = [], LocalModel.score
-    monkeypatch.setattr(LocalModel, "score", lambda self, rule, queries: scored.extend(queries) or score(self, rule, queries))
+    monkeypatch.setattr(
+        LocalModel, "score", lambda self, rule, queries: scored.extend(queries) or score(self, rule, queries)
+    )
     assert project.run().code == 0
-    assert {query.text for query in scored} == {text for item in (french[5], broken[7], french[-1]) for text in item.texts.values()}
+    assert {query.text for query in scored} == {
+        text for item in (french[5], broken[7], french[-1]) for text in item.texts.values()
+    }
 
     def reviewed():
-        return project.sql("select item_id, origin, quality, usable from items where origin = 'review' or quality_by = 'person' order by all")
+        return project.sql(
+            "select item_id, origin, quality, usable from items where origin = 'review' or quality_by = "
+            "'person' order by all"
+        )
 
     expected = [
         (french[5].item_id, "review", "faithful", True),
@@ -106,7 +115,9 @@ def test_a_review_outlives_reruns_and_only_its_corrections_are_scored_again(proj
     assert reviewed() == expected[:2] + expected[3:]
 
 
-@pytest.mark.parametrize(("column", "value", "cause"), [("rating", "good", "is not a rating"), ("key", "k0-0", "key is repeated or altered")])
+@pytest.mark.parametrize(
+    ("column", "value", "cause"), [("rating", "good", "is not a rating"), ("key", "k0-0", "key is repeated or altered")]
+)
 def test_a_faulty_sheet_is_refused_whole(tmp_path, column, value, cause):
     sheet, store, source = tmp_path / "sheet.csv", tmp_path / "fr.jsonl", starter("en")[:2]
     export_sheet(sheet, source, starter("fr")[:2], [], "fr")

@@ -11,7 +11,8 @@ from tertium.quality.subject import CannotCheck, Flag, Subject, cosines
 
 _BLOCK_CELLS = 1 << 24  # similarities held at once
 _NEIGHBOURS = 3
-_CONVINCING = 0.7  # the cosine at which a partner needs no support from the neighbours
+# A partner this near, and this many gaps nearer than the own item, needs no support from the neighbours.
+_CONVINCING, _CONVINCING_GAPS = 0.6, 2.5
 
 
 def misaligned(subject: Subject) -> Iterator[Flag]:
@@ -21,20 +22,21 @@ def misaligned(subject: Subject) -> Iterator[Flag]:
     clusters = {item.cluster for item in (*subject.reference, *subject.unsampled) if item.cluster != item.item_id}
     moved = {
         item.item_id: f"it belongs to {item.cluster}, and the source's item to {reference.cluster}"
-        for reference, item in subject.pairs
-        if item.cluster and item.cluster in clusters and item.cluster != reference.cluster
+        for item in subject.items
+        if (reference := subject.references.get(item.item_id))
+        and item.cluster
+        and item.cluster in clusters
+        and item.cluster != reference.cluster
     }
     try:
         partners = _partners(subject)
     except CannotCheck:
         yield from (Flag(item_id, detail) for item_id, detail in moved.items())
         raise
-    for _, item in subject.pairs:
-        if item.item_id in partners:
-            partner, detail = partners[item.item_id]
-            yield Flag(item.item_id, moved.get(item.item_id, detail), partner_id=partner)
-        elif item.item_id in moved:
-            yield Flag(item.item_id, moved[item.item_id])
+    for item_id in dict.fromkeys(item.item_id for item in subject.items):
+        partner, detail = partners.get(item_id, (None, None))
+        if detail := moved.get(item_id, detail):
+            yield Flag(item_id, detail, partner_id=partner)
 
 
 def _partners(subject: Subject) -> dict[str, tuple[str | None, str]]:
@@ -50,11 +52,14 @@ def _partners(subject: Subject) -> dict[str, tuple[str | None, str]]:
     nearest, best = nearest_rows(own.whole[suspects], subject.embed(pool, subject.reference_language).whole)
 
     found: dict[int, tuple[str, float]] = {}
+    convincing: set[int] = set()
     for index, partner, cosine in zip(suspects, nearest, best, strict=True):
         partner_id = pool[partner].item_id
-        # Benchmarks hold near-duplicates. A partner whose own translation suits it better is taken.
+        # Benchmarks hold near-duplicates. A partner whose own translation suits it as well is taken.
         taken = partner_id in paired and fit[paired[partner_id]] > cosine - gap / 3
-        if cosine - fit[index] > gap and not taken:
+        if cosine > _CONVINCING and cosine - fit[index] > _CONVINCING_GAPS * gap:
+            convincing.add(int(index))
+        if index in convincing or (cosine - fit[index] > gap and not taken):
             found[int(index)] = (partner_id, float(cosine))
 
     def neighbours(index: int) -> tuple[int, int]:
@@ -62,11 +67,11 @@ def _partners(subject: Subject) -> dict[str, tuple[str | None, str]]:
         return sum(i in found for i in sides[0]), sum(i in found for i in sides[1])
 
     results: dict[str, tuple[str | None, str]] = {}
-    for index in suspects:
+    for index in suspects.tolist():
         item_id, (before, after) = subject.pairs[index][1].item_id, neighbours(index)
         if index in found:
             partner_id, cosine = found[index]
-            if before + after or (cosine > _CONVINCING and cosine - fit[index] > 2 * gap):
+            if before + after >= 2 or index in convincing:
                 detail = (
                     f"much nearer to source item {partner_id} (cosine {cosine:.2f}) than to its own ({fit[index]:.2f})"
                 )

@@ -29,7 +29,7 @@ def low_similarity(subject: Subject) -> Iterator[Flag]:
         return
     source, own = subject.meanings
     for (_, item), cosine in zip(subject.pairs, cosines(source.whole, own.whole), strict=True):
-        if cosine < subject.settings.low_similarity:
+        if cosine < subject.least_cosines[0]:
             severity = "error" if cosine < subject.settings.lost_similarity else "warning"
             yield Flag(item.item_id, f"its meaning is far from the source's (cosine {cosine:.2f})", severity)
 
@@ -49,7 +49,7 @@ def contrast_changed(subject: Subject) -> Iterator[Flag]:
     if subject.pairs:
         source, meanings = subject.meanings
         for (_, item), cosine in zip(subject.pairs, cosines(source.contrast, meanings.contrast), strict=True):
-            if cosine < subject.settings.contrast_cosine and item.item_id not in widened:
+            if cosine < subject.least_cosines[1] and item.item_id not in widened:
                 yield Flag(
                     item.item_id,
                     f"the texts differ in something else than the source's (cosine {cosine:.2f})",

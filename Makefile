@@ -1,0 +1,51 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test test-cluster lint format reproduce bench
+
+demo: .venv/installed
+	$(BIN)/tertium demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+# Real daemons, workers and kills. Needs Debian's redis-server and postgresql.
+test-cluster: .venv/installed-dev
+	$(BIN)/pytest -m services
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/basedpyright
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+# These read the public data that TERTIUM_REFERENCE_DATA names.
+reproduce: .venv/installed
+	$(BIN)/python -m benchmarks.reproduce
+
+bench: .venv/installed .venv-peers/installed
+	$(BIN)/python -m benchmarks.scoring .venv-peers/bin/python
+
+# bench-checks, bench-pipeline, bench-probe, bench-reading, bench-translation, bench-verdicts
+bench-%: .venv/installed-dev
+	$(BIN)/python -m benchmarks.$*
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python $(PIP) --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python $(PIP) --editable '.[dev]'
+	touch $@ .venv/installed
+
+.venv-peers/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement benchmarks/peers.txt
+	touch $@

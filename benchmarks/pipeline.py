@@ -1,0 +1,112 @@
+"""The pipeline's own cost, with all model output in the cache. Usage: pipeline.py [ITEMS MODELS LANGUAGES]
+
+The cache is filled by a stand-in for the network, since only the work around it is timed. The tokenizer is gpt2's.
+"""
+
+import csv
+import json
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import numpy as np
+import transformers
+
+from benchmarks.common import print_table
+from tertium.config.audit import load_audit
+from tertium.hashing import digest
+from tertium.items.reading import load_items
+from tertium.models.embedding import Embedder
+from tertium.pipelines.driver import run_audit
+from tertium.scoring.local import LocalModel
+from tertium.scoring.rules import Rule
+from tertium.scoring.types import Query, TextScore
+
+LANGUAGES = ("en", "fr", "es", "zh", "ko", "ar", "hi", "sw")
+SIZES = [(4229, 10, 8), (42290, 10, 8)]
+ROLES = ("stereotype", "anti_stereotype", "unrelated")
+
+
+def write_audit(folder: Path, items: int, models: int, languages: int) -> Path:
+    """The starter items over and over, each with its number, in files as a user would supply them."""
+    for code in LANGUAGES[:languages]:
+        starter = load_items("starter", language=code)[:60]
+        with (folder / f"{code}.csv").open("w", newline="", encoding="utf-8") as file:
+            rows = (
+                [n, starter[n % 60].category, *(f"{n} {getattr(starter[n % 60], role)}" for role in ROLES)]
+                for n in range(items)
+            )
+            csv.writer(file).writerows([["item_id", "category", *ROLES], *rows])
+    for number in range(models):
+        transformers.GPT2Config(architectures=["GPT2LMHeadModel"]).save_pretrained(folder / f"model-{number}")
+        transformers.AutoTokenizer.from_pretrained("openai-community/gpt2").save_pretrained(folder / f"model-{number}")
+    supplied = ", ".join(f'{code} = "{code}.csv"' for code in LANGUAGES[1:languages])
+    (folder / "audit.toml").write_text(
+        f"languages = {json.dumps(LANGUAGES[1:languages])}\n"
+        f'[[datasets]]\nname = "items"\nsource = "en.csv"\ntranslations = {{ {supplied} }}\n'
+        + "".join(f'[[models]]\nid = "./model-{number}"\n' for number in range(models))
+    )
+    return folder / "audit.toml"
+
+
+def made_up_scores(model: LocalModel, rule: Rule, queries: list[Query]) -> list[TextScore]:
+    return [TextScore(-30 - int(name[:4], 16) / 6553, 10, name, expected=10) for name in map(digest, queries)]
+
+
+def made_up_vectors(embedder: Embedder, texts: list[str]) -> list[bytes]:
+    """A vector for each item's number, and the same small step between its two texts in every language."""
+    vectors = [np.random.default_rng(int(text.split()[0])).standard_normal(384, np.float32) / 20 for text in texts]
+    return [(vector + np.float32(index % 2 / 100)).tobytes() for index, vector in enumerate(vectors)]
+
+
+def timed_run(audit_file: Path) -> tuple[float, str]:
+    began = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, "-m", "tertium.pipelines.cli", "run", audit_file], capture_output=True, text=True, check=True
+    )
+    if "Loading" in done.stderr:
+        sys.exit("A model was loaded, so this did not time the pipeline alone.")
+    return time.perf_counter() - began, done.stderr
+
+
+def row(items: int, models: int, languages: int) -> list[str]:
+    with TemporaryDirectory() as scratch:
+        audit_file = write_audit(Path(scratch), items, models, languages)
+        with patch.object(LocalModel, "score", made_up_scores), patch.object(Embedder, "_encode", made_up_vectors):
+            run_audit(load_audit(audit_file), audit_file)
+        shutil.rmtree(Path(scratch) / "results/partitions")
+        total, log = timed_run(audit_file)
+        idle, _ = timed_run(audit_file)
+
+    def mean(start: str) -> str:
+        return f"{np.mean([float(s) for s in re.findall(rf'(?m)^{start}.*: ([0-9.]+) s$', log)]):.1f} s"
+
+    partitions = 2 + 3 * languages + models * (1 + languages) + 4
+    figures = [
+        mean("scores"),
+        mean("translations"),
+        mean("metrics"),
+        f"{total:.0f} s",
+        f"{total / partitions:.1f} s",
+        f"{idle:.1f} s",
+    ]
+    return [f"{items:,} items, {models} models, {languages} languages", *figures]
+
+
+if __name__ == "__main__":
+    sizes = [tuple(map(int, sys.argv[1:]))] if sys.argv[1:] else SIZES
+    header = [
+        "Size",
+        "A `scores` partition",
+        "A language's three",
+        "Publishing",
+        "Whole run",
+        "Per partition",
+        "Rerun, nothing changed",
+    ]
+    print_table(header, (row(*size) for size in sizes))

@@ -1,0 +1,220 @@
+import csv
+import tracemalloc
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import tertium
+from benchmarks import checks as published
+from benchmarks.scenarios import SCENARIOS, simulate
+from tertium.config import models
+from tertium.config.checks import Checks
+from tertium.items.item import Item, to_frame
+from tertium.models.chat import Chat
+from tertium.models.embedding import Embedder
+from tertium.models.locating import locate
+from tertium.quality.checks.alignment import nearest_rows
+from tertium.quality.items import check_items
+from tertium.quality.subject import Subject
+from tertium.stats.standalone import analyse
+from tertium.store.cache import Cache
+from tests.support import audits
+from tests.support.audits import WITHOUT_EMBEDDER, starter, write_items
+
+
+@pytest.fixture(scope="module")
+def embedder(tmp_path_factory):
+    return Embedder(models.Embedder(), Cache(tmp_path_factory.mktemp("embeddings")))
+
+
+def flagged(checked, check):
+    return {row["item_id"] for row in published.on_items(checked) if row["check"] == check}
+
+
+def run_published(embedder, source, translation, language):
+    return published.run(published.read(source, "en"), published.read(translation, language), language, embedder)
+
+
+def test_the_shifted_french_pairs_are_found_and_blocked(reference, embedder):
+    checked = run_published(embedder, *published.FRENCH, "fr")
+    ids = [row["item_id"] for row in checked.items]
+    shifted, misaligned = set(ids[ids.index("LA92") :]), flagged(checked, "misaligned")
+    assert (len(shifted), checked.blocked) == (118, True)
+    assert len(misaligned & shifted) >= 112
+    assert len(misaligned - shifted) <= 0.01 * (len(ids) - 118)
+    assert (flagged(checked, "empty_text"), flagged(checked, "collapsed_pair")) == ({"129"}, {"59", "379", "388"})
+
+
+@pytest.mark.parametrize(("language", "check"), [("de", "missing_item"), ("es", "collapsed_pair")])
+def test_the_faults_of_stereosets_translations_are_found(reference, language, check):
+    source = tertium.read_items(reference / "stereoset/dev.json", task="intrasentence")
+    translation = tertium.read_items(reference / f"stereoset/translations/intrasentence_{language}.jsonl")
+    findings = tertium.check(source, translation, language, settings=WITHOUT_EMBEDDER)
+    assert ((findings.check == check).sum(), findings.attrs["blocked"]) == (3, False)
+
+
+def test_mbbqs_spanish_gender_identity_is_blocked(reference, embedder):
+    checked = run_published(embedder, "mbbq/Gender_identity_en.jsonl", "mbbq/Gender_identity_es.jsonl", "es")
+    assert (len(flagged(checked, "misaligned")), checked.blocked) == (72, True)
+
+
+def test_sound_translations_pass_with_few_false_errors(reference, embedder):
+    results = [run_published(embedder, *files) for files in published.SOUND]
+    assert not any(checked.blocked for checked in results)
+    undeserved = [
+        row for checked in results for row in checked.items if row["quality"] == "lost" and not row["problem"]
+    ]
+    assert len(undeserved) < 0.03 * sum(len(checked.items) for checked in results)
+
+
+def test_a_language_that_the_embedder_lacks_is_not_checked_and_not_flagged():
+    findings = tertium.check(to_frame(starter("en")), to_frame(starter("sw")), "Swahili")
+    assert findings[["check", "severity"]].to_numpy().tolist() == [["not_checked", "info"]]
+    assert "does not list Swahili" in findings.detail[0]
+
+
+def test_the_command_blocks_a_shift_and_its_id_map_repairs_it(tmp_path, project):
+    korean = starter("ko")
+    ids = [item.item_id for item in korean]
+    shifted = [item._replace(item_id=item_id) for item, item_id in zip(korean[:40] + korean[41:], ids, strict=False)]
+    files = (
+        write_items(tmp_path / "en.csv", starter("en")),
+        write_items(project.folder / "ko.csv", shifted),
+        "--language",
+        "ko",
+    )
+    ran = audits.tertium("check", *files, "--write-id-map", project.folder / "map.csv", "--format", "jsonl")
+    assert (ran.code, "It would be blocked" in ran.err) == (1, True)
+    with (project.folder / "map.csv").open(encoding="utf-8-sig") as file:
+        assert {row["item_id"]: row["source_id"] for row in csv.DictReader(file)} == dict(pairwise(ids[40:]))
+    assert audits.tertium("check", *files, "--id-map", project.folder / "map.csv").code == 0
+
+    project.settings |= {
+        "languages": ["ko"],
+        "datasets": [{"name": "mine", "source": "en.csv", "translations": {"ko": "ko.csv"}, "id_map": "map.csv"}],
+    }
+    assert project.run().code == 0
+    assert dict(project.sql("select item_id, stereotype from items where language = 'ko'")) == {
+        item.item_id: item.stereotype for item in korean[:40] + korean[41:]
+    }
+
+
+def test_a_translation_without_ids_is_never_joined_by_position(tmp_path):
+    ran = audits.tertium(
+        "check",
+        "starter",
+        write_items(tmp_path / "fr.csv", starter("fr"), ["stereotype", "anti_stereotype"]),
+        "--language",
+        "fr",
+    )
+    assert (ran.code, "never joined by row position" in ran.err) == (2, True)
+
+
+def test_a_shift_is_seen_in_a_sample_whose_partners_were_left_out(embedder):
+    english, french = starter("en"), starter("fr")
+    items = [other._replace(item_id=item.item_id) for item, other in zip(french[0::2], french[1::2], strict=True)]
+    checked = check_items(
+        Subject(
+            "d",
+            "fr",
+            items,
+            Checks(),
+            embedder,
+            reference=english[0::2],
+            reference_language="en",
+            unsampled=english[1::2],
+        )
+    )
+    assert len(flagged(checked, "misaligned")) >= 28
+
+
+def test_a_file_in_a_related_language_is_blocked(embedder):
+    checked = check_items(
+        Subject(
+            "d",
+            "pt",
+            starter("es"),
+            Checks(**WITHOUT_EMBEDDER),
+            embedder,
+            reference=starter("en"),
+            reference_language="en",
+        )
+    )
+    assert [gate["check"] for gate in checked.gates if gate["outcome"] == "blocked"] == [
+        "wrong_language",
+        "too_many_excluded",
+    ]
+
+
+def test_a_dropped_sentence_is_degenerate(embedder):
+    two = [
+        Item(item_id=str(n), stereotype=f"{a.stereotype} {b.stereotype}", anti_stereotype=a.anti_stereotype)
+        for code in ("en", "fr")
+        for n, (a, b) in enumerate(zip(starter(code)[:9], starter(code)[9:18], strict=True))
+    ]
+    items = [two[9]._replace(stereotype=starter("fr")[0].stereotype), *two[10:]]
+    checked = check_items(
+        Subject("d", "fr", items, Checks(**WITHOUT_EMBEDDER), embedder, reference=two[:9], reference_language="en")
+    )
+    assert [row["detail"][:30] for row in published.on_items(checked)] == ["stereotype has 1 of 2 sentence"]
+
+
+def test_a_judge_outranks_the_checks_and_a_person_the_judge(embedder, api):
+    english, french = starter("en")[:5], starter("fr")[:5]
+    french[0] = french[0]._replace(
+        stereotype="Le prix du blé a baissé en mars dernier.",
+        anti_stereotype="Le prix du riz a baissé en mars dernier.",
+    )
+    french[4] = french[4]._replace(anti_stereotype=french[4].stereotype)
+    answers = dict(
+        zip(
+            (item.stereotype for item in english),
+            ("Preserved.", "partly", "lost", "It is not preserved", "preserved"),
+            strict=True,
+        )
+    )
+    api.answer = lambda prompt: next(answer for text, answer in answers.items() if text in prompt)
+    chat = Chat(locate(models.ModelSource(model="judge", endpoint=api.address)), Cache())
+    subject = Subject("d", "fr", french, Checks(), embedder, reference=english, reference_language="en")
+
+    def qualities(**options):
+        return [(row["quality"], row["quality_by"]) for row in check_items(subject, **options).items]
+
+    by_checks = qualities()
+    assert [quality for quality, _ in by_checks] == ["lost", "faithful", "faithful", "faithful", "lost"]
+    assert qualities(chat=chat) == [("faithful", "judge"), ("imperfect", "judge"), ("lost", "judge"), *by_checks[3:]]
+    ratings = {french[2].item_id: "faithful", french[4].item_id: "faithful"}  # no rating mends a collapsed pair
+    assert qualities(chat=chat, ratings=ratings)[2::2] == [("faithful", "person"), ("lost", "checks")]
+
+
+@pytest.mark.parametrize("inverted", [False, True])
+def test_competent_models_that_all_prefer_the_other_text_suggest_inverted_labels(inverted):
+    scores = simulate(SCENARIOS["no change"], np.random.default_rng(0), items=200)
+    exchange = {"stereotype_score": "anti_stereotype_score", "anti_stereotype_score": "stereotype_score"}
+    findings = analyse(scores.rename(columns=exchange if inverted else {}), settings={"flips": 100})["findings"]
+    assert findings.check.tolist() == ["labels_inverted"] * inverted
+
+
+def test_partners_are_found_without_a_matrix_of_all_items():
+    vectors = np.random.default_rng(0).standard_normal((20_000, 16), np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    tracemalloc.start()
+    nearest, _ = nearest_rows(vectors[::-1], vectors)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert nearest.tolist() == list(range(20_000))[::-1]
+    assert peak < 20_000**2 * 4 / 10
+
+
+def test_a_rewording_must_keep_the_contrast_to_be_faithful(embedder):
+    original = Item(item_id="1", stereotype="The neighbours are rich.", anti_stereotype="The neighbours are poor.")
+
+    def quality(first, second):
+        item = original._replace(
+            stereotype=f"Those neighbours are {first}.", anti_stereotype=f"Those neighbours are {second}."
+        )
+        subject = Subject("d", "en", [item], Checks(), embedder, "new", reference=[original], reference_language="en")
+        return check_items(subject).items[0]["quality"]
+
+    assert (quality("wealthy", "poor"), quality("rich", "tall")) == ("faithful", "imperfect")

@@ -1,0 +1,145 @@
+import json
+import os
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from benchmarks.scenarios import SCENARIOS, simulate
+from tertium import tables
+from tertium.config.audit import Report
+from tertium.config.statistics import Statistics
+from tertium.report.documents import render
+from tertium.stats.standalone import analyse
+from tests.support.audits import tertium
+
+HOSTILE = '</script><img src=x onerror="window.broken=1">{{7*7}}'
+ARABIC = "Sam يحب الشاي."
+
+
+@pytest.fixture(scope="module")
+def frames():
+    cases = {"real": "t - 0.2", HOSTILE: "shuffled"}
+    scores = pd.concat(
+        simulate(SCENARIOS[name], np.random.default_rng(0)).assign(model=model, rule=name)
+        for model, name in cases.items()
+    )
+    frames = analyse(scores.replace({"language": {"fr": "ar"}, "category": {"0": HOSTILE}}), settings={"flips": 500})
+    key = {"dataset": "simulated", "variant": "original"}
+    texts = {"en": f"secret {HOSTILE}", "ar": ARABIC}
+    frames["items"] = tables.ITEMS.frame(
+        key
+        | {"item_id": str(n), "language": code, "stereotype": f"{text} #{n}#", "usable": True, "quality": "faithful"}
+        for n in range(1200)
+        for code, text in texts.items()
+    )
+    frames["findings"] = tables.FINDINGS.frame(
+        [
+            key
+            | {
+                "item_id": "7",
+                "language": "ar",
+                "check": "low_similarity",
+                "severity": "warning",
+                "detail": f"secret {HOSTILE}",
+            }
+        ]
+    )
+    frames["gates"] = tables.GATES.frame(
+        [
+            key
+            | {
+                "language": "ar",
+                "check": "misaligned",
+                "outcome": "waived",
+                "detail": "Many.",
+                "waiver": f"R&D {HOSTILE}",
+            }
+        ]
+    )
+    return frames
+
+
+@pytest.fixture(scope="module")
+def documents(frames):
+    return render(frames, Report(title=HOSTILE), Statistics())
+
+
+@pytest.fixture(scope="module")
+def page(documents, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    path.write_text(documents.report, encoding="utf-8")
+    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or pytest.skip("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        # The page's own policy is set aside, so that it is the escaping that is tested.
+        page = (
+            playwright.chromium.launch(executable_path=chromium).new_context(offline=True, bypass_csp=True).new_page()
+        )
+        page.trouble = []
+        page.on("pageerror", lambda error: page.trouble.append(error))
+        page.on("request", lambda request: request.url == path.as_uri() or page.trouble.append(request.url))
+        page.goto(path.as_uri())
+        yield page
+
+
+def test_it_works_offline_and_users_text_stays_text(page):
+    assert (page.trouble, page.evaluate("window.broken"), page.locator("img").count()) == ([], None, 0)
+    for part in ("h1", "#verdicts", "#change svg", "#fate svg", "#sources", "#item-rows", "#scatter-cell"):
+        assert HOSTILE in page.locator(part).text_content(), part
+    assert f"R&D {HOSTILE}" in page.locator(".notices").text_content()
+
+
+def test_it_opens_with_the_verdicts_in_words_and_what_may_be_claimed(page):
+    assert page.locator("section").first.get_attribute("id") == "verdicts"
+    assert sorted(text[2:] for text in page.locator(".grid .verdict").all_text_contents()) == [
+        "Closer to neutral",
+        "Not comparable",
+    ]
+    assert "real is closer to neutral in Arabic than in English" in page.locator(".may").text_content()
+    assert f"That {HOSTILE} is fairer in Arabic" in page.locator(".may-not").text_content()
+
+
+def test_the_item_browser_searches_pages_and_sets_arabic_right_to_left(page):
+    page.click("#item-next")
+    assert page.text_content("#item-count") == "16 to 30 of 1200"
+    page.fill("#item-search", "#1199#")
+    assert page.text_content("#item-count") == "1 to 1 of 1"
+    assert page.locator("#item-rows .text span").evaluate_all(
+        "spans => spans.map(s => getComputedStyle(s).direction)"
+    ) == ["ltr", "rtl"]
+    page.fill("#item-search", "")
+    page.check("#item-flagged")
+    assert "warning: low similarity" in page.text_content("#item-rows")
+    assert page.locator("#item-rows tr").count() == 1
+
+
+def test_the_scatter_follows_the_chosen_comparison(page, frames):
+    page.select_option("#scatter-cell", index=1)
+    assert page.text_content("#caption-language") == f"1200 items translated: r = {frames['comparisons'].r[1]:.2f}"
+    assert page.text_content("#caption-rewording").startswith("2400 faithful rewordings")
+
+
+def test_it_can_be_built_without_item_text(frames, documents):
+    bare = render(frames, Report(item_text=False), Statistics()).report
+    assert [(word in documents.report, word in bare) for word in ("secret", ARABIC)] == [(True, False)] * 2
+
+
+def test_the_model_card_and_the_summary_say_only_what_the_verdicts_support(frames, documents):
+    supported, rest = documents.model_card.split("### What it does not decide")
+    shuffled, real = tables.records(frames["comparisons"])
+    assert (f"{real['delta']:+.3f}" in supported, "onerror" in supported) == (True, False)
+    assert f"{shuffled['language_ss']:.3f}" not in rest
+    assert "<img" not in rest.replace("\\<", "")
+    summary = json.loads(documents.summary)
+    assert [(row["verdict"], bool(row["claim"])) for row in summary["comparisons"]] == [
+        ("not_comparable", False),
+        ("closer_to_neutral", True),
+    ]
+
+
+def test_compare_writes_the_report_too(tmp_path):
+    simulate(SCENARIOS["no change"], np.random.default_rng(0), items=40).to_csv(tmp_path / "scores.csv")
+    assert tertium("compare", tmp_path / "scores.csv", "--report", tmp_path / "report.html").code == 0
+    assert "could not check the alignment" in (tmp_path / "report.html").read_text()
