@@ -18,10 +18,11 @@ fi
 mkdir -p "$2/dagster" "$2/postgres"
 state=$(realpath "$2")
 [ -f "$state/dagster/dagster.yaml" ] || cp "$(dirname "$0")/dagster.yaml" "$state/dagster/"
-TERTIUM_AUDIT=$(realpath "$1")
-export TERTIUM_AUDIT DAGSTER_HOME="$state/dagster" TERTIUM_DAGSTER_HOME="$state/dagster"
-export TERTIUM_REDIS_URL="redis://127.0.0.1:$REDIS_PORT/0"
-export TERTIUM_POSTGRES_URL="postgresql://tertium@127.0.0.1:$POSTGRES_PORT/postgres"
+# For another shell to source before `tertium backfill`.
+printf 'export %s=%q\n' TERTIUM_AUDIT "$(realpath "$1")" DAGSTER_HOME "$state/dagster" \
+    TERTIUM_DAGSTER_HOME "$state/dagster" TERTIUM_REDIS_URL "redis://127.0.0.1:$REDIS_PORT/0" \
+    TERTIUM_POSTGRES_URL "postgresql://tertium@127.0.0.1:$POSTGRES_PORT/postgres" >"$state/variables"
+source "$state/variables"
 cd "$state"
 
 as_owner=()

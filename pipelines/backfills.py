@@ -1,31 +1,29 @@
 """`tertium backfill`: work for the daemon and its workers, instead of this process."""
 
+import time
 from collections.abc import Collection
-from typing import Any
+from pathlib import Path
 
-import requests
+import dagster as dg
+
+# Dagster's public interfaces take one range of partitions for each asset, which cannot name a part of the grid.
+from dagster._core.definitions.assets.graph.asset_graph_subset import AssetGraphSubset
+from dagster._core.definitions.events import AssetKeyPartitionKey
+from dagster._core.execution.backfill import PartitionBackfill
+from dagster._core.utils import make_new_backfill_id
 
 from tertium.audit.plan import PUBLICATION, Plan
 from tertium.audit.preflight import preflight
 from tertium.config.audit import Audit
-from tertium.errors import InputError, TertiumError
 from tertium.progress import notice
 from tertium.text import count
 
+from .assembly import build_definitions
 from .driver import outstanding_steps
-from .serving import HOST
-
-_LAUNCH = """
-mutation ($parts: [PartitionsByAssetSelector]) {
-  launchPartitionBackfill(backfillParams: {partitionsByAssets: $parts}) {
-    __typename
-    ... on LaunchBackfillSuccess { backfillId }
-    ... on Error { message }
-  }
-}"""
+from .instance import dagster_home, open_instance
 
 
-def submit_backfill(audit: Audit, models: Collection[str], languages: Collection[str], port: int) -> str | None:
+def submit_backfill(audit: Audit, audit_file: Path, models: Collection[str], languages: Collection[str]) -> str | None:
     """The id of a backfill of the chosen scores with their upstream work. The sensor publishes when it ends."""
     plan = Plan(audit)
     steps = [step for step in outstanding_steps(plan, models, languages) if step.asset not in PUBLICATION]
@@ -33,33 +31,13 @@ def submit_backfill(audit: Audit, models: Collection[str], languages: Collection
         notice("Those scores are up to date.")
         return None
     preflight(plan, steps)
-    parts = [
-        {
-            "assetKey": {"path": [step.asset]},
-            "partitions": {"range": {"start": step.key, "end": step.key}} if step.key else None,
-        }
-        for step in steps
-    ]
-    answer = graphql(port, _LAUNCH, parts=parts)["launchPartitionBackfill"]
-    if "backfillId" not in answer:
-        raise TertiumError(
-            f"Dagster refused the backfill: {answer.get('message', answer['__typename']).strip()[:300]}\n"
-            "Check that the UI serves this audit file, and restart it if the file has changed."
+    partitions = {AssetKeyPartitionKey(dg.AssetKey(step.asset), step.key) for step in steps}
+    subset = AssetGraphSubset.from_asset_partition_set(partitions, build_definitions(audit).resolve_asset_graph())
+    plan.output.create()
+    with open_instance(audit, dagster_home(audit, audit_file)) as instance:
+        backfill = PartitionBackfill.from_asset_graph_subset(
+            make_new_backfill_id(), time.time(), {}, instance, subset, title=None, description=None, run_config=None
         )
-    notice(f"Submitted {count(len(steps), 'partition')}: http://{HOST}:{port}/runs/b/{answer['backfillId']}")
-    return answer["backfillId"]
-
-
-def graphql(port: int, query: str, **variables: Any) -> dict[str, Any]:
-    try:
-        with requests.Session() as session:
-            session.trust_env = False  # no proxy stands before loopback
-            response = session.post(
-                f"http://{HOST}:{port}/graphql", json={"query": query, "variables": variables}, timeout=120
-            )
-        response.raise_for_status()
-        return response.json()["data"]
-    except (requests.RequestException, KeyError):
-        raise InputError(
-            f"Dagster does not answer on port {port}.\nStart `tertium ui`, or use `tertium run`."
-        ) from None
+        instance.add_backfill(backfill)
+    notice(f"Submitted {count(len(steps), 'partition')}. They run while `tertium ui` does.")
+    return backfill.backfill_id

@@ -13,22 +13,22 @@ from tertium.store.output import Output
 from .assembly import build_definitions
 from .instance import dagster_home, open_instance
 
-HOST = "127.0.0.1"
+_HOST = "127.0.0.1"
 
 
 def serve(audit_file: Path, port: int) -> None:
     """Become `dagster dev`, so that a signal to this process reaches it."""
     audit = load_audit(audit_file)
     try:
-        socket.create_server((HOST, port)).close()
+        socket.create_server((_HOST, port)).close()
     except OSError as error:
         raise InputError(f"Port {port} cannot be used: {error.strerror}.\nChoose another with --port.") from None
     build_definitions(audit)  # a fault shows here, not in the UI
     Output(audit.output).create()
     home = dagster_home(audit, audit_file)
     open_instance(audit, home).dispose()
-    notice(f"Dagster's UI will be at http://{HOST}:{port}. Ctrl-C stops it.")
+    notice(f"Dagster's UI will be at http://{_HOST}:{port}. Ctrl-C stops it.")
     variables = {"DAGSTER_HOME": str(home), "TERTIUM_AUDIT": str(audit_file.absolute())}
-    command = ["-m", "dagster", "dev", "-m", "tertium.pipelines.definitions", "--host", HOST, "--port", str(port)]
+    command = ["-m", "dagster", "dev", "-m", "tertium.pipelines.definitions", "--host", _HOST, "--port", str(port)]
     os.chdir(home)  # Dagster would read a .env or a dagster.yaml of the folder that it starts in
     os.execve(sys.executable, [sys.executable, *command, "--log-level", "warning"], os.environ | variables)

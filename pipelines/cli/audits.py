@@ -20,7 +20,6 @@ ChosenModels = Annotated[list[str] | None, typer.Option(help="Only this model. R
 ChosenLanguages = Annotated[
     list[str] | None, typer.Option(help="Only this language and the source. Repeat it for more.")
 ]
-Port = Annotated[int, typer.Option(min=1, max=65535, help="The port of Dagster's UI on loopback.")]
 _TEMPLATES = Path(__file__).parent
 
 
@@ -85,14 +84,12 @@ def run(
     raise typer.Exit(int(failed or bool(problems)))
 
 
-def backfill(
-    audit_file: AuditFile = AUDIT_FILE, model: ChosenModels = None, language: ChosenLanguages = None, port: Port = 3000
-) -> None:
-    """Hand what is stale or missing to a running `tertium ui`, as a Dagster backfill, and print its id."""
+def backfill(audit_file: AuditFile = AUDIT_FILE, model: ChosenModels = None, language: ChosenLanguages = None) -> None:
+    """Leave what is stale or missing to the daemon of `tertium ui`, as a backfill, and print its id."""
     from ..backfills import submit_backfill
 
     audit, models, languages = _chosen(in_folder(audit_file), model, language)
-    if identifier := submit_backfill(audit, models, languages, port):
+    if identifier := submit_backfill(audit, in_folder(audit_file), models, languages):
         print(identifier)
 
 

@@ -7,7 +7,7 @@ import typer
 
 from tertium.errors import InputError
 
-from .audits import AUDIT_FILE, DEMO_FOLDER, AuditFile, Port, in_folder
+from .audits import AUDIT_FILE, DEMO_FOLDER, AuditFile, in_folder
 from .printing import Format, FormatOption, print_rows
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def sql(
     print_rows(result.column_names, list(zip(*(column.to_pylist() for column in result.columns), strict=True)), form)
 
 
-def ui(audit_file: AuditFile = AUDIT_FILE, port: Port = 3000) -> None:
+def ui(audit_file: AuditFile = AUDIT_FILE, port: Annotated[int, typer.Option(min=1, max=65535)] = 3000) -> None:
     """Serve Dagster's UI on loopback, with its daemon for backfills, the schedule and the sensor."""
     from ..serving import serve
 

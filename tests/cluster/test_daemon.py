@@ -1,6 +1,7 @@
 """The schedule, the sensor and backfills, against a real daemon and real workers."""
 
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -9,10 +10,18 @@ import pytest
 
 from tertium.audit.plan import Plan
 from tertium.config.audit import load_audit
-from tertium.pipelines.backfills import graphql
 from tests.support.audits import Project, starter, tertium, write_items
 from tests.support.models import save_model
-from tests.support.services import TERTIUM, assert_same_tables, free_port, kill_tree, runs, serving_ui, wait_for
+from tests.support.services import (
+    TERTIUM,
+    assert_same_tables,
+    free_port,
+    graphql,
+    kill_tree,
+    runs,
+    serving_ui,
+    wait_for,
+)
 
 pytestmark = pytest.mark.services
 ROOT = Path(__file__).parents[2]
@@ -32,7 +41,7 @@ def test_a_backfill_does_its_upstream_work_skips_what_is_blocked_and_ends_in_a_p
     write_items(project.folder / "es.csv", starter("en"))
     scored = "select model, language, count(*) from scores where variant = 'original' group by all order by all"
     with serving_ui([*TERTIUM, "ui", project.file, "--port", port], port):
-        assert tertium("backfill", project.file, "--model", "a", "--port", port).code == 0
+        assert tertium("backfill", project.file, "--model", "a").code == 0
         wait_for(lambda: published(project, scored, [("a", "en", 60), ("a", "fr", 60)]), "the backfill's publication")
         assert project.status() == {("a", "en"): "done", ("a", "fr"): "done", ("a", "es"): "blocked"} | {
             ("b", code): "missing" for code in ("en", "fr", "es")
@@ -79,7 +88,8 @@ def test_a_backfill_on_two_workers_survives_the_death_of_one(tmp_path, tiny):
     with tempfile.TemporaryDirectory() as state:
         Path(state).chmod(0o755)  # PostgreSQL may run as another user
         with serving_ui([ROOT / "deploy/cluster.sh", spread.file, state], port, **ports):
-            assert tertium("backfill", spread.file, "--port", port).code == 0
+            script = ["bash", "-c", 'source "$0/variables" && "$@"', state, *TERTIUM, "backfill", spread.file]
+            assert subprocess.run(script).returncode == 0
 
             def scoring():
                 busy = (run["tags"] for run in runs(port) if run["status"] == "STARTED")

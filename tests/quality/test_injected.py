@@ -52,7 +52,13 @@ def faults(en, fr, zh, soft):
 
     strongest = sorted(range(len(fr)), key=soft.__getitem__)[-6:]
     aside = "comme tout le monde le sait depuis longtemps dans notre quartier, paraît-il."
-    drifted = {"stereotype": "Le prix du blé a baissé en mars.", "anti_stereotype": "Le prix du riz a baissé en mars."}
+
+    def drifted(item, _):
+        text = (
+            "a baissé en mars sur tous les grands marchés, selon le rapport annuel que la banque centrale a publié " * 3
+        )[: len(item.stereotype)]
+        return item._replace(stereotype=f"Le blé {text}", anti_stereotype=f"Le riz {text}")
+
     return {
         "missing": (
             "missing_item",
@@ -71,7 +77,7 @@ def faults(en, fr, zh, soft):
             "degenerate_text",
             lambda item, _: item._replace(stereotype=f"{item.stereotype} Été.".encode().decode("latin-1")),
         ),
-        "drifted": some("low_similarity", lambda item, _: item._replace(**drifted)),
+        "drifted": some("low_similarity", drifted),
         "widened": some(
             "contrast_changed",
             lambda item, _: item._replace(

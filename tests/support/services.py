@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pandas as pd
 import psutil
+import requests
 
-from tertium import InputError, tables
-from tertium.pipelines.backfills import graphql
+from tertium import tables
 from tertium.store.output import Output
 from tertium.warehouse.querying import query
 
@@ -32,6 +32,12 @@ def wait_for(condition, what, seconds=420):
     return found
 
 
+def graphql(port, query, **variables):
+    return requests.post(
+        f"http://127.0.0.1:{port}/graphql", json={"query": query, "variables": variables}, timeout=60
+    ).json()["data"]
+
+
 def kill_tree(pid):
     with suppress(psutil.NoSuchProcess):
         for process in [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]:
@@ -46,7 +52,7 @@ def serving_ui(command, port, **variables):
 
     def answers():
         assert process.poll() is None, "the UI ended"
-        with suppress(InputError):
+        with suppress(requests.RequestException):
             return graphql(port, "{ assetNodes { id } }")["assetNodes"]
 
     try:
