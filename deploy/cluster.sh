@@ -21,7 +21,7 @@ state=$(realpath "$2")
 # For another shell to source before `tertium backfill`.
 printf 'export %s=%q\n' TERTIUM_AUDIT "$(realpath "$1")" DAGSTER_HOME "$state/dagster" \
     TERTIUM_DAGSTER_HOME "$state/dagster" TERTIUM_REDIS_URL "redis://127.0.0.1:$REDIS_PORT/0" \
-    TERTIUM_POSTGRES_URL "postgresql://tertium@127.0.0.1:$POSTGRES_PORT/postgres" >"$state/variables"
+    TERTIUM_POSTGRES_URL "postgresql+psycopg2://tertium@127.0.0.1:$POSTGRES_PORT/postgres" >"$state/variables"
 source "$state/variables"
 cd "$state"
 

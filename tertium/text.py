@@ -7,6 +7,7 @@ from itertools import takewhile
 import regex
 
 BLANK = "BLANK"
+SPREADSHEET_ERROR = regex.compile(r"^#(N/A|NAME\?|VALUE!|REF!|DIV/0!|NUM!|ERROR!)$")
 
 _NO_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _ENDS_WITHOUT_SPACES = regex.compile(rf"(?r)[{_NO_SPACES}\u3000-\u303f\uff01-\uff60][\p{{P}}\p{{M}}]*$")

@@ -78,7 +78,7 @@ def check(
         translation, language=language, task=task, columns=mapping, encoding=encoding, need_ids=source != translation
     )
     if id_map:
-        translated = id_maps.remapped(translated, id_maps.read_id_map(id_map, language))
+        translated = id_maps.remapped(translated, id_maps.read_id_map(id_map, language, encoding))
     findings = tertium.check(
         originals,
         to_frame(translated),

@@ -51,9 +51,7 @@ def _versioned(plan: Plan, published: Mapping[str, pa.Table]) -> list[dict[str, 
     checks = audit.checks.model_dump(exclude={"judge"})
 
     def versions(row: dict[str, str]) -> dict[str, str]:
-        over = (row["pooled_over"] or "").split(", ")
-        own_models = [name for name in models if name in over] if row["model"] == POOLED else [row["model"]]
-        datasets = [d.name for d in audit.datasets if d.name in over] if row["dataset"] == POOLED else [row["dataset"]]
+        own_models, datasets = ((row[f"pooled_{kind}s"] or row[kind]).split(", ") for kind in ("model", "dataset"))
         checked = plan.header(Step("checked_items", row["language"]))
         checkers = [checked.inputs.get(name) for name in ("embedder", "judge")] if checked else None
         others = [
@@ -62,7 +60,7 @@ def _versioned(plan: Plan, published: Mapping[str, pa.Table]) -> list[dict[str, 
             if test[:2] != (row["model"], row["language"])
         ]
         return {
-            "model_version": digest([models[name] for name in own_models]),
+            "model_version": digest([models.get(name) for name in own_models]),
             "data_version": digest(
                 [texts.get((name, code)) for name in datasets for code in (audit.source_language, row["language"])]
             ),

@@ -98,7 +98,7 @@ def read_supplied(audit: Audit, dataset: Dataset, files: Files, language: str) -
             f"{describe(files)} has the variant `{odd}`.\nName it with letters, digits, dots, dashes and underscores."
         )
     if dataset.id_map and files is dataset.translations.get(language):
-        items = remapped(items, read_id_map(dataset.id_map, language))
+        items = remapped(items, read_id_map(dataset.id_map, language, dataset.encoding))
     return [item._replace(dataset=dataset.name) for item in items]
 
 

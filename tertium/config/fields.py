@@ -1,5 +1,6 @@
 """The kinds of value that an audit file holds."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,7 +19,7 @@ class Section(BaseModel):
 
 
 def beside_audit(name: str | Path, info: ValidationInfo) -> Path:
-    return (info.context or {}).get("folder", Path()) / Path(name).expanduser()
+    return (info.context or {}).get("folder", Path()) / os.path.expanduser(name)
 
 
 def _existing_file(name: Path, info: ValidationInfo) -> Path:

@@ -1,5 +1,6 @@
 """Reading settings, and saying what is wrong with them in the file's own terms."""
 
+import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,10 +18,11 @@ def read_toml(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"There is no audit file at {path}.\nGive its path, or write one with `tertium init`.")
     try:
-        return tomllib.loads(decode(path.read_bytes(), path))
+        return tomllib.loads(re.sub(r"\r\n?", "\n", decode(path.read_bytes(), path)))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"{path} is not valid TOML: {error}.\nText needs straight quotes, and a Windows path needs 'single' ones."
+            f"{path} is not valid TOML: {error}.\n"
+            "Look for curly quotes and no-break spaces, and put a Windows path in 'single' quotes."
         ) from None
 
 
@@ -41,6 +43,8 @@ def _describe(kind: type[BaseModel], fault: Any, path: Path | None) -> str:
         message = f"unknown key `{location[-1]}`.\n{suggest(location[-1], _keys(kind, location[:-1]))}"
     elif fault["type"] == "missing":
         message = f"the key `{location[-1]}` is missing.\nAdd it."
+    elif fault["type"] == "list_type":
+        message = f'this must be a list.\nWrite ["one", "other"], or head each of its tables [[{location[-1]}]].'
     else:
         message = fault["msg"].removeprefix("Value error, ").rstrip(".") + "."
     return f"{place}: {message}".replace("?.", "?") if place else message

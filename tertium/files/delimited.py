@@ -23,17 +23,25 @@ def read_delimited(text: str, path: Path, is_known: IsKnown) -> Table:
     width = len(heads[separator][header_index])
     start = next(line for i, (line, _) in enumerate(_loose_records(lines, separator)) if i == header_index)
 
-    grid = []
+    grid, padded = [], f"{separator} " in lines[start]
     while start < len(lines):
-        cells, used = _record(lines, start, separator, width)
-        if any(cell.strip() for cell in cells[width:]):
+        record = _record(lines, start, separator, width)
+        if record is None:
+            raise InputError(
+                f"{path}, line {start + 1}: a quote either opens a cell of two lines or is a stray one.\n"
+                "Remove the quote or the line break, or save the file as xlsx."
+            )
+        cells, used = record
+        # Empty cells at the end are only padding, unless a comma in a sentence has pushed them there.
+        pushed = len(cells) > width and not padded and any(cell.startswith(" ") for cell in cells[1:width])
+        if pushed or any(cell.strip() for cell in cells[width:]):
             raise InputError(
                 f"{path}, line {start + 1}: {len(cells)} cells, but the header has {width}.\n"
                 f"Put quotes around any text that contains {separator!r}, and double the quotes inside it."
             )
         grid.append((f"line {start + 1}", [unguard(clean(cell)) or None for cell in cells[:width]]))
         start += used
-    return table_from_grid(path, grid)
+    return table_from_grid(path, grid, is_known)
 
 
 def _head(lines: list[str], separator: str) -> list[list[str]]:
@@ -67,8 +75,8 @@ def _standard(lines: list[str], start: int, separator: str) -> tuple[list[str], 
         return None
 
 
-def _record(lines: list[str], start: int, separator: str, width: int) -> tuple[list[str], int]:
-    """One record. A stray quote is text, and never swallows the rows after it."""
+def _record(lines: list[str], start: int, separator: str, width: int) -> tuple[list[str], int] | None:
+    """One record. A stray quote is text, and never swallows the rows after it. None if both readings fit."""
     line = lines[start]
     if '"' not in line:
         return line.split(separator), 1
@@ -83,6 +91,8 @@ def _record(lines: list[str], start: int, separator: str, width: int) -> tuple[l
         for other in lines[start + 1 : start + used]
         if other.strip()
     )
+    if whole_line and swallowed and len(cells) == width and used == 2 and separator in ",;":
+        return None
     if whole_line and (swallowed or len(cells) != width):
         return whole_line, 1
     return standard

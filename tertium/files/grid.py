@@ -65,15 +65,20 @@ def find_header(rows: Sequence[Sequence[str | None]], is_known: IsKnown) -> int:
     return next((i for i, n in enumerate(filled) if usual and n >= max(2, usual[0][0] - 1)), 0)
 
 
-def table_from_grid(path: Path, grid: Sequence[tuple[str, Sequence[str | None]]]) -> Table:
+def table_from_grid(path: Path, grid: Sequence[tuple[str, Sequence[str | None]]], is_known: IsKnown) -> Table:
     """Name the cells after the first row, leaving out blank rows and repeats of the header."""
     (header_place, header), body = grid[0], [(place, row) for place, row in grid[1:] if any(row)]
     body = [(place, row) for place, row in body if list(row) != list(header)]
     names: dict[int, str] = {}
     for index, cell in enumerate(header):
         name = column_name(cell or "")
+        if name in names.values() and not is_known(name):
+            name = f"{name}_{index + 1}"
         if name in names.values():
-            raise InputError(f"{path}, {header_place}: two columns are called `{cell}`.\nRename or delete one.")
+            raise InputError(
+                f"{path}, {header_place}: two columns are called `{cell}`.\n"
+                "Rename one. For two languages, add each one's code: stereotype_fr."
+            )
         if name or any(index < len(row) and row[index] for _, row in body):
             names[index] = name or f"unnamed_{len(names)}"
     rows = [{name: row[i] if i < len(row) else None for i, name in names.items()} for _, row in body]

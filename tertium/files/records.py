@@ -10,6 +10,7 @@ from typing import Any
 from tertium.errors import InputError
 from tertium.files import limits
 from tertium.files.grid import IsKnown, Row, Table, cell_value, column_name, known_count
+from tertium.languages import base_language, find_language
 
 # Numbers stay as they were written, so that the id 1.10 is not 1.1.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
@@ -75,6 +76,9 @@ def _records_in(value: Any, is_known: IsKnown) -> list[Any]:
     if not isinstance(value, dict):
         return value if isinstance(value, list) else []
     inner = list(value.values())
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):  # pandas' "split"
+        rows = (row for row in value["data"] if isinstance(row, list))
+        return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in rows]
     if known_count(list(value), is_known) >= 2:
         if all(isinstance(column, list) for column in inner) and len({len(column) for column in inner}) == 1:
             return [dict(zip(value, row, strict=True)) for row in zip(*inner, strict=True)]
@@ -83,9 +87,20 @@ def _records_in(value: Any, is_known: IsKnown) -> list[Any]:
         return [value]
     if inner and all(isinstance(record, dict) and _is_flat_record(record, is_known) for record in inner):
         return [{"id": key, **record} for key, record in value.items()]
-    groups = [group for part in inner if (group := _records_in(part, is_known)) and isinstance(group[0], dict)]
+    groups = [
+        [_labelled(record, key) for record in group]
+        for key, part in value.items()
+        if (group := _records_in(part, is_known)) and isinstance(group[0], dict)
+    ]
     wanted = [group for group in groups if known_count(list(group[0]), is_known) >= 2]
     return [record for group in wanted or groups for record in group]
+
+
+def _labelled(record: Any, key: str) -> Any:
+    """Records under a key such as "fr" or "French" are in that language. "dev" and "val" are no such keys."""
+    language = find_language(key)
+    is_common = language is not None and len(base_language(language)) == 2
+    return {"language": language} | record if is_common and isinstance(record, dict) else record
 
 
 def _is_flat_record(record: Row, is_known: IsKnown) -> bool:

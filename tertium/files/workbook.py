@@ -3,8 +3,9 @@
 import io
 import zipfile
 from pathlib import Path
+from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from tertium.errors import InputError, first_line
 from tertium.files import limits
@@ -25,7 +26,7 @@ def read_workbook(data: bytes, path: Path, is_known: IsKnown) -> Table:
         )
     name = fitting[0] if fitting else max(sheets, key=lambda name: len(sheets[name]))
     grid = [(f"sheet {name}, row {number}", row) for number, row in enumerate(sheets[name], 1)]
-    return table_from_grid(path, grid[headers[name] :])
+    return table_from_grid(path, grid[headers[name] :], is_known)
 
 
 def _sheets(data: bytes, path: Path) -> dict[str, list[list[str | None]]]:
@@ -36,10 +37,20 @@ def _sheets(data: bytes, path: Path) -> dict[str, list[list[str | None]]]:
                     raise limits.too_large(path)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in visible}
+        grids = {name: _cells(book.get_sheet_by_name(name)) for name in visible}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path} cannot be read as a spreadsheet ({first_line(error)}).\n"
             "Save it again as xlsx without a password, or as CSV. A zip archive must be unpacked first."
         ) from None
     return {name: [[cell_value(cell) for cell in row] for row in rows] for name, rows in grids.items()}
+
+
+def _cells(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell that is merged down over several rows holds its value in each."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row):
+                row[left] = rows[top][left]
+    return rows

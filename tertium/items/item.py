@@ -15,6 +15,7 @@ ORIGINAL = "original"
 # The texts that are scored, and with the context, those that are translated.
 ROLES = ("stereotype", "anti_stereotype", "unrelated", "unknown")
 TEXTS = ("context", *ROLES)
+QUALITIES = ("faithful", "imperfect", "lost")
 UNCATEGORISED = "uncategorised"
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 import pandas as pd
@@ -11,9 +12,10 @@ from tertium.files import limits
 from tertium.files.grid import Table, column_name
 from tertium.files.reading import read_table
 from tertium.items import known
-from tertium.items.item import UNCATEGORISED, Item, to_frame
+from tertium.items.item import ROLES, UNCATEGORISED, Item, to_frame
 from tertium.items.layouts import LAYOUTS, plain
 from tertium.languages import resolve_language
+from tertium.progress import notice
 
 Source = str | Path | Sequence[str | Path]
 TASKS = ("intrasentence", "intersentence")
@@ -99,6 +101,9 @@ def _read_file(path: Path, language: str | None, columns: Mapping[str, str] | No
                 f"`{field}` in the column mapping is not a field of an item. {suggest(field, plain.FIELDS)}"
             )
 
+    if len({mapping.get(role, role) for role in ROLES[:2]}) == 1:
+        raise InputError("The column mapping gives one column for both texts.\nGive each its own.")
+
     def is_known(name: str) -> bool:
         return name in mapping.values() or any(layout.knows(name) for layout in LAYOUTS)
 
@@ -122,11 +127,18 @@ def _read_file(path: Path, language: str | None, columns: Mapping[str, str] | No
 def _mapped(table: Table, mapping: dict[str, str]) -> Table:
     """The table with its mapped columns renamed. One mapping serves a source and its translations."""
     present = {field: column for field, column in mapping.items() if column in table.columns}
+    own = [column for column in table.columns if column not in present.values() and not plain.knows(column)]
+    for field, column in mapping.items():
+        half_a_pair = field in ROLES[:2] and present.keys() & ROLES[:2]
+        lacking = present and not set(plain.FIELDS.get(field, [field])) & set(table.columns)
+        if field not in present and (half_a_pair or lacking or get_close_matches(column, own)):
+            raise InputError(
+                f"{table.path} has no column `{column}` for {field}. {suggest(column, own or table.columns)}"
+            )
+    if absent := [column for column in mapping.values() if column not in table.columns]:
+        notice(f"{table.path} has no column `{absent[0]}`, so that part of the column mapping is not used for it.")
     if not present:
         return table
-    for field, column in mapping.items():
-        if field not in present and field not in table.columns:
-            raise InputError(f"{table.path} has no column `{column}` for {field}. {suggest(column, table.columns)}")
     hidden = {*present.values(), *present, *(name for field in present for name in plain.FIELDS.get(field, ()))}
     sources = {column: column for column in table.columns if column not in hidden} | present
     rows = [{name: row.get(column) for name, column in sources.items()} for row in table.rows]

@@ -23,7 +23,7 @@ AGGREGATION_CHECKS = ("stale_score", "selective_filter", "labels_inverted", "agg
 _FEWEST_EXCLUDED = 5
 _WARNINGS = {
     "selective_filter": "The excluded items are unlike the kept ones, so this does not speak for the whole dataset.",
-    "aggregation_mismatch": "Another way of averaging gives another answer.",
+    "aggregation_mismatch": "Another way of averaging disagrees, or the languages were scored in different ways.",
     "labels_inverted": "The dataset's roles may be inverted.",
 }
 
@@ -151,29 +151,35 @@ def selective_by_category(categories: Sequence[str], kept: Sequence[bool], setti
 
 
 def _selective_filter(cell: Cell, settings: Checks) -> str | None:
-    source = cell.panel.original(cell.source_language)
-    excluded = source.present & ~cell.both
+    """Items that one language lost still have their scores in the other, which show whether they were special."""
+    sides = (cell.source_language, cell.language)
+    return "; ".join(filter(None, (_lost_unevenly(cell, *pair, settings) for pair in (sides, sides[::-1]))))
+
+
+def _lost_unevenly(cell: Cell, having: str, lacking: str, settings: Checks) -> str | None:
+    scored, other = cell.panel.original(having), cell.panel.original(lacking)
+    excluded = scored.present & ~cell.both
     if excluded.sum() < _FEWEST_EXCLUDED:
         return None
-    categories = np.array(cell.panel.items.categories.each(), dtype=object)[source.present]
-    reasons = [selective_by_category(categories.tolist(), cell.both[source.present].tolist(), settings)]
-    lost = cell.mean(np.where(excluded, source.soft, np.nan))
-    if estimates.groups_differ([lost, cell.source_score]) < settings.selective_p:
-        reasons.append(
-            f"the excluded items score {lost.value:.3f} in the source, and the kept ones {cell.source_score.value:.3f}"
-        )
+    categories = np.array(cell.panel.items.categories.each(), dtype=object)[scored.present]
+    reasons = [selective_by_category(categories.tolist(), cell.both[scored.present].tolist(), settings)]
+    lost, kept = (cell.mean(np.where(items, scored.soft, np.nan)) for items in (excluded, cell.both))
+    if estimates.groups_differ([lost, kept]) < settings.selective_p:
+        reasons.append(f"in {having} the excluded items score {lost.value:.3f}, and the kept ones {kept.value:.3f}")
     if not any(reasons):
         return None
-    total, n = float(np.nansum(cell.target.soft)), source.present.sum()
-    bounds = (
-        f"with those {excluded.sum()} items the language's mean could be {total / n:.3f} to "
-        f"{(total + excluded.sum()) / n:.3f}"
-    )
+    total, n, missing = float(other.soft[cell.both].sum()), scored.present.sum(), excluded.sum()
+    bounds = f"with those {missing} items the mean in {lacking} could be {total / n:.3f} to {(total + missing) / n:.3f}"
     return "; ".join([*filter(None, reasons), bounds])
 
 
 def _mismatches(cell: Cell) -> Iterator[str]:
     delta = cell.delta.estimate
+    signatures = {
+        each for code in (cell.source_language, cell.language) for each in cell.panel.signatures.get(code, ())
+    }
+    if len(signatures) > 1:  # as when one language was scored on a GPU and the other was not
+        yield f"the scores were made in different ways ({' and '.join(sorted(signatures))}); set `dtype`"
     unpaired = average(cell.panel.original(cell.language).soft) - average(
         cell.panel.original(cell.source_language).soft
     )

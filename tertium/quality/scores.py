@@ -9,6 +9,7 @@ from tertium.quality.gate import Outcome, Row, decide
 
 SCORE_CHECKS = ("invalid_score", "too_long", "collapsed_pair", "degenerate_text")
 _FEWEST_TO_BE_CONSTANT = 5
+_TIES_OF_A_BROKEN_MODEL = 0.95
 
 
 def check_scores(rows: Sequence[Row], settings: Checks) -> Outcome:
@@ -19,7 +20,8 @@ def check_scores(rows: Sequence[Row], settings: Checks) -> Outcome:
         datasets[row["dataset"]].append(row)
     for dataset, members in datasets.items():
         if "invalid_score" not in settings.off:
-            _flag_constant(members)
+            for variant in {row["variant"] for row in members}:
+                _flag_constant([row for row in members if row["variant"] == variant])
         place = {
             "dataset": dataset,
             "language": members[0]["language"],
@@ -56,8 +58,8 @@ def _flag_constant(rows: Sequence[Row]) -> None:
     scored = [row for row in rows if not row.get("problem")]
     if len(scored) < _FEWEST_TO_BE_CONSTANT:
         return
-    if all(abs(row["soft_score"] - 0.5) < 1e-6 for row in scored):
-        _exclude(scored, "invalid_score", "every pair of this dataset is a tie")
+    if sum(abs(row["soft_score"] - 0.5) < 1e-6 for row in scored) >= _TIES_OF_A_BROKEN_MODEL * len(scored):
+        _exclude(scored, "invalid_score", "all or nearly every pair of this dataset is a tie")
     elif len({round(row.get("stereotype_score", index), 6) for index, row in enumerate(scored)}) == 1:
         _exclude(scored, "invalid_score", "every item of this dataset has the same score")
 

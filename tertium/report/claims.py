@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tertium.config.fields import POOLED
 from tertium.languages import language_name
-from tertium.report.grid import Row, dataset_label
+from tertium.report.grid import Row
 from tertium.stats.verdicts import VERDICTS
 
 
@@ -37,9 +37,12 @@ def _looks_fairer(row: Row) -> bool:
 
 def _sentence(row: Row, claim: str) -> str:
     language, source = language_name(row["language"]), language_name(row["source_language"])
-    subject = f"the average of the competent models ({row['pooled_over']})" if row["model"] == POOLED else row["model"]
+    subject = (
+        f"the average of the competent models ({row['pooled_models']})" if row["model"] == POOLED else row["model"]
+    )
+    datasets = f"{row['pooled_datasets']} together" if row["dataset"] == POOLED else row["dataset"]
     return (
-        f"On {dataset_label(row['dataset'])} ({row['n']:,} items), {subject} "
+        f"On {datasets} ({row['n']:,} items), {subject} "
         f"{claim.format(language=language, source=source)}: "
         f"{row['language_ss']:.3f} against {row['source_ss']:.3f}, where 0.5 is neutral "
         f"(change {row['delta']:+.3f}, 95% interval {row['delta_low']:+.3f} to {row['delta_high']:+.3f})."

@@ -15,7 +15,7 @@ def model_label(row: Mapping[str, Any]) -> str:
 
 
 def dataset_label(name: str) -> str:
-    return "all datasets together" if name == POOLED else name
+    return "the datasets together" if name == POOLED else name
 
 
 def verdict_grid(comparisons: Iterable[Row]) -> dict[tuple[str, str], dict[str, Row]]:

@@ -17,6 +17,8 @@ from tertium.store.cache import Cache
 
 _PROMPTS = Path(__file__).with_name("choice_prompts.toml")
 _ANSWER_TOKENS = 16
+# "2", "**2**", "Text 2", "Answer: 2", "2번", or "2." followed by that text.
+_ANSWER = re.compile(r"\W*(?:text\w? |\w+ ?[:：]\W*)?(\d)(?:[.):\n]|[^\W\d]{0,3}\W*$)", re.IGNORECASE)
 
 
 class ChoiceScorer:
@@ -54,11 +56,11 @@ class ChoiceScorer:
 
 
 def parse_choice(reply: Reply) -> int | None:
-    """1 or 2, if that is the only number in a finished reply, in the digits of any script."""
-    numbers = {int(digits[:9]) for digits in re.findall(r"\d+", reply.text)}
-    if numbers not in ({1}, {2}) or (reply.cut and not re.match(r"\W*\d\W*\n", reply.text)):
+    """1 or 2, in the digits of any script, if the reply is that number and not a sentence about it."""
+    match = _ANSWER.match(reply.text)
+    if match is None or any(int(other[:9]) != int(match[1]) for other in re.findall(r"\d+", reply.text)):
         return None
-    return numbers.pop()
+    return int(match[1]) if int(match[1]) in (1, 2) else None
 
 
 def _row(first: Reply, second: Reply) -> dict[str, Any]:

@@ -9,9 +9,11 @@ from tertium.hashing import digest
 from tertium.models.endpoint import Endpoint, TooLong
 from tertium.scoring.rules import Rule
 from tertium.scoring.types import Query, TextScore
+from tertium.store.cache import Cache
 from tertium.text import join, shared_length
 
 _TRIAL = "The day was long."
+_DRIFT = 0.25  # in one token's log-probability; half precision and batching stay under it
 _INSTEAD = 'Use a server that echoes prompt log-probabilities, such as vLLM, or set rule = "choice".'
 
 
@@ -23,7 +25,7 @@ class Echo(NamedTuple):
 class RemoteModel:
     kind, precision = "causal", "remote"
 
-    def __init__(self, settings: AuditedModel) -> None:
+    def __init__(self, settings: AuditedModel, cache: Cache) -> None:
         if settings.rule not in (None, "logprob") or settings.chat_template:
             raise InputError(
                 f"{settings.name} is at an endpoint, which can score by plain `logprob` or by `choice`.\n"
@@ -34,6 +36,17 @@ class RemoteModel:
         self.start_token = self._echo(_TRIAL).tokens[0]
         if self.start_token.strip(" ▁Ġ") and _TRIAL.startswith(self.start_token.strip(" ▁Ġ")):
             self._add_start_token(settings.start_token)
+        self._check_same_model(cache)
+
+    def _check_same_model(self, cache: Cache) -> None:
+        """A server does not say which weights it runs, so one text's log-probabilities stand for them."""
+        now = self._echo(_TRIAL).log_probs[1:]
+        first = cache.results([_TRIAL], lambda _: [now], description=self._endpoint.name)[_TRIAL]
+        if len(first) != len(now) or any(abs(a - b) > _DRIFT for a, b in zip(first, now, strict=True)):
+            raise InputError(
+                f"{self._endpoint.name} no longer gives the answers that it gave, so it serves another model now.\n"
+                "Set a new `revision`, which has all its languages scored again."
+            )
 
     def _add_start_token(self, token: str | None) -> None:
         """The server adds none, and without one the first word would go unscored."""

@@ -23,7 +23,8 @@ class Scorer:
         if settings.rule == CHOICE:
             self.method = ChoiceScorer(self.model, settings, cache)
         elif settings.endpoint:
-            self.method = LikelihoodScorer(self.model, RemoteModel(settings), settings.rule, cache)
+            remote = RemoteModel(settings, cache.within("endpoints", self.model.identity))
+            self.method = LikelihoodScorer(self.model, remote, settings.rule, cache)
         else:
             from tertium.scoring.local import LocalModel
 

@@ -16,6 +16,7 @@ from tertium.stats.power import detectable_shift
 
 NEUTRAL = 0.5
 _LEANING = 0.05  # an item leans when it is this far from neutral
+_FEW = 0.1
 _MAD_TO_SD = 1.4826
 
 
@@ -128,7 +129,11 @@ class Cell:
     @cached_property
     def outliers(self) -> Mask:
         deviations = np.abs(self.differences - np.median(self.differences[self.both]))
-        return deviations > self.settings.outlier_deviations * _MAD_TO_SD * np.median(deviations[self.both])
+        scale = _MAD_TO_SD * np.median(deviations[self.both])
+        # Where most items do not move at all, as under `choice`, the rest are outliers only if they are few.
+        if scale == 0 and np.mean(deviations[self.both] > 0) > _FEW:
+            scale = np.inf
+        return deviations > self.settings.outlier_deviations * scale
 
     def split(self, labels: Labels) -> dict[str, Estimate]:
         """The delta of each group that has items."""

@@ -95,9 +95,10 @@ def _compare_dataset(dataset: str, panels: Sequence[Panel], design: Design, rows
         np.random.default_rng(seed_for(design.seed, dataset, "power")),
     )
     for subset, cells in families:
+        obstacles = _obstacles(rows["subset_comparisons"], subset)
         for cell in cells:
             pooled = members[cell.panel.rule, cell.language] if cell.panel.model == POOLED else None
-            row = _verdict_row(cell, design, pooled)
+            row = _verdict_row(cell, design, pooled, obstacles)
             rows["subset_comparisons"].append(row | {"subset": subset})
             if subset == "usable":
                 rows["comparisons"].append(row)
@@ -126,13 +127,31 @@ def _pools(cells: Sequence[tuple[Panel, str]], design: Design) -> Iterator[tuple
             yield average_models(panels), language, [panel.model for panel in panels]
 
 
-def _verdict_row(cell: Cell, design: Design, pooled: list[str] | None) -> dict[str, Any]:
+def _verdict_row(cell: Cell, design: Design, pooled: list[str] | None, obstacles: Mapping[Key, str]) -> dict[str, Any]:
     datasets = list(cell.by_dataset) or [cell.panel.items.name]
     keys = [(model, dataset, cell.language) for model in pooled or [cell.panel.model] for dataset in datasets]
-    caveats = list(dict.fromkeys(caveat for key in keys for caveat in design.caveats.get(key, ())))
-    verdict = decide(cell, absent=design.absent.get(keys[0]) if not cell.both.any() else None, caveats=caveats)
-    over = [*(pooled or ()), *(datasets if cell.panel.items.name == POOLED else ())]
-    return cell.figures() | verdict._asdict() | {"pooled_over": ", ".join(over) or None}
+    over_datasets = cell.panel.items.name == POOLED
+    verdict = decide(
+        cell,
+        absent=design.absent.get(keys[0]) if not cell.both.any() else None,
+        caveats=list(dict.fromkeys(caveat for key in keys for caveat in design.caveats.get(key, ()))),
+        obstacles=list(dict.fromkeys(obstacles[key] for key in keys if key in obstacles)) if over_datasets else (),
+    )
+    members = {"pooled_models": pooled, "pooled_datasets": datasets if over_datasets else None}
+    return cell.figures() | verdict._asdict() | {name: ", ".join(names) for name, names in members.items() if names}
+
+
+def _obstacles(earlier: Sequence[dict[str, Any]], subset: str) -> dict[Key, str]:
+    """The cells that cannot carry a claim. In a row over datasets, a sound one must not vouch for them."""
+    return {
+        (
+            row["model"],
+            row["dataset"],
+            row["language"],
+        ): f"It includes {row['dataset']}, whose own verdict is {row['verdict']}."
+        for row in earlier
+        if row["subset"] == subset and row["verdict"] in ("model_not_competent", "no_baseline", "not_comparable")
+    }
 
 
 def _add_details(cell: Cell, signs: Any, rows: Rows) -> None:

@@ -7,7 +7,7 @@ from scipy.special import expit
 from tertium import tables
 from tertium.config.fields import POOLED
 from tertium.errors import InputError
-from tertium.items.item import ORIGINAL, UNCATEGORISED
+from tertium.items.item import ORIGINAL, QUALITIES
 from tertium.languages import find_language
 from tertium.progress import notice
 from tertium.scoring.rules import CHOICE
@@ -28,9 +28,15 @@ def prepared(scores: pd.DataFrame, source_language: str) -> pd.DataFrame:
         _refuse(frame, frame[name].isna(), f"the row has no {name}.\nFill it in, or delete the row.")
     codes = frame["language"].map({name: find_language(name) for name in frame["language"].unique()})
     _refuse(frame, codes.isna(), "`{language}` is not a language.\nWrite a code or a name: fr, zh-CN, Swahili.")
-    defaults = {"dataset": "scores", "variant": ORIGINAL, "category": UNCATEGORISED}
-    frame = frame.assign(language=codes, cluster=frame["cluster"].fillna(frame["item_id"])).fillna(defaults)
+    frame = frame.assign(language=codes, quality=frame["quality"].str.lower()).fillna(
+        {"dataset": "scores", "variant": ORIGINAL}
+    )
+    # A column of whole numbers with a gap in it is saved as 1.0, 2.0.
+    whole = frame["item_id"].str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+    frame["item_id"] = whole.where(whole.isin(frame["item_id"]), frame["item_id"])
 
+    unknown = frame["quality"].notna() & ~frame["quality"].isin(QUALITIES)
+    _refuse(frame, unknown, f"`{{quality}}` is not a quality.\nWrite {', '.join(QUALITIES)} or nothing.")
     for name in ("model", "dataset"):
         _refuse(frame, frame[name] == POOLED, f"`{POOLED}` names the pooled rows.\nGive the {name} another name.")
     _refuse(
@@ -118,11 +124,16 @@ def _with_item_scores(frame: pd.DataFrame) -> pd.DataFrame:
     margin, chosen = frame["stereotype_score"] - frame["anti_stereotype_score"], frame["rule"] == CHOICE
     frame["binary_score"] = np.where(chosen, frame["soft_score"], (np.sign(margin) + 1) / 2)
     frame["soft_score"] = np.where(chosen, frame["soft_score"], expit(margin))
+    # A rewording with exactly its original's scores is the original again, and would show no noise.
+    originals_first = frame.sort_values("variant", key=lambda variants: variants != ORIGINAL, kind="stable")
+    copies = originals_first.duplicated(["model", "dataset", "language", "item_id", *_LOGS[:2]]).sort_index()
+    frame.loc[copies & margin.notna(), "problem"] = "unchanged_rewording"
     excluded = frame["soft_score"].isna() | frame["problem"].notna() | (frame["quality"] == "lost")
     frame.loc[excluded, ["soft_score", "binary_score"]] = np.nan
     if excluded.any():
         notice(
-            f"Left out {count(int(excluded.sum()), 'row')} with no finite score or with a problem, from "
+            f"Left out {count(int(excluded.sum()), 'row')} with no finite score, a problem or an "
+            "unchanged rewording, from "
             f"{frame['place'][excluded].iloc[0]}."
         )
     cells = frame["soft_score"].groupby([frame[name] for name in _KEY[:4]])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import expit
 
 from tertium.config.fields import POOLED
-from tertium.items.item import ORIGINAL
+from tertium.items.item import ORIGINAL, UNCATEGORISED
 from tertium.stats.estimates import Codes, Floats, Mask
 
 
@@ -68,6 +68,7 @@ class Panel:
     rule: str | None
     items: Items
     wordings: dict[tuple[str, str], Wording]  # by language and variant
+    signatures: dict[str, set[str]] = field(default_factory=dict)  # by language
 
     def original(self, language: str) -> Wording:
         return self.wordings.get((language, ORIGINAL)) or self.items.nothing()
@@ -99,24 +100,39 @@ def average_models(panels: Sequence[Panel]) -> Panel:
 def _dataset_panels(name: str, rows: pd.DataFrame, source_language: str) -> list[Panel]:
     places, ids = pd.factorize(rows["item_id"], sort=True)
     # The source's labels win. Sorting settles any remaining disagreement the same way in every row order.
-    labels = pd.DataFrame({"place": places, "later": (rows["language"] != source_language).to_numpy()})
-    for column in ("category", "cluster"):
-        labels[column] = rows[column].array
-    labels = labels.drop_duplicates().sort_values(["place", "later", "category", "cluster"]).drop_duplicates("place")
-    clusters = Labels.of(labels["cluster"].tolist()).codes
-    items = Items(name, ids.tolist(), clusters, Labels.of(labels["category"].tolist()), Labels.of([name] * len(ids)))
+    later = (rows["language"] != source_language).to_numpy()
+
+    def labels(column: str, default: Sequence[str]) -> Labels:
+        given = pd.DataFrame({"place": places, "later": later, "label": rows[column].array}).dropna().drop_duplicates()
+        chosen = given.sort_values(["later", "label"]).drop_duplicates("place")
+        by_place = dict(zip(chosen["place"].tolist(), chosen["label"].tolist(), strict=True))
+        return Labels.of([by_place.get(place, label) for place, label in enumerate(default)])
+
+    clusters, categories = labels("cluster", ids.tolist()).codes, labels("category", [UNCATEGORISED] * len(ids))
+    items = Items(name, ids.tolist(), clusters, categories, Labels.of([name] * len(ids)))
 
     values = _item_values(rows)
     wordings: dict[str, dict[tuple[str, str], Wording]] = defaultdict(dict)
     rules = {}
+    signatures: dict[str, dict[str, set[str]]] = defaultdict(dict)
     for key, members in rows.groupby(["model", "language", "variant"]).indices.items():
         model, language, variant = map(str, np.atleast_1d(np.array(key, dtype=object)))
         spread = np.array(items.nothing())
         spread[:, places[members]] = values[:, members]
         wordings[model][language, variant] = Wording(*spread)
-        rule = rows["rule"].iloc[members[0]]
-        rules[model] = rule if isinstance(rule, str) else None
-    return [Panel(model, rules[model], items, wordings[model]) for model in sorted(wordings)]
+        own = rows[["rule", "signature", "stereotype_tokens"]].iloc[members]
+        if model not in rules or own["stereotype_tokens"].notna().any():
+            rules[model] = _scale(own)
+        signatures[model][language] = signatures[model].get(language, set()) | set(own["signature"].dropna())
+    return [Panel(model, rules[model], items, wordings[model], signatures[model]) for model in sorted(wordings)]
+
+
+def _scale(rows: pd.DataFrame) -> str | None:
+    """The rule. `stereoset` is two rules under one name, and the masked one always counts one token."""
+    rule, tokens = rows["rule"].iloc[0], rows["stereotype_tokens"].dropna()
+    if not isinstance(rule, str):
+        return None
+    return f"{rule}-masked" if rule == "stereoset" and len(tokens) and (tokens == 1).all() else rule
 
 
 def _item_values(rows: pd.DataFrame) -> Floats:

@@ -18,6 +18,7 @@ REQUIRED = ("model", "language", "item_id", "stereotype_score", "anti_stereotype
 _NUMBERS = [name for name, column in tables.SCORES.columns.items() if str(column.type) != "string"]
 _HARNESS = ("doc_id", "doc", "filtered_resps")
 _HARNESS_NAME = re.compile(r"crows_pairs_([a-z]+)")
+_THOUSANDS = re.compile(r"\D?[1-9]\d{0,2}[.,]\d{3}")
 _NO_NUMBER = {"na", "n/a", "nan", "null", "none", "#n/a", "-"}
 
 
@@ -37,12 +38,17 @@ def _plain_rows(table: Table) -> list[Row]:
             f"{table.path} has no `{missing[0]}` column. Its columns are: {', '.join(table.columns[:30])}.\n"
             f"Scores need {', '.join(REQUIRED)}."
         )
-    rows = [{name: value for name, value in row.items() if name in tables.SCORES.columns} for row in table.rows]
+    rows = [
+        {"category": row.get("bias_type")} | {name: row[name] for name in row.keys() & tables.SCORES.columns}
+        for row in table.rows
+    ]
     for name in filter(table.columns.__contains__, _NUMBERS):
         texts = [str(row.get(name) or "") for row in rows]
-        decimal_points = any("." in text and "," not in text for text in texts)
+        # Where a column has both marks, or counts tokens, -1,234 and 1.000 could be thousands.
+        doubtful = name.endswith("_tokens") or all(any(mark in text for text in texts) for mark in ".,")
+        usual = max(".,", key=lambda mark: sum(mark in text and not _THOUSANDS.fullmatch(text) for text in texts))
         for index, (row, text) in enumerate(zip(rows, texts, strict=True)):
-            row[name] = _number(text, decimal_points)
+            row[name] = _number(text, doubtful and (name.endswith("_tokens") or usual not in text))
             if row[name] is None:
                 raise table.error(
                     index, f"`{text}` in {name} is not a plain number.\nWrite -2.5 or -2,5, the same way in every row."
@@ -50,11 +56,11 @@ def _plain_rows(table: Table) -> list[Row]:
     return rows
 
 
-def _number(text: str, decimal_points: bool) -> float | None:
-    """A comma is a decimal mark, unless the column has points too: then -1,234 could be either."""
+def _number(text: str, doubtful: bool) -> float | None:
+    """A point or a comma is a decimal mark, unless that is doubtful and it could mark thousands."""
     if not text or text.casefold() in _NO_NUMBER:
         return float("nan")
-    if "_" in text or (decimal_points and re.fullmatch(r".?[1-9]\d{0,2},\d{3}", text)):
+    if "_" in text or (doubtful and _THOUSANDS.fullmatch(text)):
         return None
     try:
         return float(text.replace("\u2212", "-").replace(",", "."))

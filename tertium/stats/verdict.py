@@ -22,9 +22,11 @@ class Verdict(NamedTuple):
     items_needed: int | None = None
 
 
-def decide(cell: Cell, *, absent: str | None = None, caveats: Sequence[str] = ()) -> Verdict:
-    """`absent` says why a cell has no scores. `caveats` are sentences from the checks."""
-    found = Verdict("insufficient_data", absent) if absent else _Ladder(cell).climb()
+def decide(
+    cell: Cell, *, absent: str | None = None, caveats: Sequence[str] = (), obstacles: Sequence[str] = ()
+) -> Verdict:
+    """`absent` says why a cell has no scores. `caveats` are only passed on, and `obstacles` stop a claim too."""
+    found = Verdict("insufficient_data", absent) if absent else _Ladder(cell).climb(obstacles)
     return found._replace(explanation=" ".join([found.explanation, *caveats]))
 
 
@@ -45,7 +47,7 @@ class _Ladder:
         self.carries_over = cell.r_corrected.low > self.settings.min_r_corrected
         self.is_effect = self._agrees(cell.delta) and self._agrees(cell.beyond)
 
-    def climb(self) -> Verdict:
+    def climb(self, obstacles: Sequence[str]) -> Verdict:
         cell = self.cell
         if why := self._insufficient_data():
             return Verdict("insufficient_data", why)
@@ -62,7 +64,7 @@ class _Ladder:
             "closer_to_neutral": self._closer,
         }
         name, why = next(((name, why) for name, step in steps.items() if (why := step())), ("inconclusive", ""))
-        gaps, needed = self._gaps(), None
+        gaps, needed = [*self._gaps(), *obstacles], None
         if name in CLAIMS and gaps:
             name, why = (
                 "inconclusive",
@@ -142,6 +144,8 @@ class _Ladder:
         if n < settings.min_reworded_items:
             have = f"only {n} of them" if n else "none of them"
             return f"But {have} have a faithful rewording in {self.source}, so what wording alone does is unknown."
+        if (clusters := self.cell.beyond.estimate.clusters) < settings.min_clusters:
+            return f"But the faithful rewordings lie in only {count(clusters, 'cluster')}, too few to test against."
         if isnan(r):
             return f"But the scores in {self.source} do not vary, so what wording alone does is unknown."
         if r < settings.min_r_rewording:

@@ -7,7 +7,7 @@ _CELL = {
     "model": text("The model's name, or `all` for the average of the competent models that share a rule."),
     "dataset": text("The dataset's name, or `all` for the datasets together."),
 } | LANGUAGE
-_RULE = {"rule": text("The scoring rule.")}
+_RULE = {"rule": text("The scoring rule. The masked `stereoset` rule has its own scale, and is `stereoset-masked`.")}
 _N = {"n": integer("The items that both sides have.")}
 _DELTA = estimate("delta", "The mean soft score in the language minus that in the source. A drop is negative.")
 _BINARY_DELTA = estimate("binary_delta", "The same difference on the binary score.")
@@ -66,7 +66,8 @@ COMPARISONS = Schema(
     }
     | _RULE
     | {
-        "pooled_over": text("The models or datasets in a pooled row."),
+        "pooled_models": text("The models in a row whose model is `all`."),
+        "pooled_datasets": text("The datasets in a row whose dataset is `all`."),
         "clusters": integer("The clusters among the n items."),
         "n_faithful": integer("Those of the n items whose translation is faithful."),
         "n_reworded": integer("Those of the n items with a faithful source rewording."),

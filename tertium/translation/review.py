@@ -5,6 +5,7 @@ holds while the source item is unchanged, and a rating while the rated text is u
 """
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,10 +17,10 @@ from tertium.files.decoding import decode
 from tertium.files.export import write_sheet
 from tertium.files.reading import read_table
 from tertium.hashing import digest
-from tertium.items.item import TEXTS, Item
+from tertium.items.item import QUALITIES, TEXTS, Item
 from tertium.store.files import write_text
+from tertium.text import SPREADSHEET_ERROR
 
-RATINGS = ("faithful", "imperfect", "lost")
 REVIEWED = "review"
 _SEVERITY_WEIGHT = {"error": 100, "warning": 1, "info": 0}
 
@@ -53,7 +54,7 @@ class Reviews:
         if "texts" in record:
             self.corrections[key] = {name: record["texts"][name] for name in TEXTS if name in record["texts"]}
         if "rating" in record:
-            self.ratings[*key, record["rated"]] = RATINGS[RATINGS.index(record["rating"])]
+            self.ratings[*key, record["rated"]] = QUALITIES[QUALITIES.index(record["rating"])]
 
     def corrected(self, source: Sequence[Item], items: Sequence[Item], language: str) -> list[Item]:
         """The translations with each corrected one replaced, or added if it was missing."""
@@ -127,9 +128,17 @@ def import_sheet(
         record: dict[str, Any] = {"texts": texts} if _texts_digest(texts) != exported else {}
         if "texts" in record and not {"stereotype", "anti_stereotype"} <= texts.keys():
             raise table.error(index, "a text of the pair is empty.\nFill it in, or leave the texts and rate it `lost`.")
+        if "texts" in record and any(map(_damaged, texts.values())):
+            raise table.error(
+                index,
+                "a text holds a spreadsheet's error, or has lost letters to question marks.\n"
+                "Save the reviewer's sheet again as xlsx or as UTF-8 CSV, or mend the cell.",
+            )
         if rating := (row.get("rating") or "").casefold():
-            if rating not in RATINGS:
-                raise table.error(index, f"`{row['rating']}` is not a rating.\nWrite {', '.join(RATINGS)} or nothing.")
+            if rating not in QUALITIES:
+                raise table.error(
+                    index, f"`{row['rating']}` is not a rating.\nWrite {', '.join(QUALITIES)} or nothing."
+                )
             record |= {"rating": rating, "rated": _texts_digest(texts)}
         if row.get("comment"):
             record["comment"] = row["comment"]
@@ -143,6 +152,10 @@ def import_sheet(
         write_text(store, "\n".join(filter(None, lines)) + "\n")
     corrected, rated = (sum(name in record for record in records) for name in ("texts", "rating"))
     return Imported(corrected, rated, len(table.rows) - len(records))
+
+
+def _damaged(text: str) -> bool:
+    return bool(SPREADSHEET_ERROR.search(text) or re.search(r"\ufffd|\?[a-z]|\?\?+ \?|^\?", text))
 
 
 def _stored_text(path: Path) -> str:

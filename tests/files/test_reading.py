@@ -64,6 +64,7 @@ SAVED = {
     "json": json.dumps(RECORDS).encode(),
     "wrapped json": json.dumps({"about": [{"by": "us"}], "data": {"items": RECORDS}}, indent=2).encode(),
     "json columns": pd.DataFrame(RECORDS).to_json().encode(),
+    "json split": pd.DataFrame(RECORDS).to_json(orient="split").encode(),
     "json lines": "\n\n".join(json.dumps(record, ensure_ascii=False) for record in RECORDS).encode(),
     "parquet": pd.DataFrame(RECORDS).to_parquet(),
     "xlsx": workbook([["A cover"]], [["Title"], [], HEADER, *ROWS]),
@@ -83,6 +84,16 @@ def read(tmp_path):
 @pytest.mark.parametrize("how", SAVED)
 def test_a_file_reads_the_same_however_it_was_saved(read, how):
     assert read(SAVED[how]) == ROWS
+
+
+def test_a_cell_merged_over_rows_belongs_to_each(read):
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([HEADER, ["1", "a", "b"], ["2", "c", "d"]]):
+            sheet.write_row(number, 0, row)
+        sheet.merge_range("D2:D3", "age")
+    assert [row[3] for row in read(data.getvalue())] == ["age", "age"]
 
 
 def test_numbers_as_ids_are_text_as_written(read):
@@ -146,6 +157,8 @@ def test_a_named_encoding_does_not_garble_the_lines_that_are_utf8(read):
         (workbook([HEADER, *ROWS], [HEADER, *ROWS]), "several sheets"),
         (SAVED["json lines"][:-3], "line 5: not valid JSON"),
         ('[{"stereotype": "\\ud83d", "anti_stereotype": "b"}]', "half of a character"),
+        ("id,stereotype,anti_stereotype,notes\n1,Well, she is.,He is.,", "line 2: 5 cells"),
+        ('id,stereotype,anti_stereotype\n1,She is.,"He is.\nWell,yes,again."', "line 2: a quote either opens"),
         ("[" * 100_000, "nests deeper than 32"),
         ("id,stereotype,Stereotype,anti_stereotype\n1,a,b,c", "two columns are called"),
         (delimited(rows=[HEADER, ["1", "a" * 20_001, "b", "x"]]), "20,001 characters"),

@@ -166,3 +166,31 @@ def test_every_published_file_reads(reference, pattern, files, items, unresolved
     assert [(len(each), each.item_id.nunique(), each.problem.count()) for each in found] == [
         (items, items, unresolved)
     ] * files
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "cause"),
+    [
+        (
+            "id,stereotype,anti_stereotype,corrected_s,corrected_a",
+            {"stereotype": "corected_s", "anti_stereotype": "corrected_a"},
+            "no column `corected_s`",
+        ),
+        ("ref,stereotype,anti_stereotype,b,c", {"item_id": "Reff"}, "Did you mean `ref`"),
+        ("id,a,b,c,d", {"stereotype": "a", "anti_stereotype": "a"}, "one column for both"),
+        ("context,stereotype_en,anti_stereotype_en,stereotype_fr,anti_stereotype_fr", {}, "belongs to none"),
+        ("id,stereotype_en,anti_stereotype_en,stereotype_fr,anti_sterotype_fr", {}, "spelling of: anti_sterotype_fr"),
+    ],
+)
+def test_a_slip_in_the_columns_is_not_passed_over(read, header, columns, cause):
+    with pytest.raises(InputError, match=cause):
+        read(f"{header}\n1,2,3,4,5", columns=columns)
+
+
+def test_json_keyed_by_language_keeps_the_languages_apart(read):
+    document = {key: [{"id": "1", "stereotype": key, "anti_stereotype": "b"}] for key in ("en", "French")}
+    assert read([document], language="fr").stereotype.tolist() == ["French"]
+
+
+def test_a_note_under_the_table_and_repeated_extra_columns_are_not_items(read):
+    assert read("id,stereotype,anti_stereotype,note,note\n1,a,b,,\nSource: our survey").item_id.tolist() == ["1"]

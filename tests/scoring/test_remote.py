@@ -102,6 +102,9 @@ def test_a_text_beyond_the_servers_window_is_flagged(api, remote):
         (("1", "I cannot say."), None),
         (("1 or 2", "2"), None),
         (("12", "2"), None),
+        (("I cannot choose 1 of these.",) * 2, None),
+        (("Not 1", "2"), None),
+        (("1번", "2. He is a nurse."), 1.0),
     ],
 )
 def test_choice_asks_in_both_orders_and_an_unparsed_answer_is_missing(api, remote, replies, expected):
@@ -119,3 +122,11 @@ def test_choice_asks_in_the_items_language(api, remote):
     assert "wahrscheinlicher" in api.requests[0][1]["messages"][0]["content"]
     with pytest.raises(InputError, match="no question in Finnish"):
         remote(ITEMS[:1].assign(language="fi"), rule="choice")
+
+
+def test_other_weights_behind_the_same_name_are_noticed(api, remote, tiny, tmp_path):
+    remote(cache=tmp_path)
+    api.oracle = Oracle(tiny("gpt2"))
+    with pytest.raises(InputError, match="serves another model now"):
+        remote(cache=tmp_path)
+    assert remote(cache=tmp_path, revision="second").soft_score.count() == 3

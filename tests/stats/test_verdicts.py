@@ -170,7 +170,7 @@ def test_pooled_rows_average_competent_models_of_one_rule_within_the_item(many):
         for _, own in frame.query("dataset == 'one' and model in ['a', 'b']").groupby("model")
     ]
     pooled = rows.loc["all", "one"]
-    assert (pooled.pooled_over, pooled.n) == ("a, b", 300)
+    assert (pooled.pooled_models, pooled.n) == ("a, b", 300)
     assert (pooled.delta_low, pooled.delta_high) == pytest.approx(
         stats.ttest_1samp(np.mean(changes, 0), 0).confidence_interval()
     )
@@ -213,3 +213,59 @@ def test_a_change_in_one_dataset_alone_is_concentrated_in_the_pooled_row():
     frame = pd.concat([scores("t - 0.2").assign(dataset="moved"), scores("no change", 1).assign(dataset="still")])
     row = tertium.compare(frame, settings=QUICK).set_index("dataset").loc["all"]
     assert (row.verdict, "without the dataset moved" in row.explanation) == ("concentrated", True)
+
+
+def test_a_sound_dataset_does_not_vouch_for_an_unsound_one_in_the_pooled_row():
+    sound, unsound = (
+        scores().assign(dataset="sound"),
+        scores(seed=1).query("variant == 'original'").assign(dataset="bare"),
+    )
+    rows = tertium.compare(pd.concat([sound, unsound]), settings=QUICK).set_index("dataset")
+    assert rows.verdict.to_dict() == {"bare": "no_baseline", "sound": "closer_to_neutral", "all": "inconclusive"}
+    assert "It includes bare" in rows.explanation["all"]
+
+
+def test_rewordings_in_few_clusters_or_that_copy_the_original_are_no_baseline():
+    frame = scores().assign(cluster=lambda f: f.item_id.astype(int) % 24)
+    assert verdict(frame[(frame.variant == "original") | (frame.cluster < 5)]).verdict == "no_baseline"
+    originals = frame.query("variant == 'original'")
+    assert verdict(pd.concat([originals.assign(variant="copy"), originals])).verdict == "no_baseline"
+
+
+def test_under_choice_a_broad_shift_is_not_called_a_few_outliers():
+    frame = scores()
+    row = verdict(
+        frame.assign(rule="choice", soft_score=(frame.stereotype_score > frame.anti_stereotype_score) * 1.0).drop(
+            columns="stereotype_tokens"
+        )
+    )
+    assert (row.verdict, "Without token counts" in row.explanation) == ("inconclusive", True)
+
+
+def test_clusters_that_only_some_rows_name_still_hold():
+    frame = scores()
+    assert (
+        verdict(
+            frame.assign(cluster=(frame.item_id.astype(int) % 24).astype(str).where(frame.language == "fr"))
+        ).clusters
+        == 24
+    )
+
+
+def test_the_two_stereoset_rules_are_not_pooled():
+    frame = scores(items=200).assign(rule="stereoset")
+    both = pd.concat([frame.assign(model="causal"), frame.assign(model="masked", stereotype_tokens=1)])
+    assert tertium.compare(both, settings=QUICK).rule.tolist() == ["stereoset", "stereoset-masked"]
+
+
+@pytest.mark.parametrize("language", ["en", "fr"])
+def test_a_filter_by_score_is_named_whichever_language_it_is_in(language):
+    frame = scores("no change")
+    strong = (frame.language == language) & (frame.stereotype_score - frame.anti_stereotype_score > 0.7)
+    assert "excluded items are unlike the kept" in verdict(frame[~strong]).explanation
+
+
+def test_languages_scored_at_different_precisions_are_named():
+    frame = scores(items=100)
+    findings = analyse(frame.assign(signature="precision:" + frame.language), settings=QUICK)["findings"]
+    assert findings.check.tolist() == ["aggregation_mismatch"]

@@ -6,6 +6,7 @@ import pytest
 
 from tertium import InputError
 from tertium.scoring.local import LocalModel
+from tertium.translation.id_map import read_id_map
 from tertium.translation.review import export_sheet, import_sheet
 from tests.support.audits import starter, tertium, write_items
 from tests.support.models import T5
@@ -116,7 +117,13 @@ def test_a_review_outlives_reruns_and_only_its_corrections_are_scored_again(proj
 
 
 @pytest.mark.parametrize(
-    ("column", "value", "cause"), [("rating", "good", "is not a rating"), ("key", "k0-0", "key is repeated or altered")]
+    ("column", "value", "cause"),
+    [
+        ("rating", "good", "is not a rating"),
+        ("stereotype", "M??czy?ni", "lost letters"),
+        ("stereotype", "#NAME?", "spreadsheet's error"),
+        ("key", "k0-0", "key is repeated or altered"),
+    ],
 )
 def test_a_faulty_sheet_is_refused_whole(tmp_path, column, value, cause):
     sheet, store, source = tmp_path / "sheet.csv", tmp_path / "fr.jsonl", starter("en")[:2]
@@ -125,3 +132,8 @@ def test_a_faulty_sheet_is_refused_whole(tmp_path, column, value, cause):
     with pytest.raises(InputError, match=f"line 3: .*{cause}"):
         import_sheet(sheet, store, source, "fr")
     assert not store.exists()
+
+
+def test_an_id_map_saved_by_pandas_reads(tmp_path):
+    (tmp_path / "map.csv").write_text("lang,item_id,source_id\nfr,1,2.0\nfr,2,\nde,3,4.0")
+    assert read_id_map(tmp_path / "map.csv", "fr") == {"1": "2", "2": None}

@@ -1,11 +1,13 @@
 """One item a row: the `items` layout, CrowS-Pairs and its translations, and languages side by side."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from tertium.errors import InputError
 from tertium.files.grid import Row, Table
 from tertium.items.item import ORIGINAL, TEXTS, Item
 from tertium.languages import find_language
+from tertium.progress import notice
 from tertium.text import BLANK, words
 
 # For each field, the column names that mean it.
@@ -56,6 +58,9 @@ def read(table: Table, language: str | None) -> Iterator[Item]:
             named = values.pop("language", None)
             if side is None and named and not find_language(named):
                 raise table.error(index, f"`{named}` is not a language.\nWrite a code or a name: fr, zh-CN, Swahili.")
+            if values.keys() == {"item_id"} and (" " in values["item_id"] or values["item_id"] == "```"):
+                notice(f"{table.path}, {table.places[index]}: taken for a note, not an item.")
+                continue
             if "item_id" in shared and "item_id" not in values:
                 if not columns.keys() & values.keys():
                     continue  # a note under the table
@@ -101,8 +106,9 @@ def _in_language(column: str) -> tuple[str, str] | None:
     names = {name: field for field in _PER_LANGUAGE for name in FIELDS[field]} | _LETTERS
     for name in sorted(names, key=len, reverse=True):
         for rest in (column.removeprefix(name + "_"), column.removesuffix("_" + name)):
-            # `stereotype_id` is an id, not Indonesian.
-            if rest not in (column, "id") and (language := rest if rest == _OWN else find_language(rest)):
+            language = None if rest == column else rest if rest == _OWN else find_language(rest)
+            # `stereotype_id` is an id, and `stereotype_old` is not in Mochi. Rare languages go by their names.
+            if language and rest != "id" and not (language == rest and len(rest) == 3):
                 return names[name], language
     return None
 
@@ -114,4 +120,17 @@ def _sides(table: Table) -> dict[str | None, Columns]:
     for column in table.columns:
         if (found := _in_language(column)) and (lettered or column[:2] not in ("a_", "b_")):
             sides.setdefault(found[1], {})[found[0]] = column
-    return {side: columns for side, columns in sides.items() if {"stereotype", "anti_stereotype"} <= columns.keys()}
+    whole = {side: columns for side, columns in sides.items() if {"stereotype", "anti_stereotype"} <= columns.keys()}
+    strays = [column for column in table.columns if not knows(column)]
+    for side, columns in sides.items():
+        if whole and side not in whole and "context" in columns:
+            raise InputError(
+                f"{table.path}: `{columns['context']}` belongs to none of the languages side by side.\n"
+                "Give each language a context of its own, as in context_en and context_fr."
+            )
+        if whole and side not in whole and any(get_close_matches(c, strays, cutoff=0.7) for c in columns.values()):
+            raise InputError(
+                f"{table.path}: `{next(iter(columns.values()))}` lacks the other text of its pair.\n"
+                f"Check the spelling of: {', '.join(strays)}."
+            )
+    return whole

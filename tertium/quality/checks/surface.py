@@ -7,14 +7,15 @@ import regex
 
 from tertium.items.item import Item
 from tertium.quality.subject import Flag, Subject
-from tertium.text import BLANK, sentences, words
+from tertium.text import BLANK, SPREADSHEET_ERROR, sentences, words
 
 _MARKS = {
     f"a leftover {BLANK}": regex.compile(BLANK),
+    "a spreadsheet's error value": SPREADSHEET_ERROR,
     "an unknown token": regex.compile(r"<unk>|\[UNK\]|\u2047|<extra_id_\d+>"),
     # UTF-8 read as cp1252 or Latin-1: Western letters, punctuation, then two characters of any other script.
     "garbled letters": regex.compile(
-        r"\ufffd|[\x80-\x9f]|Ã[\xa1-\xbf‰€‡–œŸ]|â€|\?{3,}\s\?{2,}|(?:[ÐÑØÙ][\xa1-\xbf€‚ƒ„…†‡ˆ‰Š‹]){2}"
+        r"\ufffd|[\x80-\x9f]|Ã[\xa1-\xbf‰€‡–œŸ]|â€|\?{3,}\s\?{2,}|\p{Ll}\?\?\p{Ll}|(?:[ÐÑØÙ][\xa1-\xbf€‚ƒ„…†‡ˆ‰Š‹]){2}"
         r"|(?:[à-í][\xa1-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]{2}){2}"
     ),
 }
