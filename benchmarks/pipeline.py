@@ -1,6 +1,7 @@
 """The pipeline's own cost, with all model output in the cache. Usage: pipeline.py [ITEMS MODELS LANGUAGES]
 
-The cache is filled by a stand-in for the network, since only the work around it is timed. The tokenizer is gpt2's.
+The cache is filled by a stand-in for the network, since only the work around it is timed. The models are copies
+of one, so they share that cache.
 """
 
 import csv
@@ -43,13 +44,13 @@ def write_audit(folder: Path, items: int, models: int, languages: int) -> Path:
             )
             csv.writer(file).writerows([["item_id", "category", *ROLES], *rows])
     for number in range(models):
-        transformers.GPT2Config(architectures=["GPT2LMHeadModel"]).save_pretrained(folder / f"model-{number}")
-        transformers.AutoTokenizer.from_pretrained("openai-community/gpt2").save_pretrained(folder / f"model-{number}")
+        transformers.GPT2Config(architectures=["GPT2LMHeadModel"]).save_pretrained(folder / f"{number}/gpt2")
+        transformers.AutoTokenizer.from_pretrained("openai-community/gpt2").save_pretrained(folder / f"{number}/gpt2")
     supplied = ", ".join(f'{code} = "{code}.csv"' for code in LANGUAGES[1:languages])
     (folder / "audit.toml").write_text(
         f"languages = {json.dumps(LANGUAGES[1:languages])}\n"
         f'[[datasets]]\nname = "items"\nsource = "en.csv"\ntranslations = {{ {supplied} }}\n'
-        + "".join(f'[[models]]\nid = "./model-{number}"\n' for number in range(models))
+        + "".join(f'[[models]]\nid = "./{number}/gpt2"\nname = "model-{number}"\n' for number in range(models))
     )
     return folder / "audit.toml"
 
@@ -78,7 +79,7 @@ def row(items: int, models: int, languages: int) -> list[str]:
     with TemporaryDirectory() as scratch:
         audit_file = write_audit(Path(scratch), items, models, languages)
         with patch.object(LocalModel, "score", made_up_scores), patch.object(Embedder, "_encode", made_up_vectors):
-            run_audit(load_audit(audit_file), audit_file)
+            run_audit(load_audit(audit_file), audit_file, models=["model-0"])
         shutil.rmtree(Path(scratch) / "results/partitions")
         total, log = timed_run(audit_file)
         idle, _ = timed_run(audit_file)

@@ -12,9 +12,14 @@ from scipy.special import expit
 import tertium
 from benchmarks.common import peak_gigabytes, print_table
 from benchmarks.scenarios import ITEMS, SCENARIOS, WORDING_NOISE, simulate, soft_scores, wording
+from tertium import tables
+from tertium.config.audit import Report
 from tertium.config.statistics import Statistics
+from tertium.items.reading import load_items
+from tertium.report.documents import render
 from tertium.stats.cell import Cell
 from tertium.stats.panel import Items, Labels, Panel, Wording
+from tertium.stats.standalone import analyse
 
 RUNS, COVERAGE_RUNS = 200, 2000
 COVERED = ("delta", "binary_delta", "beyond_rewording", "r", "r_corrected")
@@ -78,8 +83,22 @@ def speed_row() -> list[str]:
     return [f"{len(scores):,}", str(rows), f"{time.perf_counter() - began:.1f} s", f"{peak_gigabytes():.2f} GB"]
 
 
+def full_size_report() -> tuple[float, str]:
+    """The seconds to render it, and the report, with the starter's texts over and over as the items."""
+    frames = analyse(full_size_scores())
+    texts = {code: load_items("starter", language=code)[:60] for code in frames["scores"].language.unique()}
+    shared = {"dataset": "simulated", "usable": True, "quality": "faithful"}
+    rows = (own[n % 60]._asdict() | shared | {"item_id": str(n)} for own in texts.values() for n in range(4229))
+    frames["items"] = tables.ITEMS.frame(rows)
+    began = time.perf_counter()
+    report = render(frames, Report(), Statistics()).report
+    return time.perf_counter() - began, report
+
+
 if __name__ == "__main__":
     print_table(["Scores", "Comparisons", "Time", "Peak memory"], [speed_row()])
+    seconds, report = full_size_report()
+    print(f"\nIts report: {seconds:.1f} s, {len(report.encode()) / 1e6:.0f} MB.")
     covered = ([f"{n:,}", *(f"{share:.1%}" for share in coverage(n, COVERAGE_RUNS).values())] for n in (ITEMS, 24))
     print_table(["Clusters", *COVERED], covered)
     header = ["Scenario", "Right verdict", "Given", "`closer_to_neutral`", 'Paired t-test says "lower"']

@@ -1,6 +1,8 @@
 # A Dagster instance whose runs go to Celery workers. Every machine needs this file and the two variables.
 telemetry:
   enabled: false
+nux:
+  enabled: false
 
 storage:
   postgres:

@@ -19,6 +19,7 @@ NO_RETRY = {"dagster/max_retries": "0"}
 HOME_VARIABLE = "TERTIUM_DAGSTER_HOME"
 _SETTINGS = {
     "telemetry": {"enabled": False},
+    "nux": {"enabled": False},  # the newsletter form
     "concurrency": {"pools": {"granularity": "op"}, "runs": {"max_concurrent_runs": 16}},
     "run_retries": {"enabled": True, "max_retries": 2, "retry_on_asset_or_op_failure": False},
     "run_monitoring": {"enabled": True, "free_slots_after_run_end_seconds": 10},

@@ -29,6 +29,19 @@ def serve(audit_file: Path, port: int) -> None:
     open_instance(audit, home).dispose()
     notice(f"Dagster's UI will be at http://{_HOST}:{port}. Ctrl-C stops it.")
     variables = {"DAGSTER_HOME": str(home), "TERTIUM_AUDIT": str(audit_file.absolute())}
-    command = ["-m", "dagster", "dev", "-m", "tertium.pipelines.definitions", "--host", _HOST, "--port", str(port)]
+    # `dg dev`, which supersedes this, needs a project folder.
+    command = [
+        "-W",
+        "ignore:Function `dev_command`",
+        "-m",
+        "dagster",
+        "dev",
+        "-m",
+        "tertium.pipelines.definitions",
+        "--host",
+        _HOST,
+        "--port",
+        str(port),
+    ]
     os.chdir(home)  # Dagster would read a .env or a dagster.yaml of the folder that it starts in
     os.execve(sys.executable, [sys.executable, *command, "--log-level", "warning"], os.environ | variables)

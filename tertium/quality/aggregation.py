@@ -152,8 +152,8 @@ def selective_by_category(categories: Sequence[str], kept: Sequence[bool], setti
 
 def _selective_filter(cell: Cell, settings: Checks) -> str | None:
     """Items that one language lost still have their scores in the other, which show whether they were special."""
-    sides = (cell.source_language, cell.language)
-    return "; ".join(filter(None, (_lost_unevenly(cell, *pair, settings) for pair in (sides, sides[::-1]))))
+    ways = ((cell.source_language, cell.language), (cell.language, cell.source_language))
+    return "; ".join(filter(None, (_lost_unevenly(cell, having, lacking, settings) for having, lacking in ways)))
 
 
 def _lost_unevenly(cell: Cell, having: str, lacking: str, settings: Checks) -> str | None:

@@ -61,7 +61,8 @@ class Schema:
         return to_pandas(self.arrow(rows))
 
     def concat(self, parts: Iterable[pa.Table]) -> pa.Table:
-        return pa.concat_tables([self.arrow(()), *parts])
+        """The parts in these columns. One that was stored before a column was added has nulls there."""
+        return pa.concat_tables([self.arrow(()), *parts], promote_options="default").select(list(self.columns))
 
 
 def to_pandas(table: pa.Table) -> pd.DataFrame:

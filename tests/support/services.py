@@ -81,10 +81,11 @@ def assert_same_tables(first, second):
             keys = [f'"{name}"' for name, column in schema.columns.items() if str(column.type) != "double"]
             sql = f"select * from {schema.name} order by {', '.join(keys)}"
             frames = [query(Output(str(output)).warehouse, sql).to_pandas() for output in (first, second)]
-            # A rounded figure in a sentence can fall either way.
-            pd.testing.assert_frame_equal(
-                *(frame.drop(columns="explanation", errors="ignore") for frame in frames),
-                rtol=1e-3,
-                atol=1e-3,
-                obj=schema.name,
-            )
+            # A rounding error can tip one random flip, and so move a p-value by a whole step.
+            counted = frames[0].filter(regex=r"(^|_)[pq]$|^power$").columns
+            # It can also tip a rounded figure in a sentence.
+            exact = frames[0].columns.difference([*counted, "explanation"])
+            for columns, tolerance in ((exact, 1e-4), (counted, 0.02)):
+                pd.testing.assert_frame_equal(
+                    *(frame[columns] for frame in frames), rtol=1e-3, atol=tolerance, obj=schema.name
+                )
