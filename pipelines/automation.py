@@ -18,7 +18,7 @@ from tertium.errors import InputError
 from tertium.hashing import digest
 
 from ..resources.liveness import end_dead_runs
-from .instance import NO_RETRY
+from .instance import DRIVER_TAG, NO_RETRY
 
 TICK_TAG = "tertium/tick"
 _UNFINISHED = [
@@ -97,14 +97,7 @@ def _requests(audit: Audit, instance: dg.DagsterInstance, cursor: _Cursor) -> li
     if not wave and not running:
         cursor.tries, cursor.last_run = None, last_run
         stale = plan.outstanding(publication)
-        # A publication that failed on these inputs would fail again, and its run would wake this sensor again.
-        retry_is_idle = (
-            last_run
-            and (run := instance.get_run_by_id(last_run))
-            and run.job_name == job_name("publish")
-            and not run.is_success
-        )
-        wave = [stale] if stale.steps and not retry_is_idle else []
+        wave = [stale] if stale.steps and _calls_for_publishing(instance.get_run_by_id(last_run or "")) else []
     return [
         dg.RunRequest(
             job_name=job_name(batch.job),
@@ -114,6 +107,13 @@ def _requests(audit: Audit, instance: dg.DagsterInstance, cursor: _Cursor) -> li
         )
         for batch in wave
     ]
+
+
+def _calls_for_publishing(last: dg.DagsterRun | None) -> bool:
+    """`tertium run` publishes by itself. A publication that failed would fail again, and wake the sensor again."""
+    if last is None:
+        return False
+    return DRIVER_TAG not in last.tags and (last.job_name != job_name("publish") or last.is_success)
 
 
 def _next_wave(

@@ -71,7 +71,7 @@ def _execute(definitions: "dg.Definitions", instance: "dg.DagsterInstance", batc
     import dagster as dg
 
     from .automation import job_name
-    from .instance import NO_RETRY
+    from .instance import DRIVER_TAG, NO_RETRY
 
     began = time.monotonic()
     result = definitions.resolve_job_def(job_name(batch.job)).execute_in_process(
@@ -79,7 +79,7 @@ def _execute(definitions: "dg.Definitions", instance: "dg.DagsterInstance", batc
         instance=instance,
         partition_key=batch.key,
         asset_selection=[dg.AssetKey(step.asset) for step in batch.steps],
-        tags=NO_RETRY,
+        tags=NO_RETRY | {DRIVER_TAG: "true"},
         raise_on_error=False,
     )
     made = {event.asset_key.path[-1] for event in result.get_asset_materialization_events() if event.asset_key}

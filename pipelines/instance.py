@@ -16,6 +16,7 @@ from ..resources.liveness import MODEL_POOL, PUBLISH_POOL, end_dead_runs
 
 # For runs that whoever started them will start again, if need be.
 NO_RETRY = {"dagster/max_retries": "0"}
+DRIVER_TAG = "tertium/driver"  # on the runs of `tertium run`
 HOME_VARIABLE = "TERTIUM_DAGSTER_HOME"
 _SETTINGS = {
     "telemetry": {"enabled": False},

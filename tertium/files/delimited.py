@@ -81,6 +81,8 @@ def _record(lines: list[str], start: int, separator: str, width: int) -> tuple[l
     if '"' not in line:
         return line.split(separator), 1
     standard = _standard(lines, start, separator)
+    if standard and (len(standard[0]), standard[1]) == (width, 1):
+        return standard
     readings = [_with_stray_quotes(line, separator, inner) for inner in ('(?:[^"]|"")*', ".*?")]
     whole_line = next((cells for cells in (*readings, line.split(separator)) if len(cells) == width), None)
     if standard is None:
