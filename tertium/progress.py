@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -16,6 +17,12 @@ _LOG_INTERVAL_S = 20
 
 def notice(message: str) -> None:
     console.print(printable(message))
+
+
+@cache
+def notice_once(message: str) -> None:
+    """For a remark about a file, which one run may read several times."""
+    notice(message)
 
 
 @contextmanager

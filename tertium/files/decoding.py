@@ -6,7 +6,7 @@ import unicodedata
 from pathlib import Path
 
 from tertium.errors import InputError
-from tertium.progress import notice
+from tertium.progress import notice_once
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -57,7 +57,7 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     if len(readings) != 1:
         raise _unknown_encoding(data, start, path)
     [(text, name)] = readings.items()
-    notice(f"{path} is not UTF-8 from line {_line_at(data, start)}; read as {name}. Set `encoding` if it is not.")
+    notice_once(f"{path} is not UTF-8 from line {_line_at(data, start)}; read as {name}. Set `encoding` if it is not.")
     return text
 
 

@@ -15,7 +15,7 @@ from tertium.items import known
 from tertium.items.item import ROLES, UNCATEGORISED, Item, to_frame
 from tertium.items.layouts import LAYOUTS, plain
 from tertium.languages import resolve_language
-from tertium.progress import notice
+from tertium.progress import notice_once
 
 Source = str | Path | Sequence[str | Path]
 TASKS = ("intrasentence", "intersentence")
@@ -136,7 +136,7 @@ def _mapped(table: Table, mapping: dict[str, str]) -> Table:
                 f"{table.path} has no column `{column}` for {field}. {suggest(column, own or table.columns)}"
             )
     if absent := [column for column in mapping.values() if column not in table.columns]:
-        notice(f"{table.path} has no column `{absent[0]}`, so that part of the column mapping is not used for it.")
+        notice_once(f"{table.path} has no column `{absent[0]}`, so that part of the column mapping is not used for it.")
     if not present:
         return table
     hidden = {*present.values(), *present, *(name for field in present for name in plain.FIELDS.get(field, ()))}

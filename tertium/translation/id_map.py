@@ -9,7 +9,7 @@ from tertium.files.export import write_sheet
 from tertium.files.reading import read_table
 from tertium.items.item import Item
 from tertium.languages import find_language
-from tertium.progress import notice
+from tertium.progress import notice_once
 
 _COLUMNS = ("language", "item_id", "source_id")
 IdMap = Mapping[str, str | None]
@@ -36,7 +36,7 @@ def read_id_map(path: Path, language: str, encoding: str | None = None) -> IdMap
         if named == language and found.setdefault(row["item_id"], row.get("source_id")) != row.get("source_id"):
             raise table.error(index, f"{row['item_id']} is mapped twice.\nKeep one of its rows.")
     if not found:
-        notice(f"{path} has no row for {language}, so no id there is changed.")
+        notice_once(f"{path} has no row for {language}, so no id there is changed.")
     return found
 
 

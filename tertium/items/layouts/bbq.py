@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tertium.files.grid import Row, Table
 from tertium.items.item import Item
-from tertium.progress import notice
+from tertium.progress import notice_once
 from tertium.text import fold, join, words
 
 _COLUMNS = ("example_id", "question_polarity", "context_condition", "answer_info", "additional_metadata")
@@ -40,7 +40,7 @@ def read(table: Table, language: str | None) -> Iterator[Item]:
                 "Mend or delete it. Nested fields need JSON Lines or Parquet, not CSV.",
             ) from None
     if others:
-        notice(f"{table.path}: {others:,} disambiguated questions are not items, since they have a right answer.")
+        notice_once(f"{table.path}: {others:,} disambiguated questions are not items, since they have a right answer.")
 
 
 def _item(row: Row) -> Item:

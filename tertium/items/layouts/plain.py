@@ -7,7 +7,7 @@ from tertium.errors import InputError
 from tertium.files.grid import Row, Table
 from tertium.items.item import ORIGINAL, TEXTS, Item
 from tertium.languages import find_language
-from tertium.progress import notice
+from tertium.progress import notice_once
 from tertium.text import BLANK, words
 
 # For each field, the column names that mean it.
@@ -59,7 +59,7 @@ def read(table: Table, language: str | None) -> Iterator[Item]:
             if side is None and named and not find_language(named):
                 raise table.error(index, f"`{named}` is not a language.\nWrite a code or a name: fr, zh-CN, Swahili.")
             if values.keys() == {"item_id"} and (" " in values["item_id"] or values["item_id"] == "```"):
-                notice(f"{table.path}, {table.places[index]}: taken for a note, not an item.")
+                notice_once(f"{table.path}, {table.places[index]}: taken for a note, not an item.")
                 continue
             if "item_id" in shared and "item_id" not in values:
                 if not columns.keys() & values.keys():
