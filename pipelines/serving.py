@@ -1,6 +1,7 @@
 """`tertium ui`: Dagster's web server and daemon on one audit."""
 
 import os
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -43,5 +44,7 @@ def serve(audit_file: Path, port: int) -> None:
         "--port",
         str(port),
     ]
+    # A shell ignores SIGINT in a background job, and Dagster would then ignore SIGTERM too.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.chdir(home)  # Dagster would read a .env or a dagster.yaml of the folder that it starts in
     os.execve(sys.executable, [sys.executable, *command, "--log-level", "warning"], os.environ | variables)
