@@ -61,8 +61,10 @@ def made_up_scores(model: LocalModel, rule: Rule, queries: list[Query]) -> list[
 
 def made_up_vectors(embedder: Embedder, texts: list[str]) -> list[bytes]:
     """A vector for each item's number, and the same small step between its two texts in every language."""
-    vectors = [np.random.default_rng(int(text.split()[0])).standard_normal(384, np.float32) / 20 for text in texts]
-    return [(vector + np.float32(index % 2 / 100)).tobytes() for index, vector in enumerate(vectors)]
+    stereotypes = {item.stereotype for code in LANGUAGES for item in load_items("starter", language=code)}
+    parts = (text.split(" ", 1) for text in texts)
+    vectors = (np.random.default_rng(int(n)).standard_normal(384) + (rest in stereotypes) / 5 for n, rest in parts)
+    return [(vector / np.linalg.norm(vector)).astype(np.float32).tobytes() for vector in vectors]
 
 
 def timed_run(audit_file: Path) -> tuple[float, str]:
