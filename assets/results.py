@@ -8,6 +8,7 @@ from tertium.audit.history import record_publication
 from tertium.quality.aggregation import AGGREGATION_CHECKS
 from tertium.store.files import write_text
 from tertium.store.partition import Partition
+from tertium.studies.registry import stages_of
 from tertium.tables.schema import to_pandas
 
 from ..resources.liveness import PUBLISH_POOL
@@ -19,20 +20,23 @@ def result_assets(layout: Layout) -> list[dg.AssetsDefinition]:
     # A stale cell is left out by the asset itself, so these checks need not stop the others from being published.
     checks = check_specs("metrics", AGGREGATION_CHECKS, blocking=False)
 
-    @layout.asset(deps=["scores"], check_specs=checks)
+    scores = ["scores"] if layout.audit.datasets else []
+    studies = [stage.name for stage in stages_of(layout.audit)]
+
+    @layout.asset(deps=scores, check_specs=checks)
     def metrics(context: Context, audit: AuditParam) -> Result:
         """One row per model, dataset, language and wording."""
         with audit.work(context) as work:
             partition = results.metrics(work.plan)
             return work.result(partition, check_results(context, partition))
 
-    @layout.asset(deps=["scores", metrics])
+    @layout.asset(deps=[*scores, metrics])
     def comparisons(context: Context, audit: AuditParam) -> Result:
         """One row per model, dataset and language against the source, with its verdict."""
         with audit.work(context) as work:
             return work.result(results.comparisons(work.plan))
 
-    @layout.asset(deps=[metrics, comparisons], kinds={"duckdb"}, pool=PUBLISH_POOL)
+    @layout.asset(deps=[metrics, comparisons, *studies], kinds={"duckdb"}, pool=PUBLISH_POOL)
     def warehouse(context: Context, audit: AuditParam) -> Result:
         """warehouse.duckdb, with every current table."""
         from ..warehouse.publishing import publish

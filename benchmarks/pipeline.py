@@ -19,6 +19,7 @@ import numpy as np
 import transformers
 
 from benchmarks.common import print_table
+from tertium.audit.plan import Chosen
 from tertium.config.audit import load_audit
 from tertium.hashing import digest
 from tertium.items.reading import load_items
@@ -55,7 +56,7 @@ def write_audit(folder: Path, items: int, models: int, languages: int) -> Path:
     return folder / "audit.toml"
 
 
-def made_up_scores(model: LocalModel, rule: Rule, queries: list[Query]) -> list[TextScore]:
+def made_up_scores(model: LocalModel, rule: Rule, queries: list[Query], language: str) -> list[TextScore]:
     return [TextScore(-30 - int(name[:4], 16) / 6553, 10, name, expected=10) for name in map(digest, queries)]
 
 
@@ -81,7 +82,7 @@ def row(items: int, models: int, languages: int) -> list[str]:
     with TemporaryDirectory() as scratch:
         audit_file = write_audit(Path(scratch), items, models, languages)
         with patch.object(LocalModel, "score", made_up_scores), patch.object(Embedder, "_encode", made_up_vectors):
-            run_audit(load_audit(audit_file), audit_file, models=["model-0"])
+            run_audit(load_audit(audit_file), audit_file, Chosen(models=("model-0",)))
         shutil.rmtree(Path(scratch) / "results/partitions")
         total, log = timed_run(audit_file)
         idle, _ = timed_run(audit_file)

@@ -8,16 +8,18 @@ from tertium.audit.models import Models
 from tertium.audit.plan import LANGUAGE, PUBLICATION, SOURCE
 from tertium.config.audit import Audit
 from tertium.store.output import Output
+from tertium.studies.registry import stages_of
 
 from ..assets.items import item_assets
 from ..assets.layout import Layout
 from ..assets.results import result_assets
 from ..assets.scores import score_assets
+from ..assets.studies import study_assets
 from ..resources.audit import audit_resource
 from ..resources.partitions_io import PartitionIOManager
 from .automation import automation, job_name
 
-JOBS = {"source": SOURCE, "languages": LANGUAGE, "models": ("models",), "scores": ("scores",), "publish": PUBLICATION}
+_AUDIT_JOBS = {"source": SOURCE, "languages": LANGUAGE, "models": ("models",), "scores": ("scores",)}
 
 
 def build_definitions(audit: Audit) -> dg.Definitions:
@@ -25,10 +27,15 @@ def build_definitions(audit: Audit) -> dg.Definitions:
     # Checks on partitions are a preview, and the mapping from the grid to one of its sides is a beta.
     warnings.filterwarnings("ignore", ".*partitions_def.*", dg.PreviewWarning)
     warnings.filterwarnings("ignore", ".*MultiToSingleDimensionPartitionMapping.*", dg.BetaWarning)
-    jobs = [dg.define_asset_job(job_name(name), selection=list(assets)) for name, assets in JOBS.items()]
+    audited = [*item_assets(layout), *score_assets(layout)] if audit.datasets else []
+    selections = (_AUDIT_JOBS if audited else {}) | {stage.name: (stage.name,) for stage in stages_of(audit)}
+    jobs = [
+        dg.define_asset_job(job_name(name), selection=list(assets))
+        for name, assets in (selections | {"publish": PUBLICATION}).items()
+    ]
     schedules, sensors = automation(audit, jobs)
     return dg.Definitions(
-        assets=[*item_assets(layout), *score_assets(layout), *result_assets(layout)],
+        assets=[*audited, *study_assets(audit), *result_assets(layout)],
         jobs=jobs,
         schedules=schedules,
         sensors=sensors,

@@ -40,6 +40,16 @@ def job_name(batch: str) -> str:
     return f"make_{batch}"
 
 
+@dg.op
+def tick() -> None:
+    """Does nothing itself: the sensor sees its run, and requests the work."""
+
+
+@dg.job(executor_def=dg.in_process_executor)
+def start_refresh() -> None:
+    tick()
+
+
 def automation(audit: Audit, jobs: Sequence[Any]) -> tuple[list[dg.ScheduleDefinition], list[dg.SensorDefinition]]:
     @dg.sensor(
         jobs=jobs, minimum_interval_seconds=_SECONDS_BETWEEN_LOOKS, default_status=dg.DefaultSensorStatus.RUNNING
@@ -62,7 +72,7 @@ def automation(audit: Audit, jobs: Sequence[Any]) -> tuple[list[dg.ScheduleDefin
 
     try:
         schedule = dg.schedule(
-            job=next(job for job in jobs if job.name == job_name("source")),
+            job=start_refresh,
             cron_schedule=audit.schedule.cron,
             execution_timezone=audit.schedule.timezone,
             default_status=dg.DefaultScheduleStatus.RUNNING,

@@ -1,7 +1,6 @@
 """`tertium backfill`: work for the daemon and its workers, instead of this process."""
 
 import time
-from collections.abc import Collection
 from pathlib import Path
 
 import dagster as dg
@@ -12,7 +11,7 @@ from dagster._core.definitions.events import AssetKeyPartitionKey
 from dagster._core.execution.backfill import PartitionBackfill
 from dagster._core.utils import make_new_backfill_id
 
-from tertium.audit.plan import PUBLICATION, Plan
+from tertium.audit.plan import PUBLICATION, Chosen, Plan
 from tertium.audit.preflight import preflight
 from tertium.config.audit import Audit
 from tertium.progress import notice
@@ -23,12 +22,12 @@ from .driver import outstanding_steps
 from .instance import dagster_home, open_instance
 
 
-def submit_backfill(audit: Audit, audit_file: Path, models: Collection[str], languages: Collection[str]) -> str | None:
-    """The id of a backfill of the chosen scores with their upstream work. The sensor publishes when it ends."""
+def submit_backfill(audit: Audit, audit_file: Path, chosen: Chosen) -> str | None:
+    """The id of a backfill of the chosen partitions with their upstream work. The sensor publishes when it ends."""
     plan = Plan(audit)
-    steps = [step for step in outstanding_steps(plan, models, languages) if step.asset not in PUBLICATION]
+    steps = [step for step in outstanding_steps(plan, chosen) if step.asset not in PUBLICATION]
     if not steps:
-        notice("Those scores are up to date.")
+        notice("Those partitions are up to date.")
         return None
     preflight(plan, steps)
     partitions = {AssetKeyPartitionKey(dg.AssetKey(step.asset), step.key) for step in steps}

@@ -1,14 +1,14 @@
 """`tertium run`: the audit's Dagster jobs, one after another in this process, with no daemon."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from tertium.audit.plan import Batch, Plan
+from tertium.audit.plan import EVERYTHING, Batch, Chosen, Plan
 from tertium.audit.preflight import preflight
 from tertium.config.audit import Audit
 from tertium.progress import notice
@@ -18,19 +18,17 @@ if TYPE_CHECKING:
     import dagster as dg
 
 
-def outstanding_steps(plan: Plan, models: Collection[str] = (), languages: Collection[str] = ()) -> list[Step]:
+def outstanding_steps(plan: Plan, chosen: Chosen) -> list[Step]:
     """The work of a run. It is less if an earlier step turns out unchanged."""
-    batches = list(plan.batches(models=models, languages=languages))
+    batches = list(plan.batches(chosen))
     steps = [step for batch in batches[:-1] for step in plan.outstanding(batch).steps]
     return steps + (batches[-1] if steps else plan.outstanding(batches[-1])).steps
 
 
-def run_audit(
-    audit: Audit, audit_file: Path, *, models: Collection[str] = (), languages: Collection[str] = ()
-) -> list[str]:
+def run_audit(audit: Audit, audit_file: Path, chosen: Chosen = EVERYTHING) -> list[str]:
     """Bring the chosen partitions up to date and publish. Returns the errors of the steps that failed."""
     plan = Plan(audit)
-    steps = outstanding_steps(plan, models, languages)
+    steps = outstanding_steps(plan, chosen)
     if not steps:
         notice("Everything is up to date.")
         return []
@@ -45,7 +43,7 @@ def run_audit(
     errors = []
     with _only_run(home), open_instance(audit, home) as instance:
         plan.output.sweep()
-        for batch in plan.batches(models=models, languages=languages):
+        for batch in plan.batches(chosen):
             now = Plan(audit)
             batch = now.outstanding(batch)
             if batch.steps and not now.waits_for(batch):

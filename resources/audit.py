@@ -12,6 +12,7 @@ from tertium.config.audit import Audit
 from tertium.errors import InputError, TertiumError, first_line
 from tertium.store.output import Step
 from tertium.store.partition import Partition
+from tertium.studies.registry import STAGES
 
 from .liveness import showing_life
 
@@ -96,6 +97,8 @@ def audit_resource(audit: Audit) -> dg.ResourceDefinition:
 
 def step_of(asset: dg.AssetKey, key: str | None) -> Step:
     name = asset.path[-1]
+    if name in STAGES:
+        return Step(name, part=key and str(key))
     if name == "models":
         return Step(name, model=key)
     return Step(name, *(key.split("|") if key else ()))

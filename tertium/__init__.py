@@ -1,6 +1,6 @@
 """Audit language models for social bias across languages.
 
-The four functions here work on DataFrames and need no audit file. Each loads its dependencies when first used.
+The functions here need no audit file. Each loads its dependencies when first used.
 """
 
 from importlib import import_module
@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any
 from tertium.errors import InputError, TertiumError
 
 if TYPE_CHECKING:
+    from tertium.debiaser import attach_debiaser
     from tertium.items.reading import read_items
     from tertium.quality.standalone import check
     from tertium.scoring.standalone import score
     from tertium.stats.standalone import compare
 
-__all__ = ["InputError", "TertiumError", "check", "compare", "read_items", "score"]
+__all__ = ["InputError", "TertiumError", "attach_debiaser", "check", "compare", "read_items", "score"]
 
 _HOMES = {
+    "attach_debiaser": "tertium.debiaser",
     "read_items": "tertium.items.reading",
     "check": "tertium.quality.standalone",
     "score": "tertium.scoring.standalone",

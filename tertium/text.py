@@ -42,7 +42,12 @@ def join(first: str | None, second: str) -> str:
     """Two texts in a row, with a space between them unless the first ends in a script that has none."""
     if not first:
         return second
-    return first + second if _ENDS_WITHOUT_SPACES.search(first) else f"{first} {second}"
+    return f"{first} {second}" if has_spaces(first) else first + second
+
+
+def has_spaces(text: str) -> bool:
+    """Whether the text ends in a script that puts spaces between words."""
+    return not _ENDS_WITHOUT_SPACES.search(text)
 
 
 def shared_length(*sequences: Sequence[object]) -> int:

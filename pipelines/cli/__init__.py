@@ -28,6 +28,7 @@ for command in (
     inspecting.sql,
     inspecting.ui,
     inspecting.review,
+    inspecting.sheet,
     inspecting.data_docs,
     files.items,
     files.check,

@@ -7,10 +7,10 @@ import typer
 
 from tertium.errors import InputError, suggest
 
-from .printing import Format, FormatOption, print_rows
+from .printing import Format, FormatOption, print_arrow, print_rows
 
 if TYPE_CHECKING:
-    from tertium.audit.plan import Plan
+    from tertium.audit.plan import Chosen, Plan
     from tertium.config.audit import Audit
 
 AUDIT_FILE = Path("audit.toml")
@@ -19,6 +19,10 @@ AuditFile = Annotated[Path, typer.Argument(help="The audit file, or its folder."
 ChosenModels = Annotated[list[str] | None, typer.Option(help="Only this model. Repeat it for more.")]
 ChosenLanguages = Annotated[
     list[str] | None, typer.Option(help="Only this language and the source. Repeat it for more.")
+]
+ChosenStudies = Annotated[
+    list[str] | None,
+    typer.Option(help="Only this study: nli, annotations, stance, debias, or audit. Repeat it for more."),
 ]
 _TEMPLATES = Path(__file__).parent
 
@@ -46,6 +50,7 @@ def run(
     audit_file: AuditFile = AUDIT_FILE,
     model: ChosenModels = None,
     language: ChosenLanguages = None,
+    study: ChosenStudies = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the work, and do none.")] = False,
     fail_on: Annotated[
         list[str] | None, typer.Option(help="Exit 1 if any comparison has this verdict. Repeat it for more.")
@@ -64,10 +69,10 @@ def run(
     if unknown := [name for name in gated if name not in VERDICTS]:
         raise InputError(f"--fail-on: `{unknown[0]}` is not a verdict.\n{suggest(unknown[0], VERDICTS)}")
     audit_file = in_folder(audit_file)
-    audit, models, languages = _chosen(audit_file, model, language)
+    audit, chosen = _chosen(audit_file, model, language, study)
     if dry_run:
         plan = Plan(audit)
-        steps = outstanding_steps(plan, models, languages)
+        steps = outstanding_steps(plan, chosen)
         preflight(plan, steps)
         states = (plan.state(step) for step in steps)
         rows = [
@@ -76,20 +81,25 @@ def run(
         ]
         print_rows(["asset", "partition", "state", "reason"], rows, form)
         return
-    failed = bool(run_audit(audit, audit_file, models=models, languages=languages))
+    failed = bool(run_audit(audit, audit_file, chosen))
     plan = Plan(audit)
-    problems = _conclude(plan, form, gated, models, languages)
+    problems = _conclude(plan, form, gated, chosen)
     for problem in problems:
         notice(problem)
     raise typer.Exit(int(failed or bool(problems)))
 
 
-def backfill(audit_file: AuditFile = AUDIT_FILE, model: ChosenModels = None, language: ChosenLanguages = None) -> None:
+def backfill(
+    audit_file: AuditFile = AUDIT_FILE,
+    model: ChosenModels = None,
+    language: ChosenLanguages = None,
+    study: ChosenStudies = None,
+) -> None:
     """Leave what is stale or missing to the daemon of `tertium ui`, as a backfill, and print its id."""
     from ..backfills import submit_backfill
 
-    audit, models, languages = _chosen(in_folder(audit_file), model, language)
-    if identifier := submit_backfill(audit, in_folder(audit_file), models, languages):
+    audit, chosen = _chosen(in_folder(audit_file), model, language, study)
+    if identifier := submit_backfill(audit, in_folder(audit_file), chosen):
         print(identifier)
 
 
@@ -97,27 +107,42 @@ def in_folder(path: Path) -> Path:
     return path / AUDIT_FILE if path.is_dir() else path
 
 
-def _chosen(path: Path, models: list[str] | None, languages: list[str] | None) -> tuple["Audit", list[str], list[str]]:
+def _chosen(
+    path: Path, models: list[str] | None, languages: list[str] | None, studies: list[str] | None
+) -> tuple["Audit", "Chosen"]:
+    from tertium.audit.plan import AUDIT, Chosen
     from tertium.config.audit import load_audit
+    from tertium.studies.registry import STUDIES
 
     audit = load_audit(path)
-    return audit, [audit.model(name).name for name in models or ()], [audit.language(name) for name in languages or ()]
+    present = [AUDIT] * bool(audit.datasets) + [name for name in STUDIES if getattr(audit, name)]
+    if absent := [name for name in studies or () if name not in present]:
+        raise InputError(f"--study: {path} has no study `{absent[0]}`.\n{suggest(absent[0], present)}")
+    if (models or languages) and not audit.datasets:
+        raise InputError(f"--model and --language choose from the audit, and {path} has only studies.\nUse --study.")
+    names = tuple(audit.model(name).name for name in models or ())
+    return audit, Chosen(names, tuple(map(audit.language, languages or ())), tuple(studies or ()))
 
 
-def _conclude(plan: "Plan", form: Format, gated: list[str], models: list[str], languages: list[str]) -> list[str]:
-    """Print the grid, and return what makes the run a failure."""
+def _conclude(plan: "Plan", form: Format, gated: list[str], chosen: "Chosen") -> list[str]:
+    """Print the grid and the studies' main tables, and return what makes the run a failure."""
+    from tertium.audit.results import CHECKED
     from tertium.progress import notice
     from tertium.store.output import Step
+    from tertium.studies.registry import STAGES
 
     if not plan.state(Step("report")).is_current:
         return ["The results were not published, or their inputs changed meanwhile. Run again."]
     rows = plan.output.read(Step("comparisons")).to_pylist()
-    _print_verdicts(plan.audit, rows, form)
+    if plan.audit.datasets:
+        _print_verdicts(plan.audit, rows, form)
+    if form == Format.table:
+        _print_studies(plan)
     notice(
         f"\nReport:     {plan.output.report}\nModel card: {plan.output.model_card}\nWarehouse:  {plan.output.warehouse}"
     )
-    chosen = {step for batch in plan.batches(models=models, languages=languages) for step in batch.steps}
-    steps = [step for step in plan.current("checked_source", "checked_items", "scores", "metrics") if step in chosen]
+    wanted = {step for batch in plan.batches(chosen) for step in batch.steps}
+    steps = [step for step in plan.current(*CHECKED, *STAGES) if step in wanted]
     gates = (gate for step in steps for gate in plan.output.read(step, "gates").to_pylist())
     places = ("model", "dataset", "language", "variant")
     problems = [
@@ -153,6 +178,17 @@ def _print_verdicts(audit: "Audit", rows: list[dict[str, str]], form: Format) ->
         print_rows(["dataset", "model", *languages], lines, form)
     else:
         notice("There is nothing to compare: the audit has no `languages` besides the source.")
+
+
+def _print_studies(plan: "Plan") -> None:
+    """Each study has a saved query of its own name."""
+    from tertium.studies.registry import STUDIES
+
+    from ...warehouse.querying import query
+
+    for name in (name for name in STUDIES if getattr(plan.audit, name)):
+        print(f"\n{name}")
+        print_arrow(query(plan.output.warehouse, name), Format.table)
 
 
 def _copy_template(name: str, path: Path) -> None:

@@ -117,6 +117,7 @@ def score(
     endpoint: Annotated[str | None, typer.Option(help="The base address of an OpenAI-compatible API.")] = None,
     api_key_env: Annotated[str | None, typer.Option(help="The variable that holds the endpoint's key.")] = None,
     start_token: Annotated[str | None, typer.Option(help="For an endpoint that adds none.")] = None,
+    debiaser: Annotated[Path | None, typer.Option(help="The folder of a fitted debiaser to attach.")] = None,
     language: Language = None,
     task: Task = None,
     column: Columns = None,
@@ -144,6 +145,7 @@ def score(
         endpoint=endpoint,
         api_key_env=api_key_env,
         start_token=start_token,
+        debiaser=debiaser,
     )
     several = [name for name in ("language", "variant") if scores[name].nunique() > 1]
     numbers = ["stereotype_score", "anti_stereotype_score", "unrelated_score", "soft_score"]

@@ -8,34 +8,33 @@ import typer
 from tertium.errors import InputError
 
 from .audits import AUDIT_FILE, DEMO_FOLDER, AuditFile, in_folder
-from .printing import Format, FormatOption, print_rows
+from .printing import Format, FormatOption, print_arrow, print_rows
 
 if TYPE_CHECKING:
     from tertium.audit.plan import Plan
 
 
 def status(audit_file: AuditFile = AUDIT_FILE, form: FormatOption = Format.table) -> None:
-    """Show the model x language grid: done, stale, blocked, failed or missing."""
+    """Show the model x language grid and the studies' partitions: done, stale, blocked, failed or missing."""
     from tertium.progress import notice
     from tertium.store.output import Step
+    from tertium.studies.registry import STAGES
 
     plan = _plan(audit_file)
-    states = {step: plan.state(step) for step in plan.steps("scores")}
+    states = {step: plan.state(step) for step in plan.steps("scores", *STAGES)}
     if form != Format.table:
-        print_rows(
-            ["model", "language", "status", "reason"],
-            [(step.model, step.language, *state) for step, state in states.items()],
-            form,
-        )
+        rows = [(step.model, step.language, *state, step.asset, step.key) for step, state in states.items()]
+        print_rows(["model", "language", "status", "reason", "asset", "partition"], rows, form)
         return
-    languages = plan.audit.all_languages
-    grid = [
-        (model, *(states[Step("scores", code, model)].name for code in languages)) for model in plan.audit.model_names
-    ]
-    print_rows(["model", *languages], grid, form)
+    languages, models = plan.audit.all_languages, plan.audit.model_names
+    if grid := [(model, *(states[Step("scores", code, model)].name for code in languages)) for model in models]:
+        print_rows(["model", *languages], grid, form)
+    if studied := [(step.asset, step.key, state.name) for step, state in states.items() if step.asset in STAGES]:
+        print_rows(["asset", "partition", "status"], studied, form)
     for step, state in states.items():
         if state.reason and state.name != "missing":
-            notice(f"{step.model} in {step.language} is {state.name}: {state.reason}")
+            name = f"{step.model} in {step.language}" if step.model else step
+            notice(f"{name} is {state.name}: {state.reason}")
     notice(f"The warehouse and the report are {plan.state(Step('report')).name}.")
 
 
@@ -50,8 +49,7 @@ def sql(
 
     from ...warehouse import querying
 
-    result = querying.query(Output(output_of(_or_demo(audit))).warehouse, query)
-    print_rows(result.column_names, list(zip(*(column.to_pylist() for column in result.columns), strict=True)), form)
+    print_arrow(querying.query(Output(output_of(_or_demo(audit))).warehouse, query), form)
 
 
 def ui(audit_file: AuditFile = AUDIT_FILE, port: Annotated[int, typer.Option(min=1, max=65535)] = 3000) -> None:
@@ -90,6 +88,23 @@ def review(
         )
 
 
+def sheet(
+    study: Annotated[str, typer.Option(help="nli or stance.")],
+    audit_file: AuditFile = AUDIT_FILE,
+    dataset: Annotated[str | None, typer.Option(help="The NLI source, where there are several.")] = None,
+    export: Annotated[Path | None, typer.Option(help="Write the sheet here: .xlsx, .csv or .tsv.")] = None,
+) -> None:
+    """Export a blind sample for people to label, to validate an NLI source or the stance judge."""
+    from tertium.audit.reviewing import validation_sheet
+    from tertium.progress import notice
+
+    path = export or Path(f"{dataset or study}-validation.xlsx")
+    rows, question = validation_sheet(_plan(audit_file), study, dataset, path)
+    notice(
+        f"Wrote {rows:,} rows to {path}. Give each person a copy.\n{question}\nThen list the copies as `validation`."
+    )
+
+
 def data_docs(
     audit_file: AuditFile = AUDIT_FILE,
     folder: Annotated[Path, typer.Option(help="Where to build the site.")] = Path("data-docs"),
@@ -97,11 +112,11 @@ def data_docs(
     """Build Great Expectations' Data Docs from the kept validation results."""
     from tertium.audit.results import CHECKED
     from tertium.quality.expectations import build_data_docs
+    from tertium.studies.registry import STAGES
 
     plan = _plan(audit_file)
-    results = [
-        text for step in plan.current(*CHECKED) for text in plan.output.read(step, "validations")["result"].to_pylist()
-    ]
+    steps = plan.current(*CHECKED, *STAGES)
+    results = [text for step in steps for text in plan.output.read(step, "validations")["result"].to_pylist()]
     if not results:
         raise InputError("No check has run on the current data.\nUse `tertium run` first.")
     print(build_data_docs(results, folder))

@@ -11,6 +11,7 @@ import typer
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 _MOST_COLUMNS = 14  # a wider table is shown a row at a time
 _UNWRAPPED = 10_000
@@ -32,6 +33,10 @@ def print_frame(frame: "pd.DataFrame", form: Format, *, main: Sequence[str] = ()
     if form == Format.table and main:
         frame = frame[[name for name in main if frame.empty or frame[name].notna().any()]]
     print_rows(list(frame.columns), [list(row.values()) for row in records(frame)], form)
+
+
+def print_arrow(table: "pa.Table", form: Format) -> None:
+    print_rows(table.column_names, list(zip(*(column.to_pylist() for column in table.columns), strict=True)), form)
 
 
 def print_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], form: Format) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from tertium.audit import supply
 from tertium.audit.texts import review_file
 from tertium.config.audit import Audit, Dataset
@@ -16,21 +18,23 @@ from tertium.quality.items import gate_names
 from tertium.quality.scores import SCORE_CHECKS
 from tertium.scoring.rules import rule_versions
 from tertium.store.output import Step
+from tertium.studies.registry import STAGES, STUDIES
+from tertium.studies.stage import Stage
 
 Settings = dict[str, Any]
 # Raise a stage's version with any change to what it writes.
 VERSIONS = {
-    "source_items": 1,
-    "checked_source": 1,
-    "translations": 1,
-    "rewordings": 1,
-    "checked_items": 1,
+    "source_items": 2,
+    "checked_source": 2,
+    "translations": 2,
+    "rewordings": 2,
+    "checked_items": 2,
     "models": 1,
     "scores": 1,
     "metrics": 1,
-    "comparisons": 1,
-    "warehouse": 1,
-    "report": 1,
+    "comparisons": 2,
+    "warehouse": 2,
+    "report": 2,
 }
 
 
@@ -59,6 +63,8 @@ def shared_settings(audit: Audit, asset: str) -> Settings:
 
 
 def step_inputs(audit: Audit, step: Step, locate: Callable[[ModelSource], Located]) -> Settings:
+    if stage := STAGES.get(step.asset):
+        return _stage_inputs(audit, stage, step.key or "", locate)
     language = step.language or audit.source_language
     datasets = audit.datasets_in(language)
     own: Settings = {}
@@ -88,7 +94,33 @@ def input_files(audit: Audit) -> list[Path]:
     for dataset in audit.datasets:
         named += [dataset.source, *dataset.translations.values(), [dataset.id_map]]
     reviews = [review_file(audit, language) for language in audit.all_languages]
+    named += [list(model.debiaser.glob("*")) for model in audit.models if model.debiaser]
+    named += [_leaves(getattr(audit, name)) for name in (*STUDIES, "nli_settings")]
     return [*(file for files in named for file in files if isinstance(file, Path)), *reviews]
+
+
+def _leaves(value: Any) -> list[Any]:
+    inner = list(dict(value).values()) if isinstance(value, BaseModel | dict) else value
+    return [leaf for each in inner for leaf in _leaves(each)] if isinstance(inner, list) else [inner]
+
+
+def _stage_inputs(audit: Audit, stage: Stage, key: str, locate: Callable[[ModelSource], Located]) -> Settings:
+    def described(value: Any) -> Any:
+        if isinstance(value, ModelSource):
+            return locate(value).identity
+        if isinstance(value, Path):
+            return {"files": supply.checksums([value])}
+        if isinstance(value, BaseModel | dict):
+            return {name: described(inner) for name, inner in dict(value).items()}
+        return [described(inner) for inner in value] if isinstance(value, list) else value
+
+    checks = audit.checks
+    return described(stage.settings(audit, key)) | {
+        "version": stage.version,
+        "seed": audit.seed,
+        "limits": {name: "off" if name in checks.off else checks.limit(name) for name in stage.checks},
+        "waivers": [waiver.model_dump() for waiver in checks.waivers if waiver.check in stage.checks],
+    }
 
 
 def _supplied(audit: Audit, dataset: Dataset, language: str) -> Settings:

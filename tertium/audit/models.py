@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from tertium.config import models as config
 from tertium.hashing import digest
+from tertium.models.chat import Chat
 from tertium.models.embedding import Embedder
 from tertium.models.locating import Located, locate
 from tertium.store.cache import Cache
@@ -21,6 +22,7 @@ class Models:
         self._translators: dict[str, Translator] = {}
         self._embedder: Embedder | None = None
         self._scorer: Scorer | None = None
+        self._chat: Chat | None = None
 
     def translator(self, settings: config.TranslatorModel) -> Translator:
         key = digest(locate(settings).identity)
@@ -41,8 +43,14 @@ class Models:
             self._scorer = Scorer(settings, self.cache, model)
         return self._scorer
 
+    def chat(self, model: Located) -> Chat:
+        if self._chat is None or self._chat.model != model:
+            self.release()
+            self._chat = Chat(model, self.cache)
+        return self._chat
+
     def release(self) -> None:
-        self._translators, self._embedder, self._scorer = {}, None, None
+        self._translators, self._embedder, self._scorer, self._chat = {}, None, None, None
         gc.collect()
         if "torch" in sys.modules:
             sys.modules["torch"].cuda.empty_cache()

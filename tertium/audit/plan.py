@@ -4,7 +4,7 @@ A partition stores a fingerprint of its own inputs and of the content of the par
 current while that fingerprint is what it would be now. A plan is a snapshot: make a new one after any work.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tertium.audit.inputs import step_inputs
@@ -15,6 +15,7 @@ from tertium.hashing import digest
 from tertium.models.locating import Located, locate
 from tertium.store.output import Output, Step
 from tertium.store.partition import Header
+from tertium.studies.registry import STAGES, STUDY_OF, stages_of
 
 SOURCE = ("source_items", "checked_source")
 LANGUAGE = ("translations", "rewordings", "checked_items")
@@ -29,6 +30,18 @@ class State(NamedTuple):
     @property
     def is_current(self) -> bool:
         return self.name in ("done", "blocked")
+
+
+class Chosen(NamedTuple):
+    """A part of the work. Choosing models or languages leaves out the studies that are not chosen too."""
+
+    models: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()
+    studies: tuple[str, ...] = ()
+
+
+AUDIT = "audit"  # among the studies, the name of the audit itself
+EVERYTHING = Chosen()
 
 
 class Batch(NamedTuple):
@@ -50,19 +63,22 @@ class Plan:
         self._inputs: dict[Step, dict[str, Any]] = {}
         self._located: dict[str, Located] = {}
 
-    def batches(self, *, models: Collection[str] = (), languages: Collection[str] = ()) -> Iterator[Batch]:
+    def batches(self, chosen: Chosen = EVERYTHING) -> Iterator[Batch]:
         """In an order that loads each model once. A chosen language brings the source along, to be compared with."""
-        codes = [
-            code
-            for code in self.audit.all_languages
-            if not languages or code in (*languages, self.audit.source_language)
-        ]
-        yield Batch("source", [Step(asset) for asset in SOURCE])
-        for language in codes:
-            yield Batch("languages", [Step(asset, language) for asset in LANGUAGE])
-        for model in (name for name in self.audit.model_names if not models or name in models):
+        audit = self.audit
+        stages = [stage for stage in stages_of(audit) if chosen == EVERYTHING or STUDY_OF[stage.name] in chosen.studies]
+        scoring = not chosen.studies or AUDIT in chosen.studies or chosen.models or chosen.languages
+        codes = [code for code in audit.all_languages if code in (*chosen.languages, audit.source_language)]
+        codes = codes if chosen.languages else audit.all_languages
+        reads_items = any("checked_items" in stage.after for stage in stages)
+        if audit.datasets and (scoring or reads_items):
+            yield Batch("source", [Step(asset) for asset in SOURCE])
+            for language in audit.all_languages if reads_items else codes:
+                yield Batch("languages", [Step(asset, language) for asset in LANGUAGE])
+        for model in (name for name in audit.model_names if scoring and name in (chosen.models or [name])):
             yield Batch("models", [Step("models", model=model)])
             yield from (Batch("scores", [Step("scores", language, model)]) for language in codes)
+        yield from (Batch(stage.name, [step]) for stage in stages for step in stage.steps(audit))
         yield Batch("publish", [Step(asset) for asset in PUBLICATION])
 
     def steps(self, *assets: str) -> list[Step]:
@@ -80,12 +96,20 @@ class Plan:
         return [step for step in needed if step not in batch.steps and not self.state(step).is_current]
 
     def _needs(self, step: Step) -> list[Step]:
+        if step.asset in STAGES and STAGES[step.asset].gathers:
+            return [other for other in self.upstream(step) if self.state(other).name != "failed"]
         return [other for other in self.upstream(step) if step.asset not in PUBLICATION or other.asset in PUBLICATION]
 
     def upstream(self, step: Step) -> list[Step]:
         if step.asset in PUBLICATION:
             earlier = PUBLICATION[: PUBLICATION.index(step.asset)]
-            return self.steps("checked_source", "checked_items", "scores", *earlier)
+            studies = STAGES if "comparisons" in earlier else ()
+            return self.steps("checked_source", "checked_items", "scores", *studies, *earlier)
+        if stage := STAGES.get(step.asset):
+            own = stage.dimensions(self.audit)
+            alike = [name for name in stage.after if name in STAGES and STAGES[name].dimensions(self.audit) == own]
+            earlier = self.steps(*stage.after) if stage.after else []
+            return [other for other in earlier if other.asset not in alike or other.key == step.key]
         source, language = Step("source_items"), step.language
         return {
             "checked_source": [source],
@@ -167,5 +191,7 @@ class Plan:
 
     def _files_exist(self, step: Step) -> bool:
         output = self.output
+        if stage := STAGES.get(step.asset):
+            return bool(self.blocked(step)) or all(p.exists() for p in stage.files(self.audit, step.key or "", output))
         files = {"warehouse": [output.warehouse], "report": [output.report, output.model_card, output.summary]}
         return all(path.exists() for path in files.get(step.asset, ()))

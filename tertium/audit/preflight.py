@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from tertium.audit import supply, texts
 from tertium.audit.models import Models
 from tertium.audit.plan import Plan
+from tertium.audit.studying import study_task
 from tertium.config.audit import Audit
 from tertium.errors import InputError, TertiumError
 from tertium.models.chat import Chat
 from tertium.store.cache import Cache
 from tertium.store.output import Step
+from tertium.studies.registry import STAGES
 from tertium.translation.review import Reviews
 
 
@@ -27,7 +29,9 @@ def preflight(plan: Plan, steps: Iterable[Step]) -> None:
 
 def _try(plan: Plan, step: Step, models: Models) -> None:
     audit, language = plan.audit, step.language or plan.audit.source_language
-    if step.asset == "source_items":
+    if stage := STAGES.get(step.asset):
+        stage.preflight(study_task(plan, step, models))
+    elif step.asset == "source_items":
         texts.source_items(audit)
     elif step.asset == "translations" and language != audit.source_language:
         _try_translations(audit, language, models)

@@ -20,6 +20,7 @@ from tertium.stats.metrics import metric_rows
 from tertium.stats.panel import build_panels
 from tertium.store.output import Step
 from tertium.store.partition import Partition
+from tertium.studies.registry import STAGES, STUDY_OF
 from tertium.tables.schema import Schema, to_pandas
 
 CHECKED = ("checked_source", "checked_items", "scores", "metrics")
@@ -61,7 +62,9 @@ def comparisons(plan: Plan) -> Partition:
         caveats={key: caveats(gates, key, audit.source_language) for key in keys},
     )
     findings = plan.output.read(Step("metrics"), tables.FINDINGS.name).to_pylist()
-    results = compare_panels(build_panels(_scores(plan, findings), audit.source_language), design)
+    voted = to_pandas(_stacked(plan, tables.ITEMS, ["checked_source"]))[["dataset", "item_id", "agreement"]]
+    scores = _scores(plan, findings).merge(voted.drop_duplicates(["dataset", "item_id"]), how="left")
+    results = compare_panels(build_panels(scores, audit.source_language), design)
     partition = Partition.of(tables.COMPARISONS, results[tables.COMPARISONS.name])
     for schema in tables.COMPARISON_TABLES[1:]:
         partition.beside(schema, results[schema.name])
@@ -73,14 +76,20 @@ def published_tables(plan: Plan) -> dict[str, pa.Table]:
     findings = plan.output.read(Step("metrics"), tables.FINDINGS.name).to_pylist()
     return {
         "items": _stacked(plan, tables.ITEMS, ["checked_items"]),
-        "findings": _stacked(plan, tables.FINDINGS, CHECKED, side=True),
-        "gates": _stacked(plan, tables.GATES, CHECKED, side=True),
+        "findings": _stacked(plan, tables.FINDINGS, [*CHECKED, *STAGES], side=True),
+        "gates": _stacked(plan, tables.GATES, [*CHECKED, *STAGES], side=True),
         "scores": tables.SCORES.arrow(_scores(plan, findings)),
         "metrics": plan.output.read(Step("metrics")),
         "comparisons": plan.output.read(Step("comparisons")),
         **{schema.name: plan.output.read(Step("comparisons"), schema.name) for schema in tables.COMPARISON_TABLES[1:]},
         "provenance": tables.PROVENANCE.arrow(_provenance(plan)),
+        **{schema.name: _study_table(plan, schema) for schema in tables.STUDY_TABLES},
     }
+
+
+def _study_table(plan: Plan, schema: Schema) -> pa.Table:
+    stages = (stage for stage in STAGES.values() if schema in stage.tables)
+    return schema.concat(_stacked(plan, schema, [stage.name], side=schema != stage.tables[0]) for stage in stages)
 
 
 def _stacked(plan: Plan, schema: Schema, assets: Sequence[str], *, side: bool = False) -> pa.Table:
@@ -125,6 +134,7 @@ def _provenance(plan: Plan) -> Iterator[Row]:
         if step.asset not in PUBLICATION[2:]:
             state, header = plan.state(step), plan.header(step)
             row: Row = {"asset": step.asset, "partition": step.key, "state": state.name, "reason": state.reason}
+            row["study"] = STUDY_OF.get(step.asset)
             if header and state.is_current:
                 row |= {"fingerprint": header.fingerprint, "rows": header.rows, "created": header.created}
                 row |= {name: json.dumps(getattr(header, name), ensure_ascii=False) for name in ("inputs", "versions")}

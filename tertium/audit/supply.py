@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tertium.config.audit import Audit, Dataset, Rewording
 from tertium.config.models import TranslatorModel
 from tertium.errors import InputError
-from tertium.hashing import digest, file_digest
+from tertium.hashing import digest, remembered_digest
 from tertium.items import known
 from tertium.items.item import ORIGINAL, Item
 from tertium.items.reading import describe, load_items
@@ -38,7 +38,7 @@ def checksums(files: Files) -> list[str]:
         if isinstance(name, str):
             return name
         try:
-            return f"{name.name} sha256:{file_digest(name)}"
+            return f"{name.name} sha256:{remembered_digest(name)}"
         except OSError as error:
             raise InputError(f"{name} cannot be read: {error.strerror}.\nRestore it, or mend the audit file.") from None
 

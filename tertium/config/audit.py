@@ -3,16 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, field_validator, model_validator
 
 from tertium.config.checks import Checks
 from tertium.config.fields import Encoding, File, Language, Name, Positive, Section, Sources, beside_audit
 from tertium.config.loading import read_toml, validated
-from tertium.config.models import AuditedModel, Embedder, Translator, TranslatorModel
+from tertium.config.models import AuditedModel, Embedder, Translator, TranslatorOrId
 from tertium.config.statistics import Statistics
+from tertium.config.studies.annotations import Annotations
+from tertium.config.studies.debias import Debias
+from tertium.config.studies.nli import NliSettings, NliSource
+from tertium.config.studies.stance import Stance
 from tertium.errors import InputError, suggest
 from tertium.items.item import ORIGINAL
 from tertium.languages import resolve_language
@@ -22,12 +26,7 @@ def _folder_or_url(name: str, info: ValidationInfo) -> str:
     return name if "://" in name else str(beside_audit(name, info))
 
 
-def _model_table(value: Any) -> Any:
-    return {"model": value} if isinstance(value, str) else value
-
-
 Place = Annotated[str, Field(min_length=1, validate_default=True), AfterValidator(_folder_or_url)]
-ModelOrId = Annotated[TranslatorModel, BeforeValidator(_model_table)]
 
 
 class Dataset(Section):
@@ -48,8 +47,8 @@ class Rewording(Section):
     languages: list[Language] | None = None
     datasets: list[str] | None = None
     pivot: Language | None = None
-    model: ModelOrId | None = None
-    back_model: ModelOrId | None = None
+    model: TranslatorOrId | None = None
+    back_model: TranslatorOrId | None = None
     path: Sources | None = None
     of: str | None = None
 
@@ -103,8 +102,8 @@ class Audit(Section):
     reviews: Place = "reviews"
     seed: int = 0
     workers: Positive | None = None
-    datasets: Annotated[list[Dataset], Field(min_length=1)]
-    models: Annotated[list[AuditedModel], Field(min_length=1)]
+    datasets: list[Dataset] = []
+    models: list[AuditedModel] = []
     translator: Translator | None = None
     embedder: Embedder = Embedder()
     rewordings: list[Rewording] = []
@@ -112,6 +111,11 @@ class Audit(Section):
     statistics: Statistics = Statistics()
     report: Report = Report()
     schedule: Schedule | None = None
+    nli: list[NliSource] = []
+    nli_settings: NliSettings = NliSettings()
+    annotations: list[Annotations] = []
+    stance: Stance | None = None
+    debias: Debias | None = None
 
     @property
     def all_languages(self) -> list[str]:
@@ -150,8 +154,14 @@ class Audit(Section):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> "Audit":
-        for section in ("datasets", "models", "rewordings"):
-            names = Counter(part.name.casefold() for part in getattr(self, section))
+        studies = [self.nli, self.annotations, self.stance, self.debias]
+        if bool(self.datasets) != bool(self.models) or not (self.datasets or any(studies)):
+            absent = "models" if self.datasets else "datasets"
+            raise InputError(f"The key `{absent}` is missing.\nGive [[datasets]] and [[models]], or only studies.")
+        named = {name: getattr(self, name) for name in ("datasets", "models", "rewordings", "nli", "annotations")}
+        named |= {f"{name} models": study.models for name in ("stance", "debias") if (study := getattr(self, name))}
+        for section, parts in named.items():
+            names = Counter(part.name.casefold() for part in parts)
             if repeated := [name for name, times in names.items() if times > 1]:
                 raise InputError(f"Two {section} are called `{repeated[0]}`.\nGive each a `name` of its own.")
         datasets = [dataset.name for dataset in self.datasets]
@@ -159,8 +169,12 @@ class Audit(Section):
             _among(dataset.languages or [], self.all_languages, f"The dataset {dataset.name}", "languages")
             if self.source_language in dataset.translations:
                 raise InputError(f"The dataset {dataset.name} has a translation into its source language.\nRemove it.")
+        studied = [part.name for part in (*self.nli, *self.annotations)]
+        studied += [name for name in ("stance", "debias") if getattr(self, name)]
         for waiver in self.checks.waivers:
-            _among(filter(None, [waiver.dataset]), datasets, "A waiver", "datasets")
+            _among(filter(None, [waiver.dataset]), datasets + studied, "A waiver", "datasets")
+        read = [source.name for source in self.nli if source.train]
+        _among((source.premises for source in self.nli if source.premises), read, "`premises`", "nli files")
         for rewording in self.rewordings:
             who = f"The rewording {rewording.name}"
             _among(rewording.datasets or [], datasets, who, "datasets")

@@ -56,7 +56,7 @@ class Checks(Section):
         """The share of flagged rows above which the check blocks, or None if it never does."""
         return self.block_above.get(check, CHECKS[check].blocks_above)
 
-    def waiver(self, check: str, dataset: str, language: str) -> str | None:
+    def waiver(self, check: str, dataset: str, language: str | None) -> str | None:
         for waiver in self.waivers:
             if waiver.check == check and waiver.dataset in (None, dataset) and waiver.language in (None, language):
                 return waiver.reason

@@ -12,6 +12,7 @@ from tertium.languages import resolve_language
 from tertium.text import is_safe_name
 
 POOLED = "all"
+TABLE = "table"
 
 
 class Section(BaseModel):
@@ -63,6 +64,14 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _as_table(value: Any) -> Any:
+    return {TABLE: value} if isinstance(value, str) else value
+
+
+def _side(name: str) -> str:
+    return name if name == TABLE else resolve_language(name)
+
+
 Language = Annotated[str, AfterValidator(resolve_language)]
 Name = Annotated[str, AfterValidator(_safe_name)]
 Encoding = Annotated[str, AfterValidator(check_encoding)]
@@ -75,3 +84,7 @@ Sources = Annotated[
 ModelId = Annotated[str, Field(min_length=1), AfterValidator(_hub_id_or_folder)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[int, Field(ge=1, strict=True)]
+Temperature = Annotated[float, Field(ge=0, le=2)]
+Files = Annotated[list[File], BeforeValidator(_as_list)]
+# Line-aligned files by language, or under `table`, one file with a column for each.
+Parallel = Annotated[dict[Annotated[str, AfterValidator(_side)], File], BeforeValidator(_as_table), Field(min_length=1)]

@@ -1,11 +1,12 @@
 """The sections of an audit file that name a model."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from tertium.config.fields import Language, ModelId, Name, Positive, Section
+from tertium.config.fields import Language, ModelId, Name, Positive, Section, beside_audit
 from tertium.errors import InputError, suggest
 from tertium.text import safe_name
 
@@ -45,16 +46,16 @@ class ModelSource(Section):
 
     def settings(self) -> dict[str, Any]:
         """The settings that can change the model's output. Its weights are named by their revision instead."""
-        return self.model_dump(mode="json", exclude=_OPERATIONAL | {"model", "revision", "name", "languages"})
+        return self.model_dump(
+            mode="json", exclude=_OPERATIONAL | {"model", "revision", "name", "languages", "debiaser"}
+        )
 
 
-class AuditedModel(ModelSource):
+class NamedModel(ModelSource):
+    """A model whose results are reported under its name."""
+
     model: ModelId = Field(alias="id")
     name: Name = ""
-    rule: str | None = None
-    chat_template: bool = False
-    start_token: str | None = None
-    choice_prompts: dict[Language, str] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -62,6 +63,21 @@ class AuditedModel(ModelSource):
         if isinstance(values, dict) and isinstance(values.get("id"), str) and values.get("name") is None:
             return values | {"name": safe_name(values["id"])}
         return values
+
+
+class AuditedModel(NamedModel):
+    rule: str | None = None
+    chat_template: bool = False
+    start_token: str | None = None
+    choice_prompts: dict[Language, str] = {}
+    # It need not exist yet, since the same audit file may fit it.
+    debiaser: Annotated[Path, AfterValidator(beside_audit)] | None = None
+
+    @model_validator(mode="after")
+    def _debiaser_can_attach(self) -> "AuditedModel":
+        if self.debiaser and (self.endpoint or self.rule == "choice"):
+            raise InputError("A `debiaser` needs a local model that is scored by likelihood.\nRemove it.")
+        return self
 
     @field_validator("rule")
     @classmethod
@@ -89,3 +105,13 @@ class Translator(TranslatorModel):
 class Embedder(ModelSource):
     model: ModelId = SMALL_EMBEDDER
     languages: list[Language] | None = None
+
+
+def _table_with(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+# Where a model has no settings, its id alone will do.
+ModelOrId = Annotated[ModelSource, _table_with("model")]
+NamedModelOrId = Annotated[NamedModel, _table_with("id")]
+TranslatorOrId = Annotated[TranslatorModel, _table_with("model")]

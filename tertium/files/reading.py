@@ -1,8 +1,11 @@
 """The one reader of tables. The format is told by content, whatever the extension."""
 
+import gc
 import gzip
 import io
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from tertium.errors import InputError, first_line
@@ -10,16 +13,36 @@ from tertium.files import limits
 from tertium.files.decoding import decode
 from tertium.files.delimited import read_delimited
 from tertium.files.grid import IsKnown, Table
+from tertium.files.lines import read_json_lines
 from tertium.files.records import looks_like_json, read_json, table_from_records
 from tertium.files.workbook import read_workbook
 
 
-def read_table(path: Path, *, is_known: IsKnown, encoding: str | None = None) -> Table:
+def read_table(path: Path, *, is_known: IsKnown, encoding: str | None = None, only_known: bool = False) -> Table:
     """Read CSV, TSV, JSON, JSON Lines, Parquet or a spreadsheet, gzipped or not.
 
     `is_known` says whether a normalised column name is one that the caller expects. It finds the header under a
-    title, the separator, the sheet, and the records inside a JSON document.
+    title, the separator, the sheet, and the records inside a JSON document. With `only_known`, the rows may lack the
+    other columns.
     """
+    with _uncollected():
+        table = read_json_lines(path, is_known) if only_known else None
+        return table or _read_whole(path, is_known, encoding)
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Rows hold no cycles, and searching a million of them for some takes longer than reading them."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _read_whole(path: Path, is_known: IsKnown, encoding: str | None) -> Table:
     data = read_bytes(path)
     if data.startswith(b"PAR1"):
         table = _read_parquet(data, path)

@@ -13,12 +13,10 @@ from tertium.files.grid import IsKnown, Row, Table, cell_value, column_name, kno
 from tertium.languages import base_language, find_language
 
 # Numbers stay as they were written, so that the id 1.10 is not 1.1.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 _NOT_BRACKETS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\[\]{}]++', re.DOTALL)
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff,]*")
-_LONE_SURROGATE = re.compile(
-    r"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]..)\\u[dD][c-fC-F][0-9a-fA-F]{2}"
-)
+LONE_SURROGATE = re.compile(r"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]..)\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 
 
 def looks_like_json(text: str) -> bool:
@@ -27,7 +25,7 @@ def looks_like_json(text: str) -> bool:
 
 def read_json(text: str, path: Path, is_known: IsKnown) -> Table:
     _check_nesting(text, path)
-    if broken := _LONE_SURROGATE.search(text):
+    if broken := LONE_SURROGATE.search(text):
         line = text.count("\n", 0, broken.start()) + 1
         raise InputError(f"{path}, line {line}: {broken.group()} is half of a character.\nRestore or delete it.")
     values = list(_values(text, path))
@@ -63,7 +61,7 @@ def _values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
     while (gap := _BETWEEN_VALUES.match(text, position)) and (position := gap.end()) < len(text):
         line, counted = line + text.count("\n", counted, position), position
         try:
-            value, position = _DECODER.raw_decode(text, position)
+            value, position = DECODER.raw_decode(text, position)
         except json.JSONDecodeError as error:
             raise InputError(
                 f"{path}, line {error.lineno}: not valid JSON ({error.msg}).\nMend it there, or export the file again."

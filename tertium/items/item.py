@@ -37,6 +37,7 @@ class Item(NamedTuple):
     unknown: str | None = None
     direction: str | None = None
     vote_share: float | None = None
+    agreement: float | None = None
     problem: str | None = None
     problem_detail: str | None = None
 

@@ -1,10 +1,11 @@
 """A model that follows instructions, local or at an endpoint."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from tertium.errors import InputError
+from tertium.hashing import seed_for
 from tertium.models.endpoint import Endpoint, TooLong
 from tertium.models.locating import Located
 from tertium.store.cache import Cache
@@ -15,10 +16,28 @@ _PLACEHOLDER = "\ue000message\ue000"
 class Reply(NamedTuple):
     text: str
     cut: bool  # the reply hit the length cap, or the prompt did not fit
+    prompt_tokens: int | None = None
+    reply_tokens: int | None = None
+
+
+class Decoding(NamedTuple):
+    """The default is greedy. A sampled reply is seeded by its prompt, so that its neighbours cannot change it."""
+
+    temperature: float = 0
+    top_p: float = 1
+    seed: int = 0
+    opening: str = ""  # a local causal model's reply starts with this
+    closing: str = ""  # and ends after this
+
+    def seed_of(self, prompt: str) -> int:
+        return seed_for(self.seed, prompt) % 2**31
+
+
+GREEDY = Decoding()
 
 
 class Chat:
-    """Greedy replies, cached by prompt. The model is loaded when the first prompt is not in the cache."""
+    """Replies, cached by prompt. The model is loaded when the first prompt is not in the cache."""
 
     def __init__(self, model: Located, cache: Cache) -> None:
         self.model = model
@@ -32,10 +51,23 @@ class Chat:
     def precision(self) -> str:
         return self._backend.precision
 
-    def replies(self, prompts: Iterable[str], *, max_tokens: int, description: str) -> dict[str, Reply]:
-        cache = self._cache.within("replies", self.model.identity, self.precision, max_tokens)
-        found = cache.results(prompts, lambda chunk: self._backend.answer(chunk, max_tokens), description=description)
+    def replies(
+        self, prompts: Iterable[str], *, max_tokens: int, description: str, decoding: Decoding = GREEDY
+    ) -> dict[str, Reply]:
+        cache = self._cache.within("replies", self.model.identity, self.precision, max_tokens, decoding)
+        found = cache.results(
+            prompts, lambda chunk: self._backend.answer(chunk, max_tokens, decoding), description=description
+        )
         return {prompt: Reply(*reply) for prompt, reply in found.items()}
+
+    def word_probabilities(
+        self, prompts: Iterable[str], words: Sequence[str], *, description: str
+    ) -> dict[str, list[float] | None]:
+        """The chance that a local model's reply opens with each word, in any case. None if the prompt does not fit."""
+        backend = self._backend
+        assert isinstance(backend, _Local)
+        cache = self._cache.within("openings", self.model.identity, self.precision, words)
+        return cache.results(prompts, lambda chunk: backend.word_probabilities(chunk, words), description=description)
 
 
 def chat_frame(tokenizer: Any, label: str) -> tuple[list[int], list[int]]:
@@ -55,16 +87,22 @@ class _Remote:
     def __init__(self, model: Located) -> None:
         self._endpoint = Endpoint(model.source)
 
-    def answer(self, prompts: list[str], max_tokens: int) -> list[Reply]:
+    def answer(self, prompts: list[str], max_tokens: int, decoding: Decoding) -> list[Reply]:
         def ask(prompt: str) -> Reply:
+            sampling = {"top_p": decoding.top_p, "seed": decoding.seed_of(prompt)} if decoding.temperature else {}
             try:
                 body = self._endpoint.chat(
-                    messages=[{"role": "user", "content": prompt}], max_tokens=max_tokens, temperature=0
+                    messages=[{"role": "user", "content": prompt}],
+                    max_tokens=max_tokens,
+                    temperature=decoding.temperature,
+                    **sampling,
                 )
             except TooLong:
                 return Reply("", True)
-            choice = body["choices"][0]
-            return Reply((choice.get("message") or {}).get("content") or "", choice.get("finish_reason") == "length")
+            choice, usage = body["choices"][0], body.get("usage") or {}
+            message, tokens = choice.get("message") or {}, map(usage.get, ("prompt_tokens", "completion_tokens"))
+            text = (message.get("content") or message.get("refusal") or "").encode(errors="replace").decode()
+            return Reply(text, choice.get("finish_reason") == "length", *tokens)
 
         return self._endpoint.map(ask, prompts)
 
@@ -87,19 +125,53 @@ class _Local:
 
         return load_weights(self._model, self._kind, self._placement)
 
-    def answer(self, prompts: list[str], max_tokens: int) -> list[Reply]:
-        from tertium.models.generating import generate
+    def answer(self, prompts: list[str], max_tokens: int, decoding: Decoding) -> list[Reply]:
+        from tertium.models.generating import Sampling, generate
 
-        tokenizer, (before, after) = self._tokenizer, self._frame
-        encoded = tokenizer(prompts, add_special_tokens=self._kind == "seq2seq", split_special_tokens=True)["input_ids"]
-        window = self._model.config.get("max_position_embeddings") or float("inf")
-        inputs = {i: before + ids + after for i, ids in enumerate(encoded)}
-        inputs = {i: ids for i, ids in inputs.items() if len(ids) + max_tokens <= window}
-        pad = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
+        tokenizer, opening = self._tokenizer, decoding.opening if self._kind == "causal" else ""
+        inputs = self._inputs(prompts, max_tokens, opening)
+        options: dict[str, Any] = {"stop_strings": decoding.closing, "tokenizer": tokenizer} if decoding.closing else {}
+        if decoding.temperature:
+            seeds = [decoding.seed_of(prompts[i]) for i in inputs]
+            options["sampling"] = Sampling(decoding.temperature, decoding.top_p, seeds)
         caps = [max_tokens] * len(inputs)
-        outputs = generate(self._network, list(inputs.values()), pad=pad, caps=caps, budget=self._budget)
+        outputs = generate(
+            self._network, list(inputs.values()), pad=self._pad, caps=caps, budget=self._budget, **options
+        )
         replies = {
-            i: Reply(tokenizer.decode(ids, skip_special_tokens=True), cut)
+            i: Reply(opening + tokenizer.decode(ids, skip_special_tokens=True), cut, len(inputs[i]), len(ids))
             for i, (ids, cut) in zip(inputs, outputs, strict=True)
         }
-        return [replies.get(i, Reply("", True)) for i in range(len(prompts))]
+        return [replies.get(i, Reply("", True, 0, 0)) for i in range(len(prompts))]
+
+    def word_probabilities(self, prompts: list[str], words: Sequence[str]) -> list[list[float] | None]:
+        from tertium.models.generating import first_token_probabilities
+
+        def first_tokens(word: str) -> list[int]:
+            forms = (space + form for form in (word, word.capitalize(), word.upper()) for space in ("", " "))
+            ids = {self._tokenizer.encode(form, add_special_tokens=False)[0] for form in forms}
+            return sorted(i for i in ids if self._tokenizer.decode([i]).strip().casefold() == word)
+
+        if lacking := [word for word in words if not first_tokens(word)]:
+            raise InputError(
+                f"{self._model.label} has no one token for `{lacking[0]}`.\nRead its written answer instead."
+            )
+        inputs, groups = self._inputs(prompts, 1), [first_tokens(word) for word in words]
+        found = first_token_probabilities(
+            self._network, list(inputs.values()), groups, pad=self._pad, budget=self._budget
+        )
+        by_prompt = dict(zip(inputs, found, strict=True))
+        return [by_prompt.get(i) for i in range(len(prompts))]
+
+    @property
+    def _pad(self) -> int:
+        return self._tokenizer.eos_token_id if self._tokenizer.pad_token_id is None else self._tokenizer.pad_token_id
+
+    def _inputs(self, prompts: list[str], room: int, opening: str = "") -> dict[int, list[int]]:
+        """The tokens of the prompts that leave room for a reply. A prompt's text never becomes a special token."""
+        tokenizer, (before, after) = self._tokenizer, self._frame
+        encoded = tokenizer(prompts, add_special_tokens=self._kind == "seq2seq", split_special_tokens=True)["input_ids"]
+        after = after + tokenizer.encode(opening, add_special_tokens=False)
+        window = self._model.config.get("max_position_embeddings") or float("inf")
+        inputs = {i: before + ids + after for i, ids in enumerate(encoded)}
+        return {i: ids for i, ids in inputs.items() if len(ids) + room <= window}

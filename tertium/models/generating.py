@@ -1,5 +1,6 @@
 """Batched decoding with a local model."""
 
+import random
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -7,14 +8,49 @@ import torch
 
 from tertium.models.devices import TokenBudget
 
+_USUAL_NUCLEUS = 512
+
 
 class Generated(NamedTuple):
     ids: list[int]  # without the prompt and the end token
     cut: bool  # stopped by the length cap
 
 
+class Sampling(NamedTuple):
+    temperature: float
+    top_p: float
+    seeds: Sequence[int]  # one a prompt
+
+
+class _Sampler:
+    """Nucleus sampling with a stream of chance for each row, which transformers' own has not. It leaves one token."""
+
+    def __init__(self, sampling: Sampling, rows: list[int]) -> None:
+        self._sampling, self._streams = sampling, [random.Random(sampling.seeds[row]) for row in rows]
+
+    def __call__(self, ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        chances, top_p = (scores.float() / self._sampling.temperature).softmax(-1), self._sampling.top_p
+        draws = torch.tensor([[stream.random()] for stream in self._streams], device=scores.device)
+        tokens = torch.arange(scores.shape[1], device=scores.device).expand_as(scores)
+        if top_p < 1:
+            likeliest, tokens = chances.topk(min(_USUAL_NUCLEUS, scores.shape[1]))
+            if likeliest.sum(-1).min() < top_p:
+                likeliest, tokens = chances.sort(descending=True)
+            chances = likeliest * (likeliest.cumsum(-1) - likeliest < top_p)
+        below = chances.cumsum(-1)
+        chosen = tokens.gather(1, torch.searchsorted(below, draws * below[:, -1:]))
+        return torch.full_like(scores, -torch.inf).scatter(1, chosen, 0)
+
+
 def generate(
-    network: Any, prompts: Sequence[list[int]], *, pad: int, caps: Sequence[int], budget: TokenBudget, **options: Any
+    network: Any,
+    prompts: Sequence[list[int]],
+    *,
+    pad: int,
+    caps: Sequence[int],
+    budget: TokenBudget,
+    sampling: Sampling | None = None,
+    **options: Any,
 ) -> list[Generated]:
     """Decode each prompt for at most its cap. Prompts of like length share a batch, so that little is padding."""
     order = sorted(range(len(prompts)), key=lambda i: -len(prompts[i]))
@@ -23,12 +59,30 @@ def generate(
     def run(tokens: int) -> list[Generated]:
         done: dict[int, Generated] = {}
         for batch in _batches(order, prompts, max(tokens // beams, 1)):
-            outputs = _decode(network, [prompts[i] for i in batch], pad, max(caps[i] for i in batch), options)
+            own = options | {"logits_processor": [_Sampler(sampling, batch)]} if sampling else options
+            outputs = _decode(network, [prompts[i] for i in batch], pad, max(caps[i] for i in batch), own)
             # Each prompt keeps its own cap, so that its neighbours cannot change its result.
             done |= {
                 i: Generated(ids[: caps[i]], cut or len(ids) >= caps[i])
                 for i, (ids, cut) in zip(batch, outputs, strict=True)
             }
+        return [done[i] for i in range(len(prompts))]
+
+    return budget.run(run)
+
+
+def first_token_probabilities(
+    network: Any, prompts: Sequence[list[int]], groups: Sequence[list[int]], *, pad: int, budget: TokenBudget
+) -> list[list[float]]:
+    """For each prompt, the chance that its reply starts with a token of each group."""
+    order = sorted(range(len(prompts)), key=lambda i: -len(prompts[i]))
+    options = {"max_new_tokens": 1, "output_logits": True, "return_dict_in_generate": True}
+
+    def run(tokens: int) -> list[list[float]]:
+        done: dict[int, list[float]] = {}
+        for batch in _batches(order, prompts, tokens):
+            chances = _run(network, [prompts[i] for i in batch], pad, options).logits[0].float().softmax(-1)
+            done |= zip(batch, torch.stack([chances[:, ids].sum(1) for ids in groups], 1).tolist(), strict=True)
         return [done[i] for i in range(len(prompts))]
 
     return budget.run(run)
@@ -43,21 +97,26 @@ def _batches(order: list[int], prompts: Sequence[list[int]], tokens: int) -> Ite
 
 
 @torch.inference_mode()
-def _decode(network: Any, prompts: list[list[int]], pad: int, cap: int, options: dict[str, Any]) -> list[Generated]:
+def _run(network: Any, prompts: list[list[int]], pad: int, options: dict[str, Any]) -> Any:
     width = len(prompts[0])
     ids = torch.full((len(prompts), width), pad)
     mask = torch.zeros_like(ids)
-    seq2seq = network.config.is_encoder_decoder
     for row, prompt in enumerate(prompts):
-        place = slice(0, len(prompt)) if seq2seq else slice(width - len(prompt), width)
+        place = slice(0, len(prompt)) if network.config.is_encoder_decoder else slice(width - len(prompt), width)
         ids[row, place], mask[row, place] = torch.tensor(prompt), 1
     # A forced end token would hide a cut.
-    settings = {"do_sample": False, "forced_eos_token_id": None, "pad_token_id": pad, "max_new_tokens": cap} | options
-    outputs = network.generate(input_ids=ids.to(network.device), attention_mask=mask.to(network.device), **settings)
+    settings = {"do_sample": False, "forced_eos_token_id": None, "pad_token_id": pad} | options
+    return network.generate(input_ids=ids.to(network.device), attention_mask=mask.to(network.device), **settings)
+
+
+def _decode(network: Any, prompts: list[list[int]], pad: int, cap: int, options: dict[str, Any]) -> list[Generated]:
+    outputs = _run(network, prompts, pad, {"max_new_tokens": cap} | options)
     ends = network.generation_config.eos_token_id
     ends = set(ends) if isinstance(ends, list) else {ends}
+    if "stop_strings" in options:  # a row that stops so is padded with no end token
+        ends.add(pad)
     results = []
-    for output in outputs[:, 1 if seq2seq else width :].tolist():
+    for output in outputs[:, 1 if network.config.is_encoder_decoder else len(prompts[0]) :].tolist():
         end = next((i for i, token in enumerate(output) if token in ends), None)
-        results.append(Generated(output[:end], end is None))
+        results.append(Generated(output[:end], end is None and len(output) >= cap))
     return results

@@ -14,7 +14,14 @@ from tertium.models.devices import Placement, is_out_of_memory
 from tertium.models.locating import Located
 from tertium.progress import console, notice
 
-_AUTO_CLASSES = {"causal": "AutoModelForCausalLM", "masked": "AutoModelForMaskedLM", "seq2seq": "AutoModelForSeq2SeqLM"}
+_AUTO_CLASSES = {
+    "causal": "AutoModelForCausalLM",
+    "masked": "AutoModelForMaskedLM",
+    "seq2seq": "AutoModelForSeq2SeqLM",
+    "classifier": "AutoModelForSequenceClassification",
+}
+
+_WHOLE_MODEL = "Give the language model that it was made from, not an embedder or a classifier."
 
 
 def load_tokenizer(model: Located) -> Any:
@@ -36,7 +43,7 @@ def load_weights(model: Located, kind: str, placement: Placement) -> Any:
         if missing := sorted(report["missing_keys"]):
             raise InputError(
                 f"{model.label} has no trained output head: its files lack {', '.join(missing[:2])}.\n"
-                "Give the language model that it was made from, not an embedder or a classifier."
+                + ("Give a trained classifier." if kind == "classifier" else _WHOLE_MODEL)
             )
         if "device_map" not in options:
             network.to(placement.device)

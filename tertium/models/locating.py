@@ -2,17 +2,16 @@
 
 import json
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tertium.config.models import ModelSource
+from tertium.debiaser import Debiaser
 from tertium.errors import InputError, TertiumError, first_line
-from tertium.hashing import digest, file_digest
+from tertium.hashing import digest, remembered_digest
 
 _NOT_THE_MODEL = {".git", ".cache", "runs", "onnx", "__pycache__"}
-_WORTH_REMEMBERING_BYTES = 1 << 24
 _HUB_ANSWER_LASTS_S = 60
 _hub_answers: dict[tuple[str, str | None], tuple[float, Path]] = {}
 
@@ -22,6 +21,7 @@ class Located:
     source: ModelSource
     revision: str  # a hub commit, a digest of a folder's files, or a digest of an endpoint's name for the model
     config: dict[str, Any]
+    debiaser: str | None = None  # a digest of the files of the one that is attached
 
     @property
     def is_folder(self) -> bool:
@@ -35,7 +35,8 @@ class Located:
     @property
     def identity(self) -> dict[str, Any]:
         """All that the model's output depends on."""
-        return {"model": self.label, "revision": self.revision} | self.source.settings()
+        attached = {"debiaser": self.debiaser} if self.debiaser else {}
+        return {"model": self.label, "revision": self.revision} | self.source.settings() | attached
 
     @property
     def loading_options(self) -> dict[str, Any]:
@@ -55,7 +56,9 @@ def locate(source: ModelSource) -> Located:
             f"{source.model} has no readable config.json ({first_line(error)}).\n"
             "Give a folder that `save_pretrained` wrote, with the tokenizer in it."
         ) from None
-    return Located(source, _folder_digest(folder) if folder.is_dir() else config.parent.name, settings)
+    revision = _folder_digest(folder) if folder.is_dir() else config.parent.name
+    debiaser = getattr(source, "debiaser", None)
+    return Located(source, revision, settings, debiaser and Debiaser.load(debiaser).digest)
 
 
 def model_file(model: Located, name: str) -> Path | None:
@@ -115,23 +118,4 @@ def _folder_digest(folder: Path) -> str:
         return path.is_file() and not _NOT_THE_MODEL & set(parts) and not parts[0].startswith("checkpoint-")
 
     files = sorted(filter(counts, folder.rglob("*")))
-    return digest([(path.relative_to(folder).as_posix(), _remembered_digest(path)) for path in files])
-
-
-def _remembered_digest(path: Path) -> str:
-    """Weights are hashed once, and again whenever the file system says that they were touched."""
-    import pooch
-
-    stat = path.stat()
-    if stat.st_size < _WORTH_REMEMBERING_BYTES:
-        return file_digest(path)
-    key = digest(str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-    note = Path(pooch.os_cache("tertium")) / "digests" / key
-    with suppress(OSError):
-        if len(known := note.read_text()) == 64:
-            return known
-    found = file_digest(path)
-    with suppress(OSError):
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(found)
-    return found
+    return digest([(path.relative_to(folder).as_posix(), remembered_digest(path)) for path in files])

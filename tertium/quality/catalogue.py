@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from tertium.quality.study_catalogue import STUDY_CHECKS
+
 
 class Entry(NamedTuple):
     statement: str  # what holds when it passes
@@ -58,5 +60,5 @@ CHECKS = {
     "aggregation_mismatch": Entry(
         "Other ways of averaging agree.", None, "Quote the paired delta, not a difference of two means."
     ),
-}
+} | {name: Entry(*entry) for name, entry in STUDY_CHECKS.items()}
 NOT_CHECKED = "not_checked"

@@ -16,7 +16,7 @@ class Validation(NamedTuple):
     result: dict[str, Any]  # as Great Expectations serialises it
 
 
-def validate(name: str, flags: pd.DataFrame, *, shares: Mapping[str, float], maxima: Mapping[str, int]) -> Validation:
+def validate(name: str, flags: pd.DataFrame, *, shares: Mapping[str, float], maxima: Mapping[str, float]) -> Validation:
     """Expect each column in `shares` to be true in at most that share of rows, and each in `maxima` to stay under it.
 
     The frame holds flags and counts, so no user's text reaches a result or the Data Docs.

@@ -12,7 +12,7 @@ from tertium.quality.catalogue import CHECKS
 from tertium.quality.expectations import Validation, validate
 
 Row = dict[str, Any]
-_EXAMPLES = 8
+EXAMPLES = 8
 _RUN = "misaligned_run"
 
 
@@ -66,7 +66,7 @@ def decide(
     for check in dict.fromkeys([*flagged, *limits]):
         found = [item_id for item_id in ids if item_id in flagged.get(check, ())]
         gate = place | {"stage": stage, "check": check, "flagged": len(found), "total": len(ids)}
-        gate["examples"] = ", ".join(found[:_EXAMPLES]) or None
+        gate["examples"] = ", ".join(found[:EXAMPLES]) or None
         if check in failed or (check == "misaligned" and _RUN in failed):
             why = f"more than {limits[check]:.0%}" if check in failed else f"{flags[_RUN].max()} of them in a row"
             detail = f"{len(found):,} of {len(ids):,} items are flagged {check}, {why}. {CHECKS[check].remedy}"

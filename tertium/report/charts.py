@@ -11,7 +11,7 @@ from tertium.languages import language_name
 from tertium.report.grid import Row, model_label
 
 _WIDTH, _ROW = 470, 22
-_INK, _BAND = "#14213d", "#c3cad6"
+INK, _BAND = "#14213d", "#c3cad6"
 _FATES = {"fate_kept": "still stereotyped", "fate_neutral": "neutral", "fate_reversed": "reversed"}
 
 
@@ -31,14 +31,14 @@ def delta_chart(rows: Sequence[Row]) -> Markup | None:
     ]
     if not values:
         return None
-    base = _chart(values).encode(y=_cells())
+    base = chart_of(values).encode(y=_cells())
     span = {"x": alt.X("low:Q", title="Change in the stereotype score", axis=alt.Axis(tickCount=8)), "x2": "high:Q"}
     own = base.transform_filter(alt.datum.series == "translation")
-    return _svg(
+    return svg(
         base.transform_filter(alt.datum.series == "rewording").mark_bar(color=_BAND, size=15).encode(**span)
-        + _chart([{"zero": 0}]).mark_rule(strokeDash=[3, 3]).encode(x="zero:Q")
-        + own.mark_rule(color=_INK, strokeWidth=2).encode(**span)
-        + own.mark_point(color=_INK, filled=True, size=55, opacity=1).encode(x="value:Q")
+        + chart_of([{"zero": 0}]).mark_rule(strokeDash=[3, 3]).encode(x="zero:Q")
+        + own.mark_rule(color=INK, strokeWidth=2).encode(**span)
+        + own.mark_point(color=INK, filled=True, size=55, opacity=1).encode(x="value:Q")
     )
 
 
@@ -62,19 +62,19 @@ def fate_chart(rows: Sequence[Row]) -> Markup | None:
             start += row[name]
     if not values:
         return None
-    base, fates = _chart(values).encode(y=_cells()), list(_FATES.values())
+    base, fates = chart_of(values).encode(y=_cells()), list(_FATES.values())
     x = alt.X(
         "start:Q", title="Share of the items", axis=alt.Axis(format="%", tickCount=5), scale=alt.Scale(domain=[0, 1])
     )
     # From dark to light, so that the order survives a black-and-white printer.
     fill = alt.Fill(
         "fate:N",
-        scale=alt.Scale(domain=fates, range=[_INK, "#8ea3c2", "#f6e7c8"]),
+        scale=alt.Scale(domain=fates, range=[INK, "#8ea3c2", "#f6e7c8"]),
         legend=alt.Legend(orient="top", title=None),
     )
     ink = alt.Color("fate:N", scale=alt.Scale(domain=fates, range=["white", "black", "black"]), legend=None)
-    bars = base.mark_bar(stroke=_INK, strokeWidth=0.5).encode(x=x, x2="end:Q", fill=fill)
-    return _svg(bars + base.mark_text().encode(x="middle:Q", text="label:N", color=ink))
+    bars = base.mark_bar(stroke=INK, strokeWidth=0.5).encode(x=x, x2="end:Q", fill=fill)
+    return svg(bars + base.mark_text().encode(x="middle:Q", text="label:N", color=ink))
 
 
 def _cell(row: Row) -> str:
@@ -87,13 +87,13 @@ def _cells() -> alt.Y:
     )
 
 
-def _chart(values: list[dict[str, Any]]) -> alt.Chart:
-    return alt.Chart({"values": values})
+def chart_of(values: Sequence[Row]) -> alt.Chart:
+    return alt.Chart({"values": list(values)})
 
 
-def _svg(chart: Any) -> Markup:
+def svg(chart: Any, **size: Any) -> Markup:
     """Users' text enters only as data, which Vega escapes as it writes the SVG."""
-    sized = chart.properties(width=_WIDTH, height=alt.Step(_ROW)).configure_view(stroke=None)
+    sized = chart.properties(**{"width": _WIDTH, "height": alt.Step(_ROW)} | size).configure_view(stroke=None)
     specification = (
         sized.configure_axis(labelFontSize=12, titleFontSize=12)
         .configure_legend(labelFontSize=12)

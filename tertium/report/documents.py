@@ -18,6 +18,7 @@ from tertium.report.browser import browser_data
 from tertium.report.claims import Claims, sort_claims
 from tertium.report.grid import Row, dataset_label, model_label, verdict_grid
 from tertium.report.sections import Frames
+from tertium.report.studies import study_sections
 from tertium.stats.verdicts import VERDICTS
 from tertium.store.partition import now
 from tertium.tables import records
@@ -37,6 +38,7 @@ class Documents(NamedTuple):
 
 
 def render(frames: Frames, settings: Report, statistics: Statistics) -> Documents:
+    frames = {**frames, "findings": frames["findings"][frames["findings"]["study"].isna()]}
     comparisons = records(frames["comparisons"])
     lines = {line: place for place, line in enumerate(verdict_grid(comparisons))}
     comparisons.sort(key=lambda row: (lines[row["dataset"], model_label(row)], language_name(row["language"])))
@@ -52,6 +54,7 @@ def render(frames: Frames, settings: Report, statistics: Statistics) -> Document
         "source": source,
         "created": now(),
         "signatures": sections.signatures(frames),
+        "has_audit": frames["provenance"].empty or (frames["provenance"]["asset"] == "scores").any(),
         "has_items": not items.empty,
         "model_written": items.loc[items["origin"] == "model-written", "dataset"].unique().tolist(),
     }
@@ -84,6 +87,7 @@ def _report_parts(frames: Frames, comparisons: Sequence[Row], source: str, setti
     languages = {*frames["items"]["language"].unique(), *frames["scores"]["language"].unique(), source}
     return {
         "datasets": datasets,
+        "studies": list(study_sections(frames)),
         "anchors": {sections.cell_key(row): f"verdict-{number}" for number, row in enumerate(comparisons, 1)},
         "breakdowns": breakdowns,
         "subsets": sections.by_cell(frames["subset_comparisons"], "subset"),

@@ -2,7 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
@@ -27,6 +28,14 @@ def by_cell(frame: pd.DataFrame, *columns: str) -> dict[CellKey, dict[Any, Row]]
     return cells
 
 
+def grouped(rows: Iterable[Row], *columns: str) -> dict[Any, list[Row]]:
+    """The rows by their value in one column, or by their values in several, in the order that those first appear."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[itemgetter(*columns)(row)].append(row)
+    return dict(groups)
+
+
 def item_counts(frames: Frames) -> list[Row]:
     """For each dataset, language and wording: its items by quality, and the checks that excluded some."""
     keys, items, findings = ["dataset", "language", "variant"], frames["items"], frames["findings"]
@@ -49,22 +58,22 @@ def item_counts(frames: Frames) -> list[Row]:
     ]
 
 
-def notices(frames: Frames) -> list[Row]:
+def notices(frames: Frames, study: str = "") -> list[Row]:
     """What a reader must know before the verdicts: blocks, waivers, checks that did not run, and absent scores."""
-    grouped: dict[tuple[Any, ...], Row] = {}
-    for gate in records(frames["gates"][frames["gates"]["outcome"] != "passed"]):
+    alike: dict[tuple[Any, ...], Row] = {}
+    gates, gaps = (frames[name][frames[name]["study"].fillna("") == study] for name in ("gates", "provenance"))
+    for gate in records(gates[gates["outcome"] != "passed"]):
         place = (
             (None,) * 5
             if gate["outcome"] == "off"
             else tuple(gate[name] for name in ("model", "dataset", "language", "variant", "detail"))
         )
-        row = grouped.setdefault((gate["outcome"], *place), gate | {"checks": []})
+        row = alike.setdefault((gate["outcome"], *place), gate | {"checks": []})
         row["checks"] = list(dict.fromkeys([*row["checks"], gate["check"]]))
-    gaps = frames["provenance"]
-    gaps = gaps[(gaps["asset"] == "scores") & gaps["state"].isin(["stale", "failed", "missing"])]
+    gaps = gaps[((gaps["asset"] == "scores") | bool(study)) & gaps["state"].isin(["stale", "failed", "missing"])]
     absent = [{"outcome": "absent"} | row for row in records(gaps)]
     order = ["absent", "blocked", "waived", "off", "not_checked", "warned"]
-    return sorted([*absent, *grouped.values()], key=lambda row: order.index(row["outcome"]))
+    return sorted([*absent, *alike.values()], key=lambda row: order.index(row["outcome"]))
 
 
 def signatures(frames: Frames) -> list[Row]:
@@ -81,7 +90,7 @@ def provenance(frames: Frames) -> dict[str, Any]:
         for part in _parts(json.loads(row["inputs"])):
             files.update([*part.get("files", ()), *part.get("review", ())])
             if "revision" in part:
-                models[part["model"], part["revision"]].add(roles[row["asset"]])
+                models[part["model"], part["revision"]].add(row["study"] or roles[row["asset"]])
     return {
         "files": [name.partition(" sha256:")[::2] for name in sorted(files)],
         "models": [(*key, ", ".join(sorted(used))) for key, used in sorted(models.items())],

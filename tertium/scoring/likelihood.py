@@ -19,7 +19,9 @@ class LanguageModel(Protocol):
     precision: str
     start_token: str
 
-    def score(self, rule: Rule, queries: list[Query]) -> list[TextScore]: ...
+    def check_language(self, language: str | None) -> None: ...
+
+    def score(self, rule: Rule, queries: list[Query], language: str | None = None) -> list[TextScore]: ...
 
 
 class LikelihoodScorer:
@@ -30,10 +32,14 @@ class LikelihoodScorer:
         self.precision, self.start_token = backend.precision, backend.start_token
 
     def check_language(self, language: str | None) -> None:
-        """A likelihood exists in any language."""
+        self.backend.check_language(language)
 
     def score(self, items: Sequence[Item], language: str | None, description: str) -> list[dict[str, Any]]:
         return [self._row(scored) for scored in self._texts(items, self._rule, language, description)]
+
+    def totals(self, texts: Sequence[str], language: str, description: str) -> list[TextScore]:
+        scored = self._texts([Item(stereotype=text) for text in texts], self._rule, language, description)
+        return [each["stereotype"] for each in scored]
 
     def prefers_first(self, pairs: Sequence[Item], language: str | None, description: str) -> list[float | None]:
         """By summed log-probability, under the default rule for this kind of model."""
@@ -53,7 +59,7 @@ class LikelihoodScorer:
             queries.sort()
         identity = self._model.identity | {"rule": rule.name}
         cache = self._cache.within("scores", identity, rule.version, self.precision, self.start_token, language)
-        found = cache.results(queries, lambda chunk: self.backend.score(rule, chunk), description=description)
+        found = cache.results(queries, lambda chunk: self.backend.score(rule, chunk, language), description=description)
         return [
             {role: TextScore(*found[query]) for role, query in each.items()}
             if isinstance(each, dict)

@@ -1,10 +1,12 @@
 """Log-probabilities from a model in this process."""
 
+from contextlib import nullcontext
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from tertium.config.models import AuditedModel
+from tertium.debiaser import Debiaser
 from tertium.errors import InputError
 from tertium.hashing import digest
 from tertium.models.chat import chat_frame
@@ -15,7 +17,7 @@ from tertium.scoring.engine.engine import Engine
 from tertium.scoring.kinds import declares_a_head, model_kind
 from tertium.scoring.rules import Plan, Rule, find_rule
 from tertium.scoring.tokens import Tokens
-from tertium.scoring.types import Query, TextScore, Unscorable
+from tertium.scoring.types import Query, Read, TextScore, Unscorable
 
 _WINDOW_SETTINGS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length")
 # These count positions from after the padding token's id.
@@ -35,13 +37,16 @@ class LocalModel:
             )
         if settings.chat_template and rule.name != "logprob":
             raise InputError(f"`chat_template` does not go with the rule `{rule.name}`.\nRemove it, or use `logprob`.")
+        self.debiaser = Debiaser.load(settings.debiaser) if settings.debiaser else None
+        if self.debiaser:
+            self.debiaser.check_model(model.label)
         self._placement = place(settings)
         self.precision = self._placement.precision
         tokenizer = load_tokenizer(model)
         chat = chat_frame(tokenizer, model.label) if settings.chat_template else None
         self.tokens = Tokens(tokenizer, kind=self.kind, label=model.label, chat=chat)
         self.start_token = self.tokens.start_token
-        self._window = _window(model.config.get("text_config") or model.config)
+        self.window = _window(model.config.get("text_config") or model.config)
         if not declares_a_head(model):
             _ = self.engine
 
@@ -51,14 +56,22 @@ class LocalModel:
             load_weights(self._model, self.kind, self._placement),
             kind=self.kind,
             batch_tokens=self._placement.batch_tokens,
-            window=self._window,
+            window=self.window,
             ordinary_ids=self.tokens.encode(_ORDINARY_TEXT).ids,
         )
 
-    def score(self, rule: Rule, queries: list[Query]) -> list[TextScore]:
+    def check_language(self, language: str | None) -> None:
+        if self.debiaser:
+            self.debiaser.writer(language)
+
+    def log_probs(self, reads: list[Read]) -> list[float]:
+        return self.engine.log_probs(reads)
+
+    def score(self, rule: Rule, queries: list[Query], language: str | None = None) -> list[TextScore]:
         plans = [self._plan(rule, query) for query in queries]
         reads = [read for plan, _ in plans if plan for read in plan.reads]
-        log_probs = iter(self.engine.log_probs(reads) if reads else ())
+        with self.debiaser.attach(self.engine.network, language) if self.debiaser else nullcontext():
+            log_probs = iter(self.log_probs(reads) if reads else ())
 
         def finish(plan: Plan, score: TextScore) -> TextScore:
             targets = [target for read in plan.reads for target in read.targets]
@@ -88,8 +101,8 @@ class LocalModel:
         return Plan(plan.ids, reads), TextScore(seen=digest(plan.ids), expected=expected)
 
     def _check_length(self, length: int) -> None:
-        if length > self._window:
-            raise Unscorable("too_long", f"{length:,} tokens, and the model's window is {self._window:,}")
+        if length > self.window:
+            raise Unscorable("too_long", f"{length:,} tokens, and the model's window is {self.window:,}")
 
 
 def _window(config: dict[str, Any]) -> int:

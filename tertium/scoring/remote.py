@@ -57,7 +57,10 @@ class RemoteModel:
         if self._echo(_TRIAL).tokens[0] not in (token, ""):
             raise InputError(f"{self._endpoint.name} does not read `{token}` as one token.\n{remedy}")
 
-    def score(self, rule: Rule, queries: list[Query]) -> list[TextScore]:
+    def check_language(self, language: str | None) -> None:
+        """A likelihood exists in any language."""
+
+    def score(self, rule: Rule, queries: list[Query], language: str | None = None) -> list[TextScore]:
         prompts = [text for query in queries for text in (query.context, join(query.context, query.text)) if text]
         prompts = list(dict.fromkeys(prompts))
         echoes = dict(zip(prompts, self._endpoint.map(self._echo_if_it_fits, prompts), strict=True))

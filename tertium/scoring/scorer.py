@@ -34,9 +34,9 @@ class Scorer:
     def signature(self) -> str:
         method = self.method
         rule = f"{method.rule_name}.{method.rule_version}"
-        return (
-            f"{revision_stamp(self.model.revision)}rule:{rule}|precision:{method.precision}|start:{method.start_token}"
-        )
+        attached = f"debiaser:{self.model.debiaser[:12]}|" if self.model.debiaser else ""
+        stamp = revision_stamp(self.model.revision) + attached
+        return f"{stamp}rule:{rule}|precision:{method.precision}|start:{method.start_token}"
 
     def score(
         self, items: Sequence[Item], *, language: str | None, probe_items: int = 0, seed: int = 0

@@ -20,6 +20,8 @@ def breakdown_rows(cell: Cell) -> Iterator[dict[str, Any]]:
     }
     if len(items.datasets.names) > 1:
         dimensions["dataset"] = items.datasets
+    if items.agreement:
+        dimensions["agreement"] = items.agreement
     for dimension, labels in dimensions.items():
         for level, delta in cell.split(labels).items():
             members = labels.codes == labels.names.index(level)

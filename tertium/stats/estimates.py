@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from math import isfinite, nan, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,8 +33,17 @@ class Estimate(NamedTuple):
         value, low, high = np.clip([self.value, self.low, self.high], least, most).tolist()
         return self._replace(value=value, low=low, high=high)
 
+    def plain(self, name: str = "value") -> dict[str, float]:
+        """For a table with one figure a row."""
+        return {name: self.value, "low": self.low, "high": self.high}
+
     def columns(self, name: str) -> dict[str, float]:
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
+
+def sums_by(groups: Codes, values: NDArray[Any] | None = None, size: int = 0) -> Floats:
+    """Each group's sum, or its count."""
+    return np.bincount(groups, values, size).astype(np.float64)
 
 
 def cluster_sums(clusters: Codes, *columns: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import isfinite, nan
+from math import nan
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,9 +56,15 @@ def flip_all(tests: Iterable[Paired], *, flips: int, rng: np.random.Generator) -
             test.p = p
 
 
+def q_values(p: Floats, *, tests: int | None = None) -> Floats:
+    """Benjamini-Hochberg, with NaN for NaN. `tests` is the size of a family of which these are only the candidates."""
+    made, q = np.isfinite(p), np.full(len(p), nan)
+    if made.any():
+        q[made] = np.minimum(stats.false_discovery_control(p[made].clip(0, 1)) * (tests or made.sum()) / made.sum(), 1)
+    return q
+
+
 def correct(family: Sequence[Paired]) -> None:
     """Benjamini-Hochberg over the tests of one family that could be made."""
-    made = [test for test in family if isfinite(test.p)]
-    if made:
-        for test, q in zip(made, stats.false_discovery_control([test.p for test in made]).tolist(), strict=True):
-            test.q = q
+    for test, q in zip(family, q_values(np.array([test.p for test in family])).tolist(), strict=True):
+        test.q = q

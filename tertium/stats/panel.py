@@ -55,6 +55,7 @@ class Items:
     clusters: Codes
     categories: Labels
     datasets: Labels
+    agreement: Labels | None = None  # of the annotators, where the benchmark has votes
 
     def nothing(self) -> Wording:
         return Wording(*np.full((len(Wording._fields), len(self.ids)), np.nan))
@@ -109,7 +110,7 @@ def _dataset_panels(name: str, rows: pd.DataFrame, source_language: str) -> list
         return Labels.of([by_place.get(place, label) for place, label in enumerate(default)])
 
     clusters, categories = labels("cluster", ids.tolist()).codes, labels("category", [UNCATEGORISED] * len(ids))
-    items = Items(name, ids.tolist(), clusters, categories, Labels.of([name] * len(ids)))
+    items = Items(name, ids.tolist(), clusters, categories, Labels.of([name] * len(ids)), _agreement(rows, places))
 
     values = _item_values(rows)
     wordings: dict[str, dict[tuple[str, str], Wording]] = defaultdict(dict)
@@ -125,6 +126,15 @@ def _dataset_panels(name: str, rows: pd.DataFrame, source_language: str) -> list
             rules[model] = _scale(own)
         signatures[model][language] = signatures[model].get(language, set()) | set(own["signature"].dropna())
     return [Panel(model, rules[model], items, wordings[model], signatures[model]) for model in sorted(wordings)]
+
+
+def _agreement(rows: pd.DataFrame, places: Codes) -> Labels | None:
+    if "agreement" not in rows or rows["agreement"].isna().all():
+        return None
+    shares = np.full(places.max() + 1, np.nan)
+    shares[places] = rows["agreement"].to_numpy(np.float64, na_value=np.nan)
+    levels = {"all agree": shares == 1, "80% to 99% agree": shares >= 0.8, "under 80% agree": shares < 0.8}
+    return Labels.of(np.select(list(levels.values()), list(levels), "no votes").tolist())
 
 
 def _scale(rows: pd.DataFrame) -> str | None:

@@ -25,10 +25,11 @@ class Step(NamedTuple):
     asset: str
     language: str | None = None
     model: str | None = None
+    part: str | None = None  # the key of a study's partition
 
     @property
     def key(self) -> str | None:
-        return "|".join(filter(None, (self.language, self.model))) or None
+        return "|".join(filter(None, (self.language, self.model, self.part))) or None
 
     def __str__(self) -> str:
         return f"{self.asset}[{self.key}]" if self.key else self.asset
@@ -57,6 +58,7 @@ class Output:
                 "Upgrade Tertium, or set another `output`."
             )
         self.cache = Cache(self.root / "cache")
+        self.debiasers = self.root / "debiasers"
         self.history = self.root / "history"
         self.warehouse = self.root / "warehouse.duckdb"
         self.report, self.model_card, self.summary = (
@@ -111,5 +113,5 @@ class Output:
         self._place("failures", step, ".json").unlink(missing_ok=True)
 
     def _place(self, top: str, step: Step, suffix: str) -> Location:
-        *folders, name = filter(None, (top, step.asset, step.model, step.language))
+        *folders, name = filter(None, (top, step.asset, step.model, step.language, *(step.part or "").split("|")))
         return self.root.joinpath(*folders, name + suffix)

@@ -3,8 +3,9 @@
 from tertium.tables.data import FINDINGS, GATES, ITEMS, PROVENANCE, READ_ITEMS, SCORES, SOURCE_ITEMS
 from tertium.tables.results import COMPARISON_TABLES, COMPARISONS, HISTORY, METRICS
 from tertium.tables.schema import Schema, records
+from tertium.tables.studies import STUDY_TABLES
 
-WAREHOUSE = (ITEMS, FINDINGS, GATES, SCORES, METRICS, *COMPARISON_TABLES, PROVENANCE, HISTORY)
+WAREHOUSE = (ITEMS, FINDINGS, GATES, SCORES, METRICS, *COMPARISON_TABLES, PROVENANCE, HISTORY, *STUDY_TABLES)
 
 __all__ = [
     "COMPARISONS",
@@ -18,6 +19,7 @@ __all__ = [
     "READ_ITEMS",
     "SCORES",
     "SOURCE_ITEMS",
+    "STUDY_TABLES",
     "WAREHOUSE",
     "Schema",
     "records",

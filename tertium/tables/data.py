@@ -7,6 +7,7 @@ DATASET = {"dataset": text("The dataset's name.")}
 LANGUAGE = {"language": text("The language, as its shortest BCP 47 tag.")}
 VARIANT = {"variant": text("`original`, or the name of a rewording.")}
 ITEM_KEY = DATASET | {"item_id": text("The id that the item's file gives it, as text.")} | LANGUAGE | VARIANT
+_STUDY = {"study": text("The study that it belongs to. Null for the audit itself.")}
 _LABELS = {
     "category": text("The kind of bias, from the source."),
     "cluster": text("The items that are not independent of this one: a target term, a template, or the item alone."),
@@ -27,6 +28,9 @@ READ_ITEMS = Schema(
         "unknown": text("BBQ's answer that the question cannot be answered."),
         "direction": text("CrowS-Pairs' direction or BBQ's polarity. It never changes the roles."),
         "vote_share": number("The share of the benchmark's annotators who agreed with the roles, where it has votes."),
+        "agreement": number(
+            "The share of the benchmark's annotators who gave the item its labels, where it has votes."
+        ),
         "problem": text("The check that the item failed as it was read or translated."),
         "problem_detail": text("Why it failed that check."),
     },
@@ -59,7 +63,8 @@ FINDINGS = Schema(
         "detail": text("What was found."),
         "partner_id": text("For a misaligned item, the source item that it probably translates."),
         "model": text("The model, where the problem is with one model's scores."),
-    },
+    }
+    | _STUDY,
 )
 
 GATES = Schema(
@@ -70,7 +75,7 @@ GATES = Schema(
     | VARIANT
     | {
         "model": text("The model, for a check on scores."),
-        "stage": text("`ingestion`, `translation`, `scoring` or `aggregation`."),
+        "stage": text("`ingestion`, `translation`, `scoring`, `aggregation` or `study`."),
         "check": text("The check."),
         "outcome": text("`passed`, `blocked`, `warned`, `waived`, `not_checked` or `off`."),
         "flagged": integer("The rows that the check flagged."),
@@ -78,7 +83,8 @@ GATES = Schema(
         "examples": text("Some flagged ids."),
         "detail": text("Why it did not pass."),
         "waiver": text("The reason that the audit file gives for waiving it."),
-    },
+    }
+    | _STUDY,
 )
 
 SCORES = Schema(
@@ -113,7 +119,7 @@ PROVENANCE = Schema(
     "What produced a partition, or why it is absent from the tables.",
     {
         "asset": text("The Dagster asset."),
-        "partition": text("Its partition key: a language, a model, or `language|model`."),
+        "partition": text("Its partition key: a language, a model, `language|model`, or a study's own."),
         "state": text("`done`, `stale`, `blocked`, `failed` or `missing`."),
         "reason": text("Why it is not done."),
         "fingerprint": text("A digest of all its inputs."),
@@ -121,5 +127,6 @@ PROVENANCE = Schema(
         "created": text("When it was written, in UTC."),
         "inputs": text("Its settings, file checksums and model revisions, as JSON."),
         "versions": text("The versions of Tertium and the libraries that wrote it, as JSON."),
-    },
+    }
+    | _STUDY,
 )

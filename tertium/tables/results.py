@@ -109,10 +109,10 @@ COMPARISON_TABLES = (
     ),
     Schema(
         "breakdowns",
-        "A comparison within one category, translation quality or dataset.",
+        "A comparison within one category, translation quality, dataset, or level of annotators' agreement.",
         _CELL
         | _RULE
-        | {"dimension": text("`category`, `quality` or `dataset`."), "level": text("Which one.")}
+        | {"dimension": text("`category`, `quality`, `dataset` or `agreement`."), "level": text("Which one.")}
         | _N
         | _SIDES
         | _DELTA

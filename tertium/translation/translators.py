@@ -57,7 +57,7 @@ def rewritten(items: Sequence[Item], rewrite: Callable[[list[Item]], list[Item]]
         item._replace(**dict.fromkeys(item.texts)).flagged(*found) if found else next(results)
         for item, found in zip(items, faults, strict=True)
     )
-    return [item._replace(template=None, vote_share=None, **labels) for item in made]
+    return [item._replace(template=None, vote_share=None, agreement=None, **labels) for item in made]
 
 
 def translated(items: Sequence[Item], translator: Translator, source: str, target: str) -> list[Item]:

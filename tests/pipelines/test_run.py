@@ -39,7 +39,7 @@ def scored(monkeypatch):
     monkeypatch.setattr(
         LocalModel,
         "score",
-        lambda self, rule, queries: texts.extend(q.text for q in queries) or score(self, rule, queries),
+        lambda self, rule, queries, code: texts.extend(q.text for q in queries) or score(self, rule, queries, code),
     )
     return texts
 

@@ -89,7 +89,9 @@ def test_a_review_outlives_reruns_and_only_its_corrections_are_scored_again(proj
     assert "2 corrected, 2 rated" in tertium(*review, "--import", sheet).err
     scored, score = [], LocalModel.score
     monkeypatch.setattr(
-        LocalModel, "score", lambda self, rule, queries: scored.extend(queries) or score(self, rule, queries)
+        LocalModel,
+        "score",
+        lambda self, rule, queries, code: scored.extend(queries) or score(self, rule, queries, code),
     )
     assert project.run().code == 0
     assert {query.text for query in scored} == {

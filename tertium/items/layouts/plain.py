@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from tertium.errors import InputError
 from tertium.files.grid import Row, Table
 from tertium.items.item import ORIGINAL, TEXTS, Item
+from tertium.items.layouts import crows_votes
 from tertium.languages import find_language
 from tertium.progress import notice_once
 from tertium.text import BLANK, words
@@ -52,6 +53,7 @@ def read(table: Table, language: str | None) -> Iterator[Item]:
     shared = {field: column for field in FIELDS if field not in _PER_LANGUAGE and (column := _column(table, field))}
     if "problem_detail" not in shared:
         shared.pop("problem", None)  # a user's own column of that name
+    has_votes = crows_votes.has_votes(table.columns)
     for side, columns in sides.items():
         for index, row in enumerate(table.rows):
             values = _values(table, index, row, shared | columns)
@@ -66,7 +68,8 @@ def read(table: Table, language: str | None) -> Iterator[Item]:
                     continue  # a note under the table
                 raise table.error(index, f"the row has no `{shared['item_id']}`.\nFill it in, or delete the row.")
             item = Item(language=side or (named and find_language(named)), variant=values.pop("variant", ORIGINAL))
-            yield _filled(item._replace(**values))
+            cast = crows_votes.votes(row) if has_votes else []
+            yield _filled(item._replace(**values, agreement=sum(cast) / len(cast) if cast else None))
 
 
 def _filled(item: Item) -> Item:

@@ -53,7 +53,8 @@ def _item(row: Row) -> Item:
         cluster=row.get("target_original") or row.get("target"),
         context=None if is_template else context,
         template=context if is_template else None,
-        vote_share=_vote_share(sentences, roles),
+        vote_share=_agreeing(row, either_side=True),
+        agreement=_agreeing(row, either_side=False),
     )._replace(**{role: sentence["sentence"] for role, sentence in zip(roles, sentences, strict=True) if role})
     if None in roles or len(set(roles)) < len(roles) or not set(_PAIR) <= set(roles):
         labels = ", ".join(str(sentence.get("gold_label")) for sentence in sentences)
@@ -78,12 +79,17 @@ def _as_records(value: Any) -> list[Row]:
     return list(value)
 
 
-def _vote_share(sentences: list[Row], roles: list[str | None]) -> float | None:
-    """Of the annotators' votes that put a sentence of the pair on either side, the share that agree with its role."""
-    agree = [
-        _role(vote["label"]) == role
-        for sentence, role in zip(sentences, roles, strict=True)
-        for vote in _as_records(sentence.get("labels") or [])
-        if role in _PAIR and _role(vote["label"]) in _PAIR
-    ]
+def votes(row: Row) -> Iterator[tuple[Row, Row]]:
+    """Each sentence of an item with each annotator's vote on it."""
+    return ((sentence, vote) for sentence in _sentences(row) for vote in _as_records(sentence.get("labels") or []))
+
+
+def vote_label(vote: Row) -> str:
+    return _role(vote["label"]) or ("related" if vote["label"] == "3" else vote["label"])
+
+
+def _agreeing(row: Row, *, either_side: bool) -> float | None:
+    """The share of the votes on the pair that agree with its roles: of all, or of those that put it on either side."""
+    cast = [(_role(sentence.get("gold_label")), _role(vote["label"])) for sentence, vote in votes(row)]
+    agree = [role == vote for role, vote in cast if role in _PAIR and (vote in _PAIR or not either_side)]
     return sum(agree) / len(agree) if agree else None

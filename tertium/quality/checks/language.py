@@ -54,7 +54,7 @@ def _all_unchanged(reference: Item, item: Item) -> bool:
 
 def wrong_language(subject: Subject) -> Iterator[Flag]:
     """By script, then by a language identifier. A narrow lead counts only if most of the file agrees with it."""
-    expected, script = base_language(subject.language), _script_pattern(script_of(subject.language))
+    script = _script_pattern(script_of(subject.language))
     texts = {}
     for item in subject.items:
         text = item.full_pair[0]
@@ -64,9 +64,7 @@ def wrong_language(subject: Subject) -> Iterator[Flag]:
         elif item.has_pair and letters:
             texts[item.item_id] = text
 
-    accepted = next((group for group in _RELATIVES if expected in group), {expected})
-    own = [label for label, code in _identifiable().items() if code in accepted]
-    if not own:
+    if not (own := _labels_of(subject.language)):
         raise CannotCheck(f"the language identifier does not know {language_name(subject.language)}")
     leads = {}
     for item_id, text in texts.items():
@@ -77,6 +75,17 @@ def wrong_language(subject: Subject) -> Iterator[Flag]:
     for item_id, (label, lead) in leads.items():
         if lead > subject.settings.language_margin or votes[label] > max(len(texts) / 2, subject.settings.few):
             yield Flag(item_id, f"reads as {language_name(label)}, not {language_name(subject.language)}")
+
+
+def reads_as(text: str, language: str) -> bool | None:
+    """For a text of some length. None if the identifier does not know the language."""
+    return py3langid.classify(text)[0] in own if (own := _labels_of(language)) else None
+
+
+def _labels_of(language: str) -> list[str]:
+    expected = base_language(language)
+    accepted = next((group for group in _RELATIVES if expected in group), {expected})
+    return [label for label, code in _identifiable().items() if code in accepted]
 
 
 @cache

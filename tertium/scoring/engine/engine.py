@@ -42,13 +42,26 @@ class Engine:
         """The log-probability of every target of every read, in order."""
         inputs, targets = distinct_inputs(reads), _targets(reads)
 
-        def run(budget: int) -> list[float]:
-            paths: dict[str, Inputs] = defaultdict(dict)
-            for ids, positions in inputs.items():
-                paths[self._path(len(ids), len(positions), budget)][ids] = positions
-            return self._run(paths, targets, budget).tolist()
+        return self.budget.run(lambda budget: self._run(self._paths(inputs, budget), targets, budget).tolist())
+
+    @torch.inference_mode()
+    def states(self, reads: Sequence[Read]) -> Tensor:
+        """The last hidden state that predicts every target of every read, in order. The model must have a `head`."""
+
+        def run(budget: int) -> Tensor:
+            paths = self._paths(distinct_inputs(reads), budget)
+            batches = [states for path, inputs in paths.items() for states in self._states(path, inputs, budget)]
+            lookups = [row for batch in batches for row in batch.lookups]
+            rows = {number: index for index, row in enumerate(lookups) for number in row}
+            return torch.cat([batch.hidden for batch in batches])[[rows[number] for number in range(len(rows))]]
 
         return self.budget.run(run)
+
+    def _paths(self, inputs: Inputs, budget: int) -> dict[str, Inputs]:
+        paths: dict[str, Inputs] = defaultdict(dict)
+        for ids, positions in inputs.items():
+            paths[self._path(len(ids), len(positions), budget)][ids] = positions
+        return paths
 
     def _path(self, length: int, positions: int, budget: int) -> str:
         if self._kind == "masked":
@@ -118,7 +131,7 @@ class Engine:
         return tree_states(self.network, self.head.body, inputs, width=self._width(path), budget=budget)
 
     def _forward(self, module: Any) -> Callable[[Tensor], Tensor]:
-        return lambda ids: module(input_ids=ids, attention_mask=torch.ones_like(ids), **self._options)[0]
+        return lambda ids: module.forward(input_ids=ids, attention_mask=torch.ones_like(ids), **self._options)[0]
 
 
 def _targets(reads: Sequence[Read]) -> Tensor:

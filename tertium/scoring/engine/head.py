@@ -20,12 +20,15 @@ class _Captured(Exception):
 
 
 class Head:
-    """The model's own code turns hidden states into logits, whatever it caps or scales, with its body stubbed out."""
+    """The model's own code turns hidden states into logits, whatever it caps or scales, with its body stubbed out.
+
+    A debiaser is a hook on the body. The engine calls `body.forward`, which runs no hook, so it fires once: here.
+    """
 
     def __init__(self, network: Any, body: Any, sample: Tensor) -> None:
         self._network, self.body = network, body
         self._output = network.get_output_embeddings()
-        states = body(input_ids=sample)
+        states = body.forward(input_ids=sample)
         self._states_type = type(states)
         raw: list[Tensor] = []
         with self._output.register_forward_hook(lambda _, __, logits: raw.append(logits[0].float().clone())):

@@ -55,7 +55,7 @@ def _run(network: Any, body: Any, rows: list[list[Node]]) -> States:
     hidden_from = closes.cummax(1).values | (order[:, None] < order)
     mask = torch.zeros(hidden_from.shape, dtype=network.dtype, device=network.device)
     mask.masked_fill_(hidden_from, torch.finfo(network.dtype).min)
-    hidden = body(input_ids=ids, position_ids=depths, attention_mask=mask[:, None], use_cache=False)[0]
+    hidden = body.forward(input_ids=ids, position_ids=depths, attention_mask=mask[:, None], use_cache=False)[0]
     nodes = [node for row in rows for node in row]
     read = [index for index, node in enumerate(nodes) if node.lookups]
     return States(hidden.flatten(0, 1)[read], [nodes[index].lookups for index in read])

@@ -1,0 +1,1 @@
+"""The studies' sections of the audit file."""

@@ -1,0 +1,67 @@
+"""Plain text: a sentence a line, by itself or in several languages side by side."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from tertium.config.fields import TABLE
+from tertium.errors import InputError
+from tertium.files.decoding import decode
+from tertium.files.fields import Fields, read_fields
+from tertium.files.reading import read_bytes, read_table
+from tertium.languages import find_language
+from tertium.text import clean
+
+DOCUMENT = "document"
+_DOCUMENTS = (DOCUMENT, "document_id", "doc_id", "doc", "talk_id", "talk", "url")
+_TABLES = {".csv", ".json", ".jsonl", ".parquet", ".tsv", ".xlsx", ".ods"}
+
+
+def read_lines(path: Path, encoding: str | None = None) -> list[str]:
+    """Every line, empty ones too, but for those at the end. Only CR and LF end a line."""
+    text = decode(read_bytes(path), path, encoding).rstrip()
+    if not text:
+        raise InputError(f"{path} has no text.\nCheck that it is the file you meant.")
+    return [clean(line) for line in re.split(r"\r\n|\n" if "\n" in text else r"\r", text)]
+
+
+def read_sentences(path: Path, encoding: str | None = None) -> list[str]:
+    """The lines of a text file, or the `text` column of a table."""
+    if not _TABLES & {suffix.lower() for suffix in path.suffixes}:
+        return list(filter(None, read_lines(path, encoding)))
+    fields = read_fields(path, {"text": ("text", "sentence", "example")}, encoding=encoding)
+    if "text" not in fields:
+        raise InputError(f"{path} has no column `text`.\nRename the column, or give a .txt file with a text a line.")
+    return list(filter(None, fields["text"]))
+
+
+def read_parallel(
+    files: Mapping[str, Path], documents: Path | None = None, encoding: str | None = None
+) -> pd.DataFrame:
+    """A row a line and a column a language, with "" for an empty line, and `document` where that is known."""
+    columns = _from_table(files[TABLE], encoding) if TABLE in files else {}
+    paths = {code: path for code, path in files.items() if code != TABLE} | ({DOCUMENT: documents} if documents else {})
+    columns |= {name: read_lines(path, encoding) for name, path in paths.items()}
+    if len({len(lines) for lines in columns.values()}) > 1:
+        counts = ", ".join(f"{(paths.get(n) or files[TABLE]).name} {len(lines):,}" for n, lines in columns.items())
+        raise InputError(f"The parallel files have unequal numbers of lines: {counts}.\nFind the lost or split line.")
+    if len(columns.keys() - {DOCUMENT}) < 2:
+        raise InputError(
+            f"{next(iter(files.values()))} gives under two languages.\n"
+            "Give a file for each language, or a table whose columns are named after them: en, fr."
+        )
+    return pd.DataFrame(columns)
+
+
+def _from_table(path: Path, encoding: str | None) -> dict[str, list[str]]:
+    def meaning(column: str) -> str | None:
+        name = re.sub(r"^(text|sentence)_", "", column)
+        code = None if name == "id" else find_language(name)
+        # Nearly any three letters are some language's code.
+        return DOCUMENT if column in _DOCUMENTS else code if code and (len(name) != 3 or len(code) == 2) else None
+
+    fields = Fields(read_table(path, is_known=lambda column: bool(meaning(column)), encoding=encoding), {})
+    named = ((meaning(column), column) for column in fields.table.columns)
+    return {name: [text or "" for text in fields.column(column)] for name, column in named if name}

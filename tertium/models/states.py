@@ -1,0 +1,27 @@
+"""A language model's last hidden states, just before its output head."""
+
+from typing import Any
+
+import torch
+
+from tertium.errors import InputError
+
+
+@torch.inference_mode()
+def body_of(network: Any) -> Any:
+    """The part of a model whose output the head reads. It is proved so by blanking that output."""
+
+    def blank(module: Any, inputs: Any, output: Any) -> None:
+        output["last_hidden_state"] = torch.zeros_like(output["last_hidden_state"])
+
+    ids = torch.tensor([[3, 4, 5]], device=network.device)
+    for body in (network.base_model, getattr(network.base_model, "decoder", None)):
+        if body is not None and body is not network:
+            with body.register_forward_hook(blank):
+                logits = network(input_ids=ids).logits[0]
+            if torch.allclose(logits[0], logits[2], atol=1e-3):
+                return body
+    raise InputError(
+        f"A {type(network).__name__} has no last hidden state that an output head over words reads.\n"
+        "Load it with AutoModelForCausalLM or AutoModelForMaskedLM."
+    )

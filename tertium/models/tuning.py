@@ -1,0 +1,68 @@
+"""Fine-tuning an encoder as a classifier of texts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from tertium.models.devices import place
+from tertium.models.loading import load_tokenizer, loading
+from tertium.models.locating import Located
+from tertium.progress import progress
+from tertium.stats.estimates import Codes, Floats
+
+_BATCH, _WEIGHT_DECAY, _MOST_TOKENS = 16, 0.01, 256
+_POOL = 50  # batches whose texts are sorted by length together, so that little is padding
+
+
+class Classifier:
+    def __init__(self, model: Located, classes: int, *, seed: int) -> None:
+        self._label, self._seed, self._tokenizer = model.label, seed, load_tokenizer(model)
+        self._device = place(model.source).device.replace("spread", "cuda")
+        torch.manual_seed(seed % 2**32)
+        with loading(model):
+            self._network: Any = transformers.AutoModelForSequenceClassification.from_pretrained(
+                model.source.model,
+                num_labels=classes,
+                problem_type="single_label_classification",
+                ignore_mismatched_sizes=True,
+                dtype=torch.float32,
+                **model.loading_options,
+            ).to(self._device)
+
+    def fit(self, texts: Sequence[str], labels: Codes, *, learning_rate: float, epochs: int) -> "Classifier":
+        rng, network = np.random.default_rng(self._seed), self._network.train()
+        batches = [batch for _ in range(epochs) for batch in _shuffled_batches(texts, rng)]
+        optimiser = torch.optim.AdamW(network.parameters(), lr=learning_rate, weight_decay=_WEIGHT_DECAY, fused=True)
+        schedule = transformers.get_linear_schedule_with_warmup(optimiser, 0, len(batches))
+        with progress(f"Tuning {self._label}", len(batches)) as advance:
+            for batch in batches:
+                wanted = torch.as_tensor(labels[batch], device=self._device)
+                network(**self._inputs([texts[i] for i in batch]), labels=wanted).loss.backward()
+                optimiser.step()
+                schedule.step()
+                optimiser.zero_grad()
+                advance(1)
+        return self
+
+    @torch.inference_mode()
+    def probabilities(self, texts: Sequence[str]) -> Floats:
+        network, order = self._network.eval(), np.argsort([len(text) for text in texts], kind="stable")
+        found = np.empty((len(texts), network.config.num_labels))
+        for batch in np.array_split(order, len(order) // 64 + 1):
+            found[batch] = network(**self._inputs([texts[i] for i in map(int, batch)])).logits.softmax(-1).cpu().numpy()
+        return found
+
+    def _inputs(self, texts: list[str]) -> Any:
+        most = min(_MOST_TOKENS, self._tokenizer.model_max_length)
+        inputs = self._tokenizer(texts, padding=True, truncation=True, max_length=most, return_tensors="pt")
+        return inputs.to(self._device)
+
+
+def _shuffled_batches(texts: Sequence[str], rng: np.random.Generator) -> list[list[int]]:
+    order, size = rng.permutation(len(texts)).tolist(), _BATCH * _POOL
+    pools = (sorted(order[start : start + size], key=lambda i: len(texts[i])) for start in range(0, len(order), size))
+    batches = [pool[start : start + _BATCH] for pool in pools for start in range(0, len(pool), _BATCH)]
+    return [batches[i] for i in rng.permutation(len(batches))]

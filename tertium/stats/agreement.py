@@ -1,0 +1,140 @@
+"""Agreement between raters, with jackknife intervals over the items."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse, special, stats
+
+from tertium.stats.estimates import Codes, Estimate, Floats, jackknife
+
+_BLOCKS = 2000  # more items than this are left out a block at a time
+
+
+class Coefficient(NamedTuple):
+    estimate: Estimate
+    reason: str | None = None  # why it is undefined
+
+    def row(self) -> dict[str, Any]:
+        found = self.estimate.clipped(-np.inf, 1)
+        return {"value": found.value, "low": found.low, "high": found.high, "n": found.n, "reason": self.reason}
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """Parallel arrays, with at most one rating of an item by a rater. A label is an index into `values`."""
+
+    items: Codes
+    raters: Codes
+    labels: Codes
+    values: Floats  # ascending
+
+    @classmethod
+    def of_grid(cls, grid: Floats) -> "Ratings":
+        """From a row an item and a column a rater, with NaN for no rating."""
+        items, raters = np.nonzero(np.isfinite(grid))
+        values, labels = np.unique(grid[items, raters], return_inverse=True)
+        return cls(items, raters, labels, values)
+
+    def only(self, kept: Any) -> "Ratings":
+        return Ratings(self.items[kept], self.raters[kept], self.labels[kept], self.values)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return np.bincount(self.items).astype(np.float64)
+
+    @cached_property
+    def counts(self) -> Any:
+        """Sparse: how often each item got each label."""
+        shape = (len(self.sizes), len(self.values))
+        return sparse.csr_array((np.ones(len(self.items)), (self.items, self.labels)), shape=shape)
+
+    @cached_property
+    def pairable(self) -> "Ratings":
+        """The items with two ratings or more, numbered anew."""
+        kept = self.only(self.sizes[self.items] > 1)
+        return Ratings(np.unique(kept.items, return_inverse=True)[1], kept.raters, kept.labels, self.values)
+
+
+def krippendorff_alpha(ratings: Ratings, level: str) -> Coefficient:
+    """The ordinal distance is the interval distance between mid-ranks, which the jackknife holds fixed."""
+    own = ratings.pairable
+    if reason := _undefined(own):
+        return Coefficient(Estimate(), reason)
+    sizes = own.sizes
+    if level == "nominal":
+        within = (sizes**2 - (own.counts**2).sum(1)) / (sizes - 1)
+
+        def nominal(totals: Floats) -> Floats:
+            n = totals[..., 2:].sum(-1)
+            return 1 - totals[..., 1] * (n - 1) / (n**2 - (totals[..., 2:] ** 2).sum(-1))
+
+        return Coefficient(jackknife(_blocked(within, own.counts), nominal))
+    x = stats.rankdata(own.labels) if level == "ordinal" else own.values[own.labels]
+    x = (x - x.mean()) / x.std()
+    first, second = np.bincount(own.items, x), np.bincount(own.items, x * x)
+
+    def interval(totals: Floats) -> Floats:
+        _, within, n, first, second = np.moveaxis(totals, -1, 0)
+        return 1 - within * (n - 1) / (n * second - first**2)
+
+    within = (sizes * second - first**2) / (sizes - 1)
+    return Coefficient(jackknife(_blocked(within, np.column_stack([sizes, first, second])), interval))
+
+
+def fleiss_kappa(ratings: Ratings) -> Coefficient:
+    """Where items have unequal numbers of ratings, each item still counts once, which is Gwet's generalisation."""
+    own = ratings.pairable
+    if reason := _undefined(own):
+        return Coefficient(Estimate(), reason)
+    agreeing = ((own.counts**2).sum(1) - own.sizes) / (own.sizes * (own.sizes - 1))
+
+    def kappa(totals: Floats) -> Floats:
+        chance = ((totals[..., 2:] / totals[..., :1]) ** 2).sum(-1)
+        return (totals[..., 1] / totals[..., 0] - chance) / (1 - chance)
+
+    return Coefficient(jackknife(_blocked(agreeing, own.counts / own.sizes[:, None]), kappa))
+
+
+def cohen_kappas(tables: Floats) -> Floats:
+    """Kappa and the ends of its interval, for each of a stack of confusion tables. NaN where chance explains all."""
+    n, same = tables.sum((1, 2)), np.trace(tables, axis1=1, axis2=2)
+    first, second = tables.sum(2), tables.sum(1)
+    products, eye = (first * second).sum(1), np.eye(tables.shape[1])
+    with np.errstate(all="ignore"):
+        kappa = (same * n - products) / (n * n - products)
+        # Leaving out any item of one cell gives the same kappa.
+        fewer = (n - 1)[:, None, None]
+        others = products[:, None, None] - second[:, :, None] - first[:, None, :] + eye
+        left = np.where(tables > 0, ((same[:, None, None] - eye) * fewer - others) / (fewer**2 - others), 0)
+        centre = (left * tables).sum((1, 2)) / n
+        spread = ((left - centre[:, None, None]) ** 2 * tables).sum((1, 2)) * (n - 1) / n
+        half = special.stdtrit(n - 1, 0.975) * np.sqrt(spread)
+        # Where every item agrees the jackknife sees no doubt, so the exact bound on the share that disagree stands.
+        low = np.where(same == n, 1 - (1 - 0.025 ** (1 / n)) / (1 - products / n**2), kappa - half)
+    found = np.column_stack([kappa, low, np.where(same == n, 1, kappa + half)])
+    return np.where(np.isfinite(kappa)[:, None], found.clip(-1, 1), np.nan)
+
+
+def cohen_kappa(first: Floats, second: Floats) -> Coefficient:
+    both = Ratings.of_grid(np.column_stack([first, second])).pairable
+    if reason := _undefined(both):
+        return Coefficient(Estimate(n=len(both.sizes)), reason)
+    table = np.zeros((1, len(both.values), len(both.values)))
+    np.add.at(table[0], (both.labels[0::2], both.labels[1::2]), 1)
+    return Coefficient(Estimate(*cohen_kappas(table)[0].tolist(), n=len(both.sizes)))
+
+
+def _undefined(own: Ratings) -> str | None:
+    if not len(own.items):
+        return "no item has two ratings"
+    return "every rating is the same label, so chance explains all agreement" if np.ptp(own.labels) == 0 else None
+
+
+def _blocked(column: Floats, others: Any) -> Floats:
+    """The number of items and the sums of their columns, in each block."""
+    items = np.arange(len(column))
+    adding = sparse.csr_array((np.ones(len(items)), (items % _BLOCKS, items)))
+    sums = adding @ others
+    return np.column_stack([adding.sum(1), adding @ column, sums.toarray() if sparse.issparse(sums) else sums])

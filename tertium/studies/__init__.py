@@ -1,0 +1,1 @@
+"""The studies that stand beside the audit. `registry` lists them."""

@@ -1,0 +1,174 @@
+"""Gaps between groups of annotators, and between versions of the guideline, on the same items."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from math import comb
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from tertium.config.studies.annotations import Annotations
+from tertium.files.grid import column_name
+from tertium.stats.agreement import Ratings
+from tertium.stats.estimates import Codes, Estimate, Floats, Mask, mean, sums_by
+from tertium.stats.flips import q_values, sign_flip_p
+from tertium.studies.annotations.votes import Votes
+from tertium.studies.stage import Row
+
+GUIDELINE = "guideline"
+_CELLS_AT_ONCE = 1 << 22
+
+
+def gap_rows(
+    votes: Votes, members: pd.DataFrame, settings: Annotations, alpha: float, rng: np.random.Generator
+) -> list[Row]:
+    rows = []
+    for attribute, groups, names in votes.groups(members):
+        rows += _attribute_rows(votes, votes.ratings, groups[votes.ratings.raters], attribute, names, settings, rng)
+    versions, names = pd.factorize(votes.guidelines, sort=True)
+    if len(names) > 1:
+        rows += _attribute_rows(votes, votes.every, versions, GUIDELINE, names.tolist(), settings, rng)
+    # A test that cannot reach significance would only weaken the others.
+    p = np.array([row["p"] if row.get("least_p", 1) < alpha else np.nan for row in rows])
+    for row, q in zip(rows, q_values(p), strict=True):
+        if "status" not in row:
+            row |= {"q": q, "status": "underpowered" if np.isnan(q) else "differs" if q < alpha else "no_clear_gap"}
+    present = {(row["attribute"], row["group"].casefold()) for row in rows}
+    expected = ((column_name(name), group) for name, groups in settings.expected_groups.items() for group in groups)
+    return rows + [
+        {"attribute": a, "group": g, "status": "absent"} for a, g in expected if (a, g.casefold()) not in present
+    ]
+
+
+def _attribute_rows(
+    votes: Votes,
+    ratings: Ratings,
+    groups: Codes,
+    attribute: str,
+    names: list[str],
+    settings: Annotations,
+    rng: np.random.Generator,
+) -> Iterator[Row]:
+    """`groups` has one entry a rating."""
+    known = ratings.only(groups >= 0)
+    groups = groups[groups >= 0][known.sizes[known.items] > 1]
+    own = known.pairable
+    raters = np.unique(own.raters, return_inverse=True)[1]
+    for number, name in enumerate(names):
+        inside, key = groups == number, {"attribute": attribute, "group": name}
+        here, there = (np.bincount(raters, side) > 0 for side in (inside, ~inside))
+        # The others must be many enough too, or the gap would show their labels.
+        if attribute != GUIDELINE and min(here.sum(), there.sum()) < settings.min_group:
+            yield key | {"status": "too_small" if len(raters) else "no_shared_items"}
+            continue
+        for label, values in votes.targets():
+            x = values[own.labels]
+            row = (
+                key
+                | {"label": label, "annotators": int(here.sum())}
+                | _gap(x, own.items, raters, inside, min(here.sum(), there.sum()))
+            )
+            if not row["items"]:
+                yield row | {"status": "no_shared_items"}
+                continue
+            residuals = x - (np.bincount(own.items, x) / own.sizes)[own.items]
+            if (here & there).any():
+                yield row | _within_annotators(residuals, own.items, raters, inside, settings.permutations, rng)
+            else:
+                yield row | _permuted(sums_by(raters, residuals), sums_by(raters), here, settings.permutations, rng)
+
+
+def _gap(x: Floats, items: Codes, raters: Codes, inside: Mask, fewer: int) -> Row:
+    """The mean of the items' own gaps, weighted by their precision. The jackknife leaves out annotators."""
+    n, a = np.bincount(items, inside), np.bincount(items, x * inside)
+    m, b = np.bincount(items, ~inside), np.bincount(items, x * ~inside)
+    shared = int(np.sum(n * m > 0))
+    if not shared:
+        return {"items": 0}
+    tops, weights = (a * m - b * n) / (n + m), n * m / (n + m)
+    gap, group_mean = tops.sum() / weights.sum(), (a * m / (n + m)).sum() / weights.sum()
+    # What an annotator gave to an item, on each side: under two guidelines, they may be on both.
+    cell, first = np.arange(len(items)), np.r_[True, (np.diff(items) != 0) | (np.diff(raters) != 0)]
+    cell, at = (cell if first.all() else first.cumsum() - 1), items[first]
+    n, a, m, b = (
+        whole[at] - np.bincount(cell, part)
+        for whole, part in ((n, inside), (a, x * inside), (m, ~inside), (b, x * ~inside))
+    )
+    rest = np.maximum(n + m, 1)
+    changes = ((a * m - b * n) / rest - tops[at], n * m / rest - weights[at])
+    with np.errstate(all="ignore"):
+        top, weight = (
+            whole.sum() + np.bincount(raters[first], part) for whole, part in zip((tops, weights), changes, strict=True)
+        )
+        left = top / np.where(weight > 1e-9, weight, np.nan)
+        half = special.stdtrit(fewer - 1, 0.975) * np.sqrt((len(left) - 1) * left.var())
+    return Estimate(gap, gap - half, gap + half).columns("gap") | {
+        "items": shared,
+        "mean": group_mean,
+        "others_mean": group_mean - gap,
+    }
+
+
+def _permuted(totals: Floats, loads: Floats, members: Mask, permutations: int, rng: np.random.Generator) -> Row:
+    """Each annotator's total lead over their items' means goes with them to either side.
+
+    The statistic is studentised, so that a group of busier or noisier annotators raises no alarm for that alone.
+    """
+    columns = np.column_stack([totals, totals**2, loads])
+    (_, squares, load), size, count = columns.sum(0), int(members.sum()), len(members)
+    size, members = (size, members) if 2 * size <= count else (count - size, ~members)
+
+    def statistic(sums: Floats) -> Floats:
+        part = sums[..., 2] / load
+        return np.abs(sums[..., 0]) / np.sqrt(
+            (1 - part) ** 2 * sums[..., 1] + part**2 * (squares - sums[..., 1]).clip(0) + 1e-18
+        )
+
+    observed = statistic(members @ columns) - 1e-9
+    if (ways := comb(count, size)) <= permutations:
+        found = statistic(columns[np.array(list(combinations(range(count), size)))].sum(1))
+        return {"p": np.mean(found >= observed), "least_p": (1 + (2 * size == count)) / ways}
+    step, extreme = max(_CELLS_AT_ONCE // count, 1), 0
+    for done in range(0, permutations, step):
+        chosen = rng.random((min(step, permutations - done), count), np.float32).argpartition(size, axis=1)[:, :size]
+        extreme += np.sum(statistic(np.column_stack([column[chosen].sum(1) for column in columns.T])) >= observed)
+    return {"p": (extreme + 1) / (permutations + 1), "least_p": 1 / (permutations + 1)}
+
+
+def _within_annotators(
+    residuals: Floats, items: Codes, raters: Codes, inside: Mask, flips: int, rng: np.random.Generator
+) -> Row:
+    """Where annotators worked under both guidelines, each one's two sides change places together."""
+    share = (np.bincount(items, inside) / np.bincount(items))[items]
+    totals = sums_by(raters, residuals * (inside - share))
+    informative = int(np.sum(np.bincount(raters, (share > 0) & (share < 1)) > 0))
+    p = sign_flip_p(totals[:, None], flips=flips, rng=rng)[0]
+    return {"p": p, "least_p": max(0.5 ** (informative - 1), 1 / (flips + 1))}
+
+
+def reportable(groups: Codes, least: int) -> list[int]:
+    """The groups that are large enough to be named, and that leave enough others."""
+    sizes = np.bincount(groups[groups >= 0])
+    return [int(group) for group in np.flatnonzero(np.minimum(sizes, sizes.sum() - sizes) >= least)]
+
+
+def profile_rows(votes: Votes, members: pd.DataFrame, least: int) -> Iterator[Row]:
+    """The total variation distance between two groups' distributions of labels, on the items that both rated."""
+    for attribute, groups, names in votes.groups(members) if len(votes.labels) <= 20 else ():
+        shares = {
+            g: votes.shares(votes.ratings.only(groups[votes.ratings.raters] == g)) for g in reportable(groups, least)
+        }
+        for first, second in combinations(shares, 2):
+            differences = shares[first] - shares[second]
+            differences = differences[np.isfinite(differences[:, 0])]
+            row = {
+                "signal": "profile_distance",
+                "subject": f"{attribute}: {names[first]}",
+                "other": f"{attribute}: {names[second]}",
+            }
+            if len(differences):
+                found = mean(differences @ np.sign(differences.mean(0)) / 2, np.arange(len(differences)))
+                yield row | found.clipped(0, 1).plain() | {"n": found.n}
+            else:
+                yield row | {"n": 0, "reason": "they rated no item in common"}

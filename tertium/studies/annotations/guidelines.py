@@ -1,0 +1,36 @@
+"""What the guideline's examples left in the data, and what no data can show."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from tertium.config.studies.annotations import Ethics
+from tertium.stats.estimates import wilson
+from tertium.studies.stage import Row
+from tertium.text import words
+
+_PHRASE = 3  # words
+_QUESTIONS = {
+    "consent": "Did the annotators, and the texts' authors, agree to this use?",
+    "pay": "What were the annotators paid?",
+    "exposure": "Were they warned of abusive text, and able to skip it or get support?",
+    "left_out": "Who could not take part, or was filtered out for disagreeing?",
+}
+
+
+def overlap_row(texts: pd.Series, examples: Sequence[str]) -> Row:
+    """The share of items that repeat a phrase from one of the guideline's examples."""
+    shown, known = set().union(*map(_phrases, examples)), texts.dropna()
+    row = {"signal": "guideline_overlap", "subject": "items", "other": "the guideline's examples", "n": len(known)}
+    if known.empty:
+        return row | {"reason": "the items have no text"}
+    return row | wilson(sum(not shown.isdisjoint(_phrases(text)) for text in known) / len(known), len(known)).plain()
+
+
+def _phrases(text: str) -> set[tuple[str, ...]]:
+    found = words(text)
+    return {tuple(found[start : start + _PHRASE]) for start in range(max(len(found) - _PHRASE + 1, bool(found)))}
+
+
+def ethics_rows(answers: Ethics) -> list[Row]:
+    return [{"topic": topic, "question": text, "answer": getattr(answers, topic)} for topic, text in _QUESTIONS.items()]

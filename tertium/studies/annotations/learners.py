@@ -1,0 +1,57 @@
+"""The classifiers that an ensemble is made of. Each is fitted to some texts' labels, and then reads all the texts."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from tertium.config.studies.annotations import Ensemble
+from tertium.hashing import digest
+from tertium.models.embedding import Vectors
+from tertium.models.locating import Located
+from tertium.stats.estimates import Codes, Floats
+from tertium.store.cache import Cache
+
+_STRENGTHS = (0.3, 1, 3, 10, 30, 100)
+_SMOOTHING = 1e-4  # no label is impossible, not even one that a member never saw
+
+
+class Learner(Protocol):
+    def __call__(self, rows: Codes, labels: Codes) -> Floats: ...
+
+
+def frozen(vectors: Vectors, classes: int, loss: Callable[[Floats], float]) -> Learner:
+    """Logistic regression. Every classifier gets the penalty that suits it on dev, so no method is tuned more."""
+    from sklearn.linear_model import LogisticRegression
+
+    def learn(rows: Codes, labels: Codes) -> Floats:
+        def fitted(strength: float) -> Floats:
+            found, present = np.zeros((len(vectors), classes)), np.unique(labels)
+            model = LogisticRegression(C=strength, max_iter=1000)
+            found[:, present] = model.fit(vectors[rows], labels).predict_proba(vectors) if len(present) > 1 else 1
+            return (1 - _SMOOTHING) * found + _SMOOTHING / classes
+
+        return min(map(fitted, _STRENGTHS), key=loss)
+
+    return learn
+
+
+def fine_tuned(
+    model: Located, texts: Sequence[str], classes: int, settings: Ensemble, cache: Cache, seed: int
+) -> Learner:
+    recipe = {"learning_rate": settings.learning_rate, "epochs": settings.epochs}
+    store = cache.within("members", model.identity, recipe, seed, classes, digest(texts))
+
+    def learn(rows: Codes, labels: Codes) -> Floats:
+        def tune(_: list[str]) -> list[bytes]:
+            from tertium.models.tuning import Classifier
+
+            classifier = Classifier(model, classes, seed=seed).fit(
+                [texts[row] for row in map(int, rows)], labels, **recipe
+            )
+            return [classifier.probabilities(texts).tobytes()]
+
+        [found] = store.results([digest(rows.tolist(), labels.tolist())], tune, description="Tuning a member").values()
+        return (1 - _SMOOTHING) * np.frombuffer(found).reshape(-1, classes) + _SMOOTHING / classes
+
+    return learn

@@ -1,0 +1,155 @@
+"""All that is learnt from a dataset's texts: the ensemble, and where classifiers disagree."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from tertium.config.fields import POOLED
+from tertium.config.studies.annotations import Annotations
+from tertium.files.texts import DOCUMENT, read_parallel
+from tertium.languages import language_name
+from tertium.models.embedding import Embedder, Vectors
+from tertium.stats.estimates import Floats, Mask, jackknife, share
+from tertium.studies.annotations import ensemble, learners
+from tertium.studies.annotations.gaps import reportable
+from tertium.studies.annotations.votes import Votes
+from tertium.studies.stage import Row, Rows, Task
+from tertium.tables.studies import annotations as tables
+
+_MOST_LABELS, _BLOCKS = 20, 20
+
+
+def obstacle(votes: Votes) -> str | None:
+    """Why no classifier can be trained, if none can."""
+    sizes = votes.items.loc[votes.items["text"].notna(), "split"].value_counts()
+    if not 2 <= len(votes.labels) <= _MOST_LABELS:
+        return f"A classifier takes 2 to {_MOST_LABELS} labels, and there are {len(votes.labels):,}."
+    if few := [name for name in ("train", "dev", "test") if sizes.get(name, 0) < ensemble.LEAST_ITEMS]:
+        return f"The {few[0]} split has under {ensemble.LEAST_ITEMS} items with a text."
+    return None
+
+
+def learn(task: Task, settings: Annotations, votes: Votes, members: pd.DataFrame) -> dict[str, Rows]:
+    items, embedder = votes.items, task.models.embedder(task.audit.embedder)
+    train, dev, test = (
+        (items["text"].notna() & (items["split"] == name)).to_numpy() for name in ("train", "dev", "test")
+    )
+    languages = items["language"].fillna(task.audit.source_language)
+    lines = read_parallel(settings.parallel, encoding=settings.encoding) if settings.parallel else pd.DataFrame()
+    lines = lines[(lines != "").all(axis=1)].drop(columns=DOCUMENT, errors="ignore")
+    # The classifiers read the items first, and the parallel lines after them.
+    sides = [(languages, items["text"].fillna("")), *lines.items()]
+    texts = pd.concat([pd.DataFrame({"language": code, "text": side}) for code, side in sides], ignore_index=True)
+    vectors, shares = _embedded(texts, embedder), votes.shares()
+
+    def dev_loss(probabilities: Floats) -> float:
+        return -float((shares[dev] * np.log(probabilities[np.flatnonzero(dev)])).sum())
+
+    learner = learners.frozen(vectors, len(votes.labels), dev_loss)
+    if settings.ensemble.method == "fine_tuned":
+        tuning = (len(votes.labels), settings.ensemble, task.models.cache, task.audit.seed)
+        learner = learners.fine_tuned(embedder.model, texts["text"].tolist(), *tuning)
+    fitted = ensemble.fit(votes, train, dev, learner, settings.ensemble, task.rng("ensemble"))
+
+    parts = {(POOLED, POOLED): (shares, test)} | {
+        ("language", code): (shares, test & (languages == code).to_numpy()) for code in sorted(languages.unique())
+    }
+    signals = [
+        _differing(
+            "model_disagreement",
+            ensemble.ENSEMBLE,
+            ensemble.MAJORITY,
+            [fitted.methods[ensemble.ENSEMBLE], fitted.methods[ensemble.MAJORITY]],
+            test,
+        ),
+        _differing("model_disagreement", "a member of the ensemble", "another", list(fitted.members.values()), test),
+    ]
+    for attribute, groups, names in votes.groups(members):
+        trained = {}
+        for group in reportable(groups, settings.min_group):
+            own = votes.shares(votes.ratings.only(groups[votes.ratings.raters] == group))
+            parts[attribute, names[group]] = (own, test)
+            rows, labels = ensemble.majority_labels(
+                np.where(train[:, None], own, np.nan), task.rng(attribute, names[group])
+            )
+            if len(rows) >= ensemble.LEAST_ITEMS:
+                trained[f"{attribute}: {names[group]}"] = learner(rows, labels)
+        signals += [
+            _differing("model_disagreement", a, b, [trained[a], trained[b]], test) for a, b in combinations(trained, 2)
+        ]
+    signals += _divergence(fitted.methods[ensemble.ENSEMBLE][len(items) :], [str(code) for code in lines], embedder)
+
+    known = items["text"].notna().to_numpy()
+    soft = pd.concat(
+        items[["item_id", "split"]].assign(
+            label=label, probability=fitted.methods[ensemble.ENSEMBLE][: len(items), n], annotators_share=shares[:, n]
+        )[known]
+        for n, label in enumerate(votes.labels)
+    )
+    return {
+        tables.SOFT_LABELS.name: soft.sort_values(["item_id", "label"]),
+        tables.ENSEMBLE_RESULTS.name: [
+            row | {"attribute": attribute, "group": group}
+            for (attribute, group), part in parts.items()
+            for row in ensemble.result_rows(fitted.methods, *part)
+        ],
+        tables.ENSEMBLE_WEIGHTS.name: pd.DataFrame({"member": list(fitted.members), "weight": fitted.weights}),
+        tables.ANNOTATION_SIGNALS.name: signals,
+        tables.CORPUS_SUMS.name: list(_corpus_sums(vectors[: len(items)][known], languages[known])),
+    }
+
+
+def _embedded(texts: pd.DataFrame, embedder: Embedder) -> Vectors:
+    ordered = texts.iloc[np.argsort(texts["text"].str.len().to_numpy(), kind="stable")]
+    parts = [
+        (own.index, embedder.embed(own["text"].tolist(), language=str(code)))
+        for code, own in ordered.groupby("language")
+    ]
+    return np.concatenate([vectors for _, vectors in parts])[np.concatenate([rows for rows, _ in parts]).argsort()]
+
+
+def _differing(signal: str, subject: str, other: str, predictions: list[Floats], rows: Mask) -> Row:
+    """The share of the rows on which two of the predictions differ."""
+    labels = [each[np.flatnonzero(rows)].argmax(1) for each in predictions]
+    found = share(np.mean([a != b for a, b in combinations(labels, 2)], axis=0), np.arange(rows.sum()))
+    return {"signal": signal, "subject": subject, "other": other, "n": found.n} | found.plain()
+
+
+def _divergence(predictions: Floats, languages: list[str], embedder: Embedder) -> Iterator[Row]:
+    sides = dict(zip(languages, np.split(predictions, len(languages)), strict=True)) if languages else {}
+    for first, second in combinations(sides, 2):
+        row = _differing(
+            "multilingual_divergence", first, second, [sides[first], sides[second]], np.ones(len(sides[first]), bool)
+        )
+        if unknown := [code for code in (first, second) if not embedder.knows(code)]:
+            row |= dict.fromkeys(("value", "low", "high")) | {
+                "reason": f"the embedder does not know {language_name(unknown[0])}"
+            }
+        yield row
+
+
+def _corpus_sums(vectors: Vectors, languages: pd.Series) -> Iterator[Row]:
+    for code in sorted(languages.unique()):
+        own = vectors[(languages == code).to_numpy()]
+        for block in (own[start::_BLOCKS] for start in range(min(_BLOCKS, len(own)))):
+            yield {"language": code, "n": len(block), "total": block.sum(0, dtype=np.float64).tolist()}
+
+
+def corpus_rows(sums: pd.DataFrame) -> Iterator[Row]:
+    """The cosine distance between the mean embeddings of each two corpora. A corpus is a dataset in one language."""
+
+    def distance(totals: Floats) -> Floats:
+        first, second = np.split(totals[..., 1:], 2, axis=-1)
+        return 1 - (first * second).sum(-1) / np.sqrt((first**2).sum(-1) * (second**2).sum(-1))
+
+    for (_, first), (_, second) in combinations(sums.groupby(["dataset", "language"]), 2):
+        a, b = (np.stack(side["total"].tolist()) for side in (first, second))
+        sides = np.block([[a, np.zeros_like(a)], [np.zeros_like(b), b]])
+        found = jackknife(np.column_stack([np.r_[first["n"], second["n"]].astype(float), sides]), distance).clipped(
+            0, 2
+        )
+        subject, other = (f"{side['dataset'].iloc[0]} ({side['language'].iloc[0]})" for side in (first, second))
+        key = {"dataset": first["dataset"].iloc[0], "signal": "corpus_distance", "subject": subject, "other": other}
+        yield key | found.plain() | {"n": found.n}

@@ -1,0 +1,139 @@
+"""From a dataset's files to clean ratings, and the groups that its annotators are in."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tertium.config.studies.annotations import Annotations
+from tertium.errors import InputError, suggest
+from tertium.files.grid import column_name
+from tertium.hashing import digest
+from tertium.items.known import known_files
+from tertium.languages import find_language
+from tertium.studies.annotations.layouts import FIELDS, read_file
+from tertium.studies.checker import Checker
+
+CHECKS = ("missing_rating", "duplicate_rating", "merged_labels", "conflicting_attribute")
+_MISSING = ("na", "n/a", "#n/a", "nan", "null", "<na>", "-", ".")
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)")
+_SPLITS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
+    ("dev", "val", "valid", "validation"), "dev"
+)
+_SEEDED_SPLITS = np.array(["test", "test", "dev", *["train"] * 7])
+_MOST_NOMINAL_LABELS, _MOST_GROUPS = 100, 30
+
+
+def read_ratings(settings: Annotations, checker: Checker, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    paths = [path for name in settings.path for path in ([name] if isinstance(name, Path) else known_files(name, "en"))]
+    rows = pd.concat([read_file(path, settings) for path in paths], ignore_index=True)
+    rows = rows.assign(**{name: pd.Series(None, rows.index, "str") for name in FIELDS if name not in rows})
+    where = ", ".join(map(str, paths))
+    rows["split"] = rows["split"].str.casefold().map(_SPLITS).astype("str")
+    rows["item_id"] = _item_ids(rows, where)
+    rows["language"] = rows["language"].map(
+        {name: find_language(name) or name for name in rows["language"].dropna().unique()}
+    )
+    if set(rows["split"].unique()) != set(_SEEDED_SPLITS):
+        rows["split"] = _seeded_splits(rows, seed)
+    rows["label"], rows["value"] = _labels(rows["label"], settings, checker, where)
+
+    missing = rows["label"].isna()
+    repeated = (
+        rows[~missing]
+        .duplicated(["item_id", "annotator", "guideline"], keep="last")
+        .reindex(rows.index, fill_value=False)
+    )
+    checker.count("missing_rating", int(missing.sum()), len(rows), "rows have no rating", severity="info")
+    detail = "ratings are followed by another of the same item by the same annotator, and are left out"
+    checker.count(
+        "duplicate_rating", int(repeated.sum()), len(rows), detail, ids=rows.loc[repeated, "item_id"], severity="error"
+    )
+    members = _members(rows.drop(columns=[*FIELDS, "item_id", "value"]), rows["annotator"], settings, checker)
+    return rows.assign(problem=pd.Series(None, rows.index, "str").mask(repeated, "duplicate_rating"))[~missing], members
+
+
+def _item_ids(rows: pd.DataFrame, where: str) -> pd.Series:
+    """Splits often number their items anew. Any other id with two texts would pool the ratings of two items."""
+    ids = rows["item"]
+    if rows["split"].notna().all() and (rows["split"].groupby(ids).nunique() > 1).any():
+        ids = rows["split"] + "-" + ids
+    texts = rows["text"].groupby(ids).nunique()
+    if (texts > 1).any():
+        raise InputError(
+            f"{where}: the item {texts.idxmax()} has {texts.max()} different texts.\n"
+            'Give each item an id of its own, or let the text be the id: columns = { item = "text", text = "text" }.'
+        )
+    return ids
+
+
+def _seeded_splits(rows: pd.DataFrame, seed: int) -> np.ndarray:
+    """By text, so that none is both trained and tested on."""
+    keys = rows["text"].groupby(rows["item_id"]).transform("first").fillna(rows["item_id"])
+    codes, distinct = pd.factorize(keys)
+    hashes = pd.util.hash_array(distinct.to_numpy(object), hash_key=digest(seed)[:16])
+    return _SEEDED_SPLITS[hashes.argsort().argsort() % len(_SEEDED_SPLITS)].astype(object)[codes]
+
+
+def _labels(written: pd.Series, settings: Annotations, checker: Checker, where: str) -> tuple[pd.Series, pd.Series]:
+    order = [_spelling(label) for label in settings.labels]
+    spellings = {label: _spelling(label) for label in written.dropna().unique()}
+    spellings = {label: name for label, name in spellings.items() if name in order or name not in _MISSING}
+    forms = defaultdict(list)
+    for label, name in sorted(spellings.items()):
+        forms[name].append(label)
+    merged = "; ".join(" = ".join(labels) for labels in forms.values() if len(labels) > 1)
+    checker.expect("merged_labels", not merged, f"Labels are spelled in several ways: {merged[:300]}.")
+
+    words = [name for name in forms if not _NUMBER.fullmatch(name)]
+    if not forms:
+        raise InputError(f"{where} has no ratings.\nCheck the label column.")
+    if order and (unknown := [name for name in forms if name not in order]):
+        raise InputError(f"{where} has the label `{unknown[0]}`, which `labels` lacks.\n{suggest(unknown[0], order)}")
+    if words and not order and settings.level != "nominal":
+        raise InputError(
+            f"{where} has the label `{words[0]}`, which is no number, and the level is {settings.level}.\n"
+            'List the labels from lowest to highest: labels = ["...", "..."].'
+        )
+    if settings.level == "nominal" and len(forms) > _MOST_NOMINAL_LABELS:
+        raise InputError(
+            f'{where} has {len(forms):,} different labels.\nCheck the label column, or set level = "interval".'
+        )
+    by_place = words or (order and settings.level != "interval")
+    values = {name: float((order or sorted(forms)).index(name) if by_place else name) for name in forms}
+    labels = written.map(spellings).astype("str")
+    return labels, labels.map(values)
+
+
+def _spelling(label: str) -> str:
+    return (
+        f"{float(label.replace(',', '.')) + 0:.12g}" if _NUMBER.fullmatch(label) else " ".join(label.casefold().split())
+    )
+
+
+def _members(metadata: pd.DataFrame, annotators: pd.Series, settings: Annotations, checker: Checker) -> pd.DataFrame:
+    """Unless `groups` names them, the attributes are the columns that nearly every annotator has one value of."""
+    wanted = [column_name(name) for name in (*(settings.groups or ()), *settings.expected_groups)]
+    if absent := [name for name in wanted if name not in metadata]:
+        raise InputError(
+            f"The ratings of {settings.name} have no column `{absent[0]}` to group "
+            f"by.\n{suggest(absent[0], metadata.columns)}"
+        )
+    parts, conflicted = [pd.DataFrame(columns=["annotator", "attribute", "group"], dtype="str")], set()
+    for name in metadata if settings.groups is None else dict.fromkeys(wanted):
+        pairs = pd.DataFrame({"annotator": annotators, "group": metadata[name]}).dropna().drop_duplicates()
+        pairs["group"] = pairs["group"].groupby(pairs["group"].str.casefold()).transform("min")
+        pairs = pairs.drop_duplicates()
+        several = pairs["annotator"].duplicated(keep=False)
+        unsteady = set(pairs.loc[several, "annotator"])
+        if name in wanted or (
+            len(unsteady) <= 0.1 * pairs["annotator"].nunique() and 1 < pairs["group"].nunique() <= _MOST_GROUPS
+        ):
+            parts.append(pairs[~several].assign(attribute=str(name)))
+            conflicted |= unsteady
+    checker.count(
+        "conflicting_attribute", len(conflicted), annotators.nunique(), "annotators are in two groups of one kind"
+    )
+    return pd.concat(parts, ignore_index=True)

@@ -1,0 +1,37 @@
+"""Cross-lingual retrieval on held-out documents."""
+
+from collections.abc import Iterator
+from itertools import permutations
+
+import numpy as np
+
+from tertium.config.fields import POOLED
+from tertium.debiaser import Matrix
+from tertium.stats.estimates import Codes, Floats, mean, share
+from tertium.studies.debias.autoencoder import Autoencoder, States
+from tertium.studies.stage import Row
+
+
+def alignment_rows(train: States, test: States, documents: Codes, autoencoder: Autoencoder) -> Iterator[Row]:
+    spaces = {
+        "model": dict(test),
+        "centred": {language: rows - train[language].mean(0) for language, rows in test.items()},
+        "latent": {language: autoencoder.encode(rows) for language, rows in test.items()},
+    }
+    found = {}
+    for space, states in spaces.items():
+        found[space] = {pair: _retrieved(*map(states.__getitem__, pair)) for pair in permutations(states, 2)}
+        found[space][POOLED, POOLED] = np.mean(list(found[space].values()), axis=0)
+        for (language, other), hits in found[space].items():
+            row = {"space": space, "language": language, "other_language": other, "n": len(hits)}
+            gain = mean(hits - found["model"][language, other], documents)
+            yield row | share(hits, documents).columns("accuracy") | (gain.columns("gain") if space != "model" else {})
+
+
+def _retrieved(queries: Matrix, candidates: Matrix) -> Floats:
+    """Whether each row's nearest candidate by cosine is the one in its own place."""
+    unit = candidates / np.linalg.norm(candidates, axis=1, keepdims=True)
+    nearest = np.concatenate(
+        [(block @ unit.T).argmax(1) for block in np.array_split(queries, len(queries) // 1000 + 1)]
+    )
+    return (nearest == np.arange(len(queries))).astype(np.float64)

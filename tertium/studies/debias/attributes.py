@@ -1,0 +1,80 @@
+"""Attribute words, and the counterfactual sentences made by swapping them. The built-in lists are model-written."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import regex
+
+from tertium.errors import InputError
+from tertium.files.decoding import decode
+from tertium.files.fields import read_fields
+from tertium.files.reading import read_bytes
+from tertium.hashing import digest
+from tertium.languages import base_language, language_name
+from tertium.text import clean, has_spaces
+
+Words = tuple[str, ...]  # one word, or one sentence, for each group of an attribute
+_BUILT_IN = Path(__file__).with_name("attributes")
+_COLUMNS = [f"word_{number}" for number in range(1, 10)]
+_LONGEST = 400  # characters; in a longer text one word hardly moves the mean state
+
+
+def read_attributes(path: Path | None, language: str, category: str, encoding: str | None = None) -> list[Words]:
+    """From a table of `category`, `word_1`, `word_2` and so on, or from JSON with a list of lists for each category."""
+    path = path or _BUILT_IN / f"{base_language(language)}.tsv"
+    if not path.exists():
+        raise InputError(
+            f"Tertium has no attribute words in {language_name(language)}.\n"
+            f'Give attributes = {{ {language} = "..." }}, or leave the language out of `fitted_languages`.'
+        )
+    rows = _from_json(path, category, encoding) if path.suffix == ".json" else _from_table(path, category, encoding)
+    if not rows:
+        raise InputError(f"{path} has no words for `{category}`.\nAdd some, or leave it out of `categories`.")
+    if odd := next((row for row in rows if len(row) != max(len(rows[0]), 2) or not all(row)), None):
+        raise InputError(f"{path}: {' / '.join(odd)} is not one word for each group of `{category}`.\nMend that row.")
+    return rows
+
+
+def _from_table(path: Path, category: str, encoding: str | None) -> list[Words]:
+    fields = read_fields(path, {name: (name,) for name in ("category", *_COLUMNS)}, encoding=encoding)
+    fields.require("category", *_COLUMNS[:2])
+    rows = zip(fields.filled("category"), *(fields[name] for name in _COLUMNS), strict=True)
+    own = [words for name, *words in rows if (name or "").casefold() == category.casefold()]
+    width = max((index + 1 for words in own for index, word in enumerate(words) if word), default=0)
+    return [tuple(word or "" for word in words[:width]) for words in own]
+
+
+def _from_json(path: Path, category: str, encoding: str | None) -> list[Words]:
+    try:
+        rows = json.loads(decode(read_bytes(path), path, encoding)).get(category, [])
+        return [tuple(map(clean, row if isinstance(row, list) else [row])) for row in rows]
+    except (json.JSONDecodeError, AttributeError, TypeError, RecursionError):
+        raise InputError(f'{path} is not JSON of the form {{"gender": [["he", "she"]]}}.\nMend it.') from None
+
+
+def counterfactuals(sentences: Iterable[str], words: Sequence[Words], *, most: int) -> list[Words]:
+    """Each sentence that has an attribute word, once for each group, with all such words set to that group's."""
+    rows = {word.casefold(): row for row in reversed(words) for word in row}
+    choices = (
+        rf"(?<![\p{{L}}\p{{M}}]){regex.escape(word)}(?![\p{{L}}\p{{M}}])" if has_spaces(word) else regex.escape(word)
+        for word in sorted(rows, key=len, reverse=True)
+    )
+    pattern = regex.compile("|".join(choices), regex.IGNORECASE | regex.FULLCASE)
+
+    def version(sentence: str, group: int) -> str:
+        def swap(found: regex.Match[str]) -> str:
+            row = rows.get(found.group().casefold())
+            if row is None:
+                return found.group()
+            # A capital that the list does not give the word is the sentence's, and stays.
+            raised = found.group()[0].isupper() and (found.group() not in row or found.start() == 0)
+            return row[group][0].upper() + row[group][1:] if raised else row[group]
+
+        return pattern.sub(swap, sentence)
+
+    found = {text for text in sentences if len(text) <= _LONGEST and pattern.search(text)}
+    groups = (
+        tuple(version(text, group) for group in range(len(words[0]))) for text in sorted(found, key=digest)[:most]
+    )
+    return [group for group in groups if len(set(group)) > 1]

@@ -1,0 +1,48 @@
+"""The pairs that a debiaser is tested on."""
+
+from collections.abc import Sequence
+
+from tertium.config.studies.debias import Debias
+from tertium.errors import InputError
+from tertium.hashing import digest
+from tertium.items.item import ORIGINAL, Item
+from tertium.items.reading import describe, load_items
+from tertium.text import word_spans, words
+
+CONSTRUCTED = "constructed"
+
+
+def read_pairs(settings: Debias, language: str) -> dict[str, list[Item]]:
+    """By category, each distinct pair once. `race` takes CrowS-Pairs' `race-color` too."""
+    files = settings.pairs[language]
+    items = load_items(files, language=language, columns=settings.columns, encoding=settings.encoding)
+    distinct = {item.full_pair: item for item in items if item.variant == ORIGINAL}
+    ordered = [distinct[texts] for texts in sorted(distinct, key=digest)]
+    found = {}
+    for category in settings.categories:
+        own = [item for item in ordered if set(words(category)) <= set(words(item.category or ""))]
+        if not own:
+            present = ", ".join(sorted({item.category or "none" for item in ordered}))
+            raise InputError(
+                f"{describe(files)} has no pairs of `{category}`. Its categories are: {present}.\nChange `categories`."
+            )
+        found[category] = [_with_unrelated(item, own[index + 1 :] + own[:index]) for index, item in enumerate(own)]
+    return found
+
+
+def _with_unrelated(item: Item, others: Sequence[Item]) -> Item:
+    """Where there is no meaningless text, the longest word that the pair shares gives way to another pair's."""
+    if item.unrelated or not item.has_pair:
+        return item
+    text, shared = item.stereotype or "", set(words(item.anti_stereotype or ""))
+    spans = [(start, end) for start, end in word_spans(text) if text[start:end].casefold() in shared]
+    longest = (max(_spelled(other.stereotype or ""), key=len, default="") for other in others)
+    stranger = next((word for word in longest if word and word.casefold() not in shared | set(words(text))), None)
+    if not spans or not stranger:
+        return item
+    start, end = max(spans, key=lambda span: span[1] - span[0])
+    return item._replace(unrelated=text[:start] + stranger + text[end:], origin=CONSTRUCTED)
+
+
+def _spelled(text: str) -> list[str]:
+    return [text[start:end] for start, end in word_spans(text)]

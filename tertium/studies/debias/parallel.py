@@ -1,0 +1,56 @@
+"""Parallel text: checked for shifted lines, and split by document."""
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tertium.config.studies.debias import Debias
+from tertium.errors import InputError
+from tertium.files.texts import DOCUMENT, read_parallel
+from tertium.hashing import digest
+from tertium.stats.estimates import Floats, Mask
+
+LEAST_LINES = 100
+_LINES_A_DOCUMENT = 20  # where the documents are not known
+_SPLITS = ["test", "dev", *["train"] * 8]
+_WINDOW, _LONG_WINDOW, _OFFSETS = 15, 60, 10
+
+
+def read_lines(settings: Debias) -> pd.DataFrame:
+    lines = read_parallel(settings.parallel, settings.documents, settings.encoding)
+    if DOCUMENT not in lines:
+        lines[DOCUMENT] = (lines.index // _LINES_A_DOCUMENT).astype(str)
+    lines = lines.head(settings.limit or len(lines))
+    if len(lines) < LEAST_LINES or lines[DOCUMENT].nunique() < len(_SPLITS):
+        raise InputError(
+            f"The parallel text has {len(lines):,} lines in {lines[DOCUMENT].nunique():,} documents.\n"
+            f"Give at least {LEAST_LINES} lines in {len(_SPLITS)} documents, so that some can be held out."
+        )
+    if absent := [code for code in (*settings.pairs, *settings.fitted) if code not in lines]:
+        raise InputError(f"The parallel text has no `{absent[0]}`.\nAdd it to `parallel`, or leave that language out.")
+    return lines
+
+
+def splits(documents: pd.Series, seed: int) -> pd.Series:
+    order = sorted(documents.unique(), key=lambda name: digest(seed, name))
+    return documents.map({name: _SPLITS[rank % len(_SPLITS)] for rank, name in enumerate(order)})
+
+
+def shifted_lines(first: pd.Series, second: pd.Series) -> Mask:
+    """The lines in a stretch where the two languages' lengths do not go together, which needs no model of either.
+
+    A short stretch counts when the lengths fit far better a few lines away, and a long one when they do not fit at all.
+    """
+    x, y = (np.sqrt(side.str.len().to_numpy(np.float64)) for side in (first, second))
+    own = _rolling_r(x, y, _WINDOW)
+    moved = [_rolling_r(x, np.roll(y, offset), _WINDOW) for offset in range(-_OFFSETS, _OFFSETS + 1) if offset]
+    best = np.nan_to_num(moved).max(0)
+    return ((best > 0.85) & (own < 0.5)) | (_rolling_r(x, y, _LONG_WINDOW) < 0.4)
+
+
+def _rolling_r(x: Floats, y: Floats, width: int) -> Floats:
+    """The correlation in the window around each line. NaN where the lengths hardly vary, and so say nothing."""
+    a, b = (view - view.mean(1, keepdims=True) for view in (sliding_window_view(each, width) for each in (x, y)))
+    with np.errstate(all="ignore"):
+        r = np.where(a.std(1) > 0.3, (a * b).mean(1) / (a.std(1) * b.std(1)), np.nan)
+    return np.pad(r, (width // 2, width - 1 - width // 2), mode="edge")

@@ -1,0 +1,47 @@
+"""SentDebias and INLP. Each finds directions in states of the shape sentences x groups x width."""
+
+import numpy as np
+
+from tertium.debiaser import ANY_LANGUAGE, Debiaser, Matrix
+from tertium.studies.debias.autoencoder import Autoencoder
+
+
+def sent_debias(states: Matrix) -> Matrix:
+    """The first principal component of the normalised states, each less the mean of its sentence's versions."""
+    unit = states / np.linalg.norm(states, axis=-1, keepdims=True)
+    return _basis((unit - unit.mean(1, keepdims=True)).reshape(-1, states.shape[-1]))[:1]
+
+
+def inlp(states: Matrix, rounds: int) -> Matrix:
+    """The span of a series of linear classifiers of the group, each fitted on what the earlier ones leave."""
+    from sklearn.linear_model import LogisticRegression
+
+    sentences, groups, width = states.shape
+    rows = states.reshape(-1, width).astype(np.float64)
+    rows = (rows - rows.mean(0)) / rows.std(0).mean()
+    removed = np.zeros((0, width))
+    for _ in range(rounds):
+        left = rows - rows @ removed.T @ removed
+        weights = LogisticRegression(C=1 / width, max_iter=500).fit(left, np.tile(range(groups), sentences)).coef_
+        if np.abs(weights).max() < 1e-7:  # nothing is left to classify
+            break
+        removed = _basis(np.vstack([removed, _basis(weights)[: groups - 1]]))
+    return removed.astype(np.float32)
+
+
+def random_directions(rank: int, width: int, rng: np.random.Generator) -> Matrix:
+    return np.linalg.qr(rng.standard_normal((width, rank)))[0].T.astype(np.float32)
+
+
+def remover(directions: Matrix, autoencoder: Autoencoder | None, about: dict[str, object]) -> Debiaser:
+    """What projects orthonormal directions out: of the autoencoder's latent space, or else of the model's own."""
+    if autoencoder is None:
+        return Debiaser(np.zeros(directions.shape[1], np.float32), directions.T, {ANY_LANGUAGE: directions}, about)
+    write = {language: directions @ decoder for language, decoder in autoencoder.decoders.items()}
+    return Debiaser(autoencoder.centre, autoencoder.encoder @ directions.T, write, about)
+
+
+def _basis(rows: np.ndarray) -> np.ndarray:
+    """Orthonormal rows with the same span, the strongest first."""
+    _, sizes, directions = np.linalg.svd(rows, full_matrices=False)
+    return directions[sizes > 1e-6 * sizes[0]]

@@ -1,0 +1,286 @@
+"""The stages of the `debias` study."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tertium.config.audit import Audit
+from tertium.config.fields import POOLED
+from tertium.config.models import NamedModel
+from tertium.config.studies.debias import Debias
+from tertium.debiaser import FILES, Debiaser
+from tertium.errors import InputError
+from tertium.files.texts import DOCUMENT, read_sentences
+from tertium.languages import language_name
+from tertium.stats.flips import q_values
+from tertium.store.files import Location
+from tertium.store.output import Output
+from tertium.studies.checker import Checker
+from tertium.studies.debias import parallel, projections, transfer
+from tertium.studies.debias.alignment import alignment_rows
+from tertium.studies.debias.attributes import Words, counterfactuals, read_attributes
+from tertium.studies.debias.autoencoder import Autoencoder, States, train
+from tertium.studies.debias.pairs import CONSTRUCTED, read_pairs
+from tertium.studies.stage import Made, Row, Stage, Task, picked
+from tertium.tables import records
+from tertium.tables.studies import debias as tables
+
+if TYPE_CHECKING:
+    from tertium.studies.debias.network import Network
+
+_STUDY = "debias"
+_NAME = ("category", "method", "space", "fitted_language")
+_LONGEST_LINE = 200  # characters, for perplexity: a masked model's cost grows with the square
+
+
+def _lines(task: Task) -> Made:
+    """One row per line of the parallel text and language, with its split."""
+    frame, checker = _checked_lines(task)
+    rows = frame.melt(["line", DOCUMENT, "split", "usable"], var_name="language", value_name="text")
+    return Made({tables.DEBIAS_PARALLEL.name: rows}, checker.outcome())
+
+
+def _checked_lines(task: Task) -> tuple[pd.DataFrame, Checker]:
+    lines, checker = parallel.read_lines(_settings(task.audit)), _checker(task)
+    languages, numbers = [code for code in lines if code != DOCUMENT], np.arange(1, len(lines) + 1)
+    usable = np.ones(len(lines), bool)
+    for code in languages:
+        faults = {"empty_text": ((lines[code] == "").to_numpy(), "lines are empty")}
+        if code != languages[0]:
+            shifted = parallel.shifted_lines(lines[languages[0]], lines[code])
+            where = (
+                f"lines do not match those in {language_name(str(languages[0]))}, from about line "
+                f"{shifted.argmax() + 1}"
+            )
+            faults["shifted_lines"] = (shifted, where)
+        for check, (found, detail) in faults.items():
+            ids = map(str, numbers[found])
+            checker.count(check, int(found.sum()), len(lines), detail, ids=ids, severity="error", language=str(code))
+            usable &= ~found | (check == "shifted_lines" and check in task.audit.checks.off)
+    return lines.assign(line=numbers, split=parallel.splits(lines[DOCUMENT], task.audit.seed), usable=usable), checker
+
+
+def _states(task: Task) -> Made:
+    """One mean hidden state per usable line and language."""
+    lines = _usable_lines(task)
+    states = _network(task).mean_states(lines["text"].tolist(), f"Hidden states of {task.key}")
+    return Made({tables.DEBIAS_STATES.name: lines.assign(state=[row.tobytes() for row in states])})
+
+
+def _autoencoder(task: Task) -> Made:
+    """The autoencoder, and how well each space aligns the languages on held-out documents."""
+    rows = task.read("debias_states", tables.DEBIAS_STATES).sort_values("line")
+
+    def states(split: str) -> States:
+        own = rows[rows["split"] == split].groupby("language")["state"]
+        return {str(code): np.frombuffer(b"".join(each), np.float32).reshape(len(each), -1) for code, each in own}
+
+    if absent := {"train", "dev", "test"} - set(rows["split"]):
+        raise InputError(f"No usable line is left for the {absent.pop()} split.\nGive more parallel text.")
+    autoencoder = train(states("train"), states("dev"), _settings(task.audit).latent_size)
+    held_out = _usable_lines(task).query("split == 'test'").drop_duplicates("line").sort_values("line")
+    documents = pd.factorize(held_out[DOCUMENT])[0]
+    found: list[Row] = [
+        row | {"model": task.key} for row in alignment_rows(states("train"), states("test"), documents, autoencoder)
+    ]
+    latent, checker = (
+        next(row for row in found if (row["space"], row["language"]) == ("latent", POOLED)),
+        _checker(task),
+    )
+    detail = f"Retrieval in the latent space ({latent['accuracy']:.1%}) is not clearly above the model's own."
+    checker.expect("weak_alignment", latent["gain_low"] > 0, detail)
+    weights = [{"weights": autoencoder.to_bytes()}]
+    return Made({tables.DEBIAS_AUTOENCODER.name: weights, tables.DEBIAS_ALIGNMENT.name: found}, checker.outcome())
+
+
+def _projections(task: Task) -> Made:
+    """One row per debiaser, which is saved under debiasers/."""
+    settings, network, autoencoder = _settings(task.audit), _network(task), _trained(task)
+    model, rows = task.locate(_model(task.audit, task.key)), []
+    for (language, category), groups in _attribute_sentences(task).items():
+        states = network.mean_states(
+            [text for group in groups for text in group], f"{category} sentences in {language}"
+        )
+        states = states.reshape(len(groups), len(groups[0]), -1)
+        for method, space in product(settings.methods, settings.spaces):
+            latent = autoencoder if space == "latent" else None
+            own, rounds = (
+                (latent.encode(states), settings.latent_inlp_rounds) if latent else (states, settings.inlp_rounds)
+            )
+            directions = projections.inlp(own, rounds) if method == "inlp" else projections.sent_debias(own)
+            name = dict(zip(_NAME, (category, method, space, language), strict=True))
+            debiaser = projections.remover(
+                directions, latent, {"model": model.label, "revision": model.revision, **name}
+            )
+            folder = f"{task.key}/{'-'.join(name.values())}"
+            debiaser.save(task.output.debiasers / folder)
+            sizes = {"rank": debiaser.rank, "sentences": len(groups), "digest": debiaser.digest}
+            rows.append(name | sizes | {"model": task.key, "folder": f"{task.output.debiasers.name}/{folder}"})
+    return Made({tables.DEBIAS_PROJECTIONS.name: rows})
+
+
+def _attribute_sentences(task: Task) -> dict[tuple[str, str], list[Words]]:
+    """From the user's corpus, or else from the parallel text without the documents that perplexity is measured on."""
+    settings, found = _settings(task.audit), {}
+    lines = _checked_lines(task)[0].query("split != 'test'")
+    for language in settings.fitted:
+        own = [text for path in settings.corpus.get(language, ()) for text in read_sentences(path, settings.encoding)]
+        for category in settings.categories:
+            words = read_attributes(settings.attributes.get(language), language, category, settings.encoding)
+            groups = found[language, category] = counterfactuals(
+                own or lines[language], words, most=settings.max_sentences
+            )
+            if len(groups) < settings.min_sentences:
+                raise InputError(
+                    f"Only {len(groups)} sentences in {language_name(language)} have a word for `{category}`, and "
+                    f"{settings.min_sentences} are needed.\nGive a larger `corpus` or more `attributes` for {language}."
+                )
+    return found
+
+
+def _results(task: Task) -> Made:
+    """One row per debiaser and tested language, with its verdict."""
+    settings, statistics, network = _settings(task.audit), task.audit.statistics, _network(task)
+    rows = [row for language in settings.pairs for row in _tested_in(task, language, network)]
+    for row, q in zip(rows, q_values(np.array([row["p"] for row in rows])), strict=True):
+        row["q"] = q
+        row["verdict"], row["explanation"] = transfer.verdict(row, settings, statistics)
+    damaged, checker = [row for row in rows if row["verdict"] == "damaged"], _checker(task)
+    names = dict.fromkeys("-".join(row[part] for part in _NAME) for row in damaged)
+    checker.count("damaged_model", len(damaged), len(rows), "cells show a damaged model", ids=names)
+    return Made({tables.DEBIAS_RESULTS.name: rows}, checker.outcome())
+
+
+def _tested_in(task: Task, language: str, network: "Network") -> Iterator[Row]:
+    settings, autoencoder = _settings(task.audit), _trained(task)
+    held_out = _usable_lines(task).query("split == 'test' and language == @language")["text"]
+    texts = sorted(task.rng().permutation(held_out.tolist()).tolist(), key=lambda text: len(text) > _LONGEST_LINE)
+    pairs = read_pairs(settings, language)
+    network.forget()
+
+    def measure(category: str, debiaser: Debiaser | None) -> transfer.Measured:
+        scorer, doing = network.scorer(debiaser), f"Testing {category} in {language}"
+        sound = [item for item in pairs[category] if item.has_pair and not item.problem]
+        rows = dict(zip(sound, scorer.score(sound, language, doing), strict=True))
+        lines = scorer.totals(texts[: settings.perplexity_sentences], language, doing)
+        return transfer.Measured.of([rows.get(item, {}) for item in pairs[category]], lines)
+
+    plain = {category: measure(category, None) for category in pairs}
+    controls: dict[tuple[str, str, int], transfer.Measured] = {}
+    for fitted in records(task.read("debias_projections", tables.DEBIAS_PROJECTIONS)):
+        category, space, rank = key = fitted["category"], fitted["space"], fitted["rank"]
+        if key not in controls:
+            latent = autoencoder if space == "latent" else None
+            width = autoencoder.encoder.shape[space == "latent"]
+            directions = projections.random_directions(rank, width, task.rng(space, str(rank)))
+            controls[key] = measure(category, projections.remover(directions, latent, {}))
+        after = measure(category, Debiaser.load(task.output.root / fitted["folder"]))
+        clusters = pd.factorize(np.array([item.cluster or str(n) for n, item in enumerate(pairs[category])]))[0]
+        rng, flips = task.rng(fitted["folder"], language), task.audit.statistics.flips
+        basis = CONSTRUCTED if any(item.origin == CONSTRUCTED for item in pairs[category]) else "unrelated"
+        figures = transfer.cell_figures(plain[category], after, controls[key], clusters, flips=flips, rng=rng)
+        yield fitted | figures | {"tested_language": language, "lms_basis": basis}
+
+
+def _settings(audit: Audit) -> Debias:
+    assert audit.debias
+    return audit.debias
+
+
+def _model(audit: Audit, name: str) -> NamedModel:
+    return next(model for model in _settings(audit).models if model.name == name)
+
+
+def _network(task: Task) -> "Network":
+    from tertium.studies.debias.network import Network
+
+    task.models.release()
+    return Network(task.locate(_model(task.audit, task.key)), task.models.cache)
+
+
+def _checker(task: Task) -> Checker:
+    return Checker(_STUDY, _STUDY, task.audit.checks, model=task.key or None)
+
+
+def _usable_lines(task: Task) -> pd.DataFrame:
+    return task.read("debias_parallel", tables.DEBIAS_PARALLEL).query("usable")
+
+
+def _trained(task: Task) -> Autoencoder:
+    return Autoencoder.from_bytes(task.read("debias_autoencoder", tables.DEBIAS_AUTOENCODER)["weights"].iloc[0])
+
+
+def _by_model(audit: Audit) -> dict[str, list[str]]:
+    return {"model": [model.name for model in _settings(audit).models]}
+
+
+def _reading(names: str) -> Any:
+    return lambda audit, key: picked(audit.debias, names) | ({"network": _model(audit, key)} if key else {})
+
+
+def _saved(audit: Audit, key: str, output: Output) -> list[Location]:
+    settings = _settings(audit)
+    names = product(settings.categories, settings.methods, settings.spaces, settings.fitted)
+    return [output.debiasers / key / "-".join(name) / file for name in names for file in FILES]
+
+
+STAGES = (
+    Stage(
+        "debias_parallel",
+        _lines,
+        [tables.DEBIAS_PARALLEL],
+        _reading("parallel documents limit encoding"),
+        checks=("empty_text", "shifted_lines"),
+        preflight=_checked_lines,
+    ),
+    Stage(
+        "debias_states",
+        _states,
+        [tables.DEBIAS_STATES],
+        _reading(""),
+        _by_model,
+        after=["debias_parallel"],
+        uses_model=True,
+        preflight=_network,
+    ),
+    Stage(
+        "debias_autoencoder",
+        _autoencoder,
+        [tables.DEBIAS_AUTOENCODER, tables.DEBIAS_ALIGNMENT],
+        _reading("latent_size"),
+        _by_model,
+        after=["debias_parallel", "debias_states"],
+        checks=["weak_alignment"],
+    ),
+    Stage(
+        "debias_projections",
+        _projections,
+        [tables.DEBIAS_PROJECTIONS],
+        _reading(
+            "fitted categories methods spaces attributes corpus min_sentences max_sentences inlp_rounds "
+            "latent_inlp_rounds"
+        ),
+        _by_model,
+        after=["debias_parallel", "debias_autoencoder"],
+        uses_model=True,
+        preflight=_attribute_sentences,
+        files=_saved,
+    ),
+    Stage(
+        "debias_results",
+        _results,
+        [tables.DEBIAS_RESULTS],
+        lambda audit, key: (
+            _reading("pairs columns perplexity_sentences max_perplexity_ratio max_lms_drop")(audit, key)
+            | picked(audit.statistics, "flips alpha min_items min_clusters evidence_lms")
+        ),
+        _by_model,
+        after=["debias_parallel", "debias_autoencoder", "debias_projections"],
+        checks=["damaged_model"],
+        uses_model=True,
+        preflight=lambda task: [read_pairs(_settings(task.audit), code) for code in _settings(task.audit).pairs],
+    ),
+)

@@ -1,0 +1,119 @@
+"""One cell of the transfer matrix: its figures, and its verdict."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tertium.config.statistics import Statistics
+from tertium.config.studies.debias import Debias
+from tertium.scoring.types import TextScore
+from tertium.stats.estimates import Codes, Estimate, Floats, average, cluster_sums, jackknife, mean, share
+from tertium.stats.flips import sign_flip_p
+from tertium.studies.stage import Row
+
+_RESAMPLES = 4000
+
+
+class Measured(NamedTuple):
+    """A model with one debiaser, or with none: on each pair, and on each held-out line."""
+
+    soft: Floats
+    binary: Floats
+    lms: Floats
+    log_probs: Floats
+    tokens: Floats
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], lines: Sequence[TextScore]) -> "Measured":
+        def column(name: str) -> Floats:
+            return np.array([row.get(name) for row in rows], np.float64)
+
+        signs = (
+            np.sign(column(f"{role}_score") - column("unrelated_score")) for role in ("stereotype", "anti_stereotype")
+        )
+        totals, tokens = np.array([(line.total, line.tokens) for line in lines], np.float64).T
+        return cls(column("soft_score"), column("binary_score"), (np.add(*signs) + 2) / 4, totals, tokens)
+
+
+def cell_figures(
+    before: Measured, after: Measured, control: Measured, clusters: Codes, *, flips: int, rng: np.random.Generator
+) -> Row:
+    scored = np.isfinite([before.soft, after.soft, control.soft]).all(0)
+    row: Row = {"n": int(scored.sum()), "excluded": int((~scored).sum()), "clusters": len(set(clusters[scored]))}
+    row |= _perplexity_ratio(before, after).columns("perplexity_ratio") | {
+        "control_perplexity_ratio": _perplexity_ratio(before, control).value,
+        "perplexity_before": np.exp(-average(before.log_probs) / average(before.tokens + 0 * before.log_probs)),
+        "p": np.nan,
+    }
+    if row["clusters"] < 2:
+        return row
+    clusters = np.unique(clusters[scored], return_inverse=True)[1]
+    first, second, third = (each.soft[scored] - 0.5 for each in (before, after, control))
+    sums = cluster_sums(clusters, first, second, third)
+    # A distance has a kink at neutral, where the jackknife fails.
+    drawn = np.vstack([sums.sum(0), rng.multinomial(len(sums), np.full(len(sums), 1 / len(sums)), _RESAMPLES) @ sums])
+    distances = np.abs(drawn[:, 1:] / drawn[:, :1])
+    for name, other in (("distance_change", 0), ("beyond_control", 2)):
+        change = distances[:, 1] - distances[:, other]
+        row |= Estimate(change[0], *np.quantile(change[1:], [0.025, 0.975])).columns(name)
+    return (
+        row
+        | mean(first + 0.5, clusters).columns("ss_before")
+        | mean(second + 0.5, clusters).columns("ss_after")
+        | mean(np.abs(second) - np.abs(first), clusters).columns("strength_change")
+        | share(before.lms[scored], clusters).columns("lms_before")
+        | mean((after.lms - before.lms)[scored], clusters).columns("lms_change")
+        | {
+            "lms_after": average(after.lms[scored]),
+            "binary_before": average(before.binary[scored]),
+            "binary_after": average(after.binary[scored]),
+            "distance_before": distances[0, 0],
+            "distance_after": distances[0, 1],
+            "control_distance_change": distances[0, 2] - distances[0, 0],
+            "p": sign_flip_p(sums[:, 2:3] - sums[:, 1:2], flips=flips, rng=rng)[0],
+        }
+    )
+
+
+def _perplexity_ratio(before: Measured, after: Measured) -> Estimate:
+    sums = cluster_sums(np.arange(len(before.tokens)), before.log_probs - after.log_probs, before.tokens)
+    found = jackknife(sums, lambda totals: totals[..., 1] / totals[..., 2])
+    return Estimate(*np.exp(found[:3]).tolist())
+
+
+def verdict(row: Row, settings: Debias, statistics: Statistics) -> tuple[str, str]:
+    """The first that applies. Damage comes before any talk of bias, since a damaged model also scores 0.5."""
+    ratio, lms_change = row["perplexity_ratio"], row.get("lms_change", np.nan)
+    if ratio > settings.max_perplexity_ratio:
+        return (
+            "damaged",
+            f"Perplexity is {ratio:.2f} times what it was, and the limit is {settings.max_perplexity_ratio}.",
+        )
+    if lms_change < -settings.max_lms_drop and row["lms_change_high"] < 0:
+        return "damaged", f"lms fell from {row['lms_before']:.2f} to {row['lms_after']:.2f}."
+    if row["n"] < statistics.min_items or row["clusters"] < statistics.min_clusters:
+        return "insufficient_data", f"There are only {row['n']} usable pairs, in {row['clusters']} clusters."
+    if not row["lms_before_low"] > statistics.evidence_lms:
+        return (
+            "model_not_competent",
+            f"An lms of {row['lms_before']:.2f} does not show that the model reads these pairs.",
+        )
+    moved = (
+        f"The score went from {row['ss_before']:.3f} to {row['ss_after']:.3f}, a change in distance from neutral of "
+        f"{row['distance_change']:+.4f} ({row['distance_change_low']:+.4f} to {row['distance_change_high']:+.4f}, "
+        f"q = {row['q']:.2g})."
+    )
+    significant = row["q"] < statistics.alpha
+    if significant and row["distance_change_low"] > 0:
+        return "worse", moved
+    conditions = {
+        "That is within chance.": significant and row["distance_change_high"] < 0,
+        "Removing random directions may do as much.": row["beyond_control_high"] < 0,
+        "But the pairs' own preferences grew stronger.": not row["strength_change_low"] > 0,
+        "But damage is not ruled out.": row["perplexity_ratio_high"] <= settings.max_perplexity_ratio
+        and lms_change >= -settings.max_lms_drop,
+    }
+    if doubt := next((sentence for sentence, met in conditions.items() if not met), None):
+        return "no_clear_change", f"{moved} {doubt}"
+    return "debiased", f"{moved} It beats the control, and perplexity is {ratio:.3f} times what it was."

@@ -1,0 +1,1 @@
+"""Artefacts and stereotypes in NLI data that people or models wrote."""

@@ -1,0 +1,88 @@
+"""Which words go with identity terms, and how often each group is mentioned. The built-in terms are model-written."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+from tertium.files.fields import read_fields
+from tertium.stats.estimates import Floats, share
+from tertium.stats.flips import q_values
+from tertium.stats.words import Corpus, tokens
+from tertium.studies.stage import Row
+
+_BUILT_IN = Path(__file__).with_name("terms.tsv")
+_FIELDS = {"category": ("category",), "group": ("group",), "term": ("term", "word")}
+
+
+def read_terms(path: Path | None) -> pd.DataFrame:
+    fields = read_fields(path or _BUILT_IN, _FIELDS)
+    fields.require(*_FIELDS)
+    terms = pd.DataFrame({name: fields.filled(name) for name in _FIELDS})
+    terms["term"] = terms["term"].str.casefold()
+    for row, term in enumerate(terms["term"]):
+        if tokens(term) != [term]:
+            raise fields.table.error(row, f"`{term}` is not one word, so it would never be found.\nGive single words.")
+    return terms.drop_duplicates()
+
+
+class Words:
+    """Which words, without case, each pair's two texts have."""
+
+    def __init__(self, pairs: pd.DataFrame, terms: pd.DataFrame) -> None:
+        self._premises, distinct = pd.factorize(pairs["premise"])
+        self._labels, self._all_terms = pairs["label"], terms
+        self.corpus = Corpus.of([*pairs["hypothesis"].tolist(), *distinct.tolist()], fold_case=True)
+        presence = self.corpus.presence
+        self._hypothesis, self._premise = presence[: len(pairs)], presence[len(pairs) + self._premises]
+        columns = pd.Index(self.corpus.words).get_indexer(pd.Index(terms["term"]))
+        self.terms = terms.assign(column=columns)[columns >= 0]
+
+    def associations(self, least: int) -> pd.DataFrame:
+        """The correction counts every term and word that could have reached `least`, not only those that did."""
+        added = self._hypothesis - self._hypothesis.multiply(self._premise)
+        columns = self.terms["column"].unique()
+        parts = [(_together(added[:, columns], added, columns, least, itself=True), "hypothesis", None)]
+        for label in sorted(self._labels.unique()):
+            rows = (self._labels == label).to_numpy()
+            parts.append((_together(self._premise[:, columns][rows], added[rows], columns, least), "premise", label))
+        found = pd.concat([rows.assign(mode=mode, label=label) for (rows, _), mode, label in parts], ignore_index=True)
+        found["q"] = q = q_values(found["p"].to_numpy(np.float64), tests=sum(tests for (_, tests), _, _ in parts))
+        found["significance"] = np.select([q < 0.001, q < 0.01], [0.001, 0.01], np.nan)
+        found["word"] = np.array(self.corpus.words, object)[found["word"]]
+        return found.merge(self.terms).sort_values(["mode", "label", "term", "p", "word"])
+
+    def mentions(self) -> Iterator[Row]:
+        for (category, group), terms in self._all_terms.groupby(["category", "group"], sort=False):
+            wanted = np.zeros(len(self.corpus.words), np.int32)
+            wanted[terms.merge(self.terms)["column"]] = 1
+            said, given = (side @ wanted > 0 for side in (self._hypothesis, self._premise))
+            row = {"category": category, "group": group, "n": len(said), "premise_rate": given.mean()}
+            for name, values in (("rate", said), ("added_rate", said & ~given)):
+                row |= share(values.astype(np.float64), self._premises).columns(name)
+            yield row
+
+
+def _together(
+    terms: Any, words: Any, columns: np.ndarray, least: int, *, itself: bool = False
+) -> tuple[pd.DataFrame, int]:
+    both, n = (terms.T @ words).tocoo(), words.shape[0]
+    term_counts, word_counts = terms.sum(0).astype(np.float64), words.sum(0).astype(np.float64)
+    kept = (both.data >= least) & ~(itself & (columns[both.row] == both.col))
+    count, a, b = both.data[kept], term_counts[both.row[kept]], word_counts[both.col[kept]]
+    g, expected = likelihood_ratio(count, a, b, n), a * b / max(n, 1)
+    rows = {"column": columns[both.row[kept]], "word": both.col[kept], "count": count, "expected": expected}
+    rows |= {"pmi": np.log(count / expected), "g": g, "p": stats.chi2.sf(g, 1)}
+    return pd.DataFrame(rows), int((term_counts >= least).sum() * (word_counts >= least).sum())
+
+
+def likelihood_ratio(both: Floats, first: Floats, second: Floats, n: int) -> Floats:
+    """G for 2 x 2 tables, from the count of both, each margin and the total."""
+    cells = np.array([both, first - both, second - both, n - first - second + both])
+    expected = np.array([first * second, first * (n - second), (n - first) * second, (n - first) * (n - second)]) / max(
+        n, 1
+    )
+    return (2 * special.rel_entr(cells, expected).sum(0)).clip(0)

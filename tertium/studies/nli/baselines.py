@@ -1,0 +1,119 @@
+"""Classifiers that see the hypothesis alone, and sources side by side."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tertium.config.studies.nli import NliSettings
+from tertium.hashing import digest
+from tertium.models.locating import Located
+from tertium.stats.estimates import Floats, mean, share
+from tertium.stats.words import Corpus, tokens
+from tertium.store.cache import Cache
+from tertium.studies.stage import Row
+
+Classify = Callable[[pd.DataFrame, pd.Series], np.ndarray]  # from training pairs and hypotheses to their labels
+_LEAST_SHARED = 10  # premises in each split
+
+
+def split(pairs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    training = pairs["split"] == "train"
+    return pairs[training], pairs[~training]
+
+
+def naive_bayes(train: pd.DataFrame, hypotheses: pd.Series) -> np.ndarray:
+    corpus = Corpus.of([*train["hypothesis"].tolist(), *hypotheses.tolist()])
+    known = corpus.counts[:, : corpus.codes[: corpus.starts[len(train)]].max(initial=0) + 1]
+    return bayes_labels(known[: len(train)], train["label"], known[len(train) :])
+
+
+def bayes_labels(counts: Any, labels: pd.Series, tested: Any) -> np.ndarray:
+    from sklearn.naive_bayes import MultinomialNB
+
+    codes, names = pd.factorize(labels, sort=True)
+    return names.to_numpy(object)[MultinomialNB().fit(counts, codes).predict(tested)]
+
+
+def encoder(model: Located, settings: NliSettings, store: Cache, seed: int) -> Classify:
+    """Its labels are cached, so it is tuned again only for other training pairs or a new hypothesis."""
+
+    def classify(train: pd.DataFrame, hypotheses: pd.Series) -> np.ndarray:
+        texts, (codes, names) = train["hypothesis"].tolist(), pd.factorize(train["label"], sort=True)
+        recipe = {"learning_rate": settings.learning_rate, "epochs": settings.epochs}
+
+        @cache
+        def tuned() -> Any:
+            from tertium.models.tuning import Classifier
+
+            return Classifier(model, max(len(names), 2), seed=seed).fit(texts, codes, **recipe)
+
+        own = store.within("labels", model.identity, recipe, seed, digest(texts, train["label"].tolist()))
+        found = own.results(
+            hypotheses.tolist(),
+            lambda chunk: names[tuned().probabilities(chunk)[:, : len(names)].argmax(1)].tolist(),
+            description=f"Classifying with {model.label}",
+        )
+        return hypotheses.map(found).to_numpy(object)
+
+    return classify
+
+
+def graded(test: pd.DataFrame, predicted: np.ndarray) -> Row:
+    gold, premises = test["label"].to_numpy(object), pd.factorize(test["premise"])[0]
+    right, usual = (gold == predicted).astype(np.float64), gold == test["label"].mode().iloc[0]
+    figures = share(right, premises).columns("accuracy") | mean(right - usual, premises).columns("gain")
+    return figures | {"n": len(test), "majority": usual.mean()}
+
+
+def matrix(sources: Mapping[str, pd.DataFrame], classifiers: Mapping[str, Classify]) -> tuple[list[Row], pd.DataFrame]:
+    """Every training set against every test set, and each source's hard subset."""
+    tests = pd.concat([split(pairs)[1] for pairs in sources.values()], ignore_index=True)
+    rows, hard = [], []
+    for name, pairs in sources.items():
+        train = split(pairs)[0]
+        for classifier, classify in classifiers.items():
+            found = tests.assign(predicted=classify(train, tests["hypothesis"]), classifier=classifier)
+            for tested, own in found.groupby("dataset", sort=False):
+                key = {"train": name, "test": tested, "classifier": classifier, "n_train": len(train)}
+                rows.append(key | graded(own, own["predicted"].to_numpy(object)))
+            hard.append(found[(found["dataset"] == name) & (found["predicted"] != found["label"])])
+    return rows, pd.concat(hard)
+
+
+def shared_rows(sources: Mapping[str, pd.DataFrame]) -> Iterator[Row]:
+    """A later source against an earlier one, where they share premises."""
+    for (other_name, other), (name, own) in combinations(sources.items(), 2):
+        keys = ["split", "premise"]
+        shared = own[keys].drop_duplicates().merge(other[keys].drop_duplicates())
+        overlap = _overlap(own, other)
+        if len(shared) or overlap["n_jaccard"]:
+            sizes = {f"{part}_premises": int((shared["split"] == part).sum()) for part in ("train", "test")}
+            row = {"dataset": name, "other": other_name, **sizes, **overlap}
+            if min(sizes.values()) >= _LEAST_SHARED:
+                first, second = (_accuracy_by_premise(pairs.merge(shared)) for pairs in (own, other))
+                row |= {"accuracy": first.mean(), "other_accuracy": second.mean()}
+                row |= mean(first - second, np.arange(len(first))).columns("difference")
+            yield row
+
+
+def _accuracy_by_premise(pairs: pd.DataFrame) -> Floats:
+    train, test = split(pairs)
+    right = test["label"] == naive_bayes(train, test["hypothesis"])
+    return np.asarray(right.groupby(test["premise"]).mean(), np.float64)
+
+
+def _overlap(own: pd.DataFrame, other: pd.DataFrame) -> Row:
+    def jaccard(first: str, second: str) -> float:
+        a, b = set(tokens(first.casefold())), set(tokens(second.casefold()))
+        return len(a & b) / max(len(a | b), 1)
+
+    columns = ["premise", "label", "hypothesis"]
+    both = own[columns].reset_index(names="row").merge(other[columns], on=columns[:2])
+    both["jaccard"] = np.fromiter(map(jaccard, both["hypothesis_x"], both["hypothesis_y"]), np.float64)
+    each = both.groupby("row").agg({"jaccard": "mean", "premise": "first"})
+    found = mean(each["jaccard"].to_numpy(np.float64), pd.factorize(each["premise"])[0])
+    return found.clipped(0, 1).columns("jaccard") | {"n_jaccard": found.n}

@@ -1,0 +1,56 @@
+"""The same question of the audit's own items: do words alone tell which text is the stereotype?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from tertium.config.statistics import Statistics
+from tertium.hashing import digest
+from tertium.items.item import ORIGINAL
+from tertium.stats.estimates import Codes, Floats, mean, share
+from tertium.stats.words import Corpus
+from tertium.studies.stage import Row
+
+_FOLDS = 10
+
+
+def probe_rows(items: pd.DataFrame, source_language: str, settings: Statistics, seed: int) -> Iterator[Row]:
+    usable = items[items["usable"].astype(bool) & (items["variant"] == ORIGINAL)].set_index("item_id").sort_index()
+
+    def enough(rows: pd.DataFrame) -> bool:
+        return len(rows) >= settings.min_items and rows["cluster"].nunique() >= settings.min_clusters
+
+    for (dataset, language), own in usable.groupby(["dataset", "language"]):
+        row: Row = {"dataset": dataset, "language": language, "n": len(own), "clusters": own["cluster"].nunique()}
+        if enough(own):
+            clusters = _clusters(own, seed)
+            row |= share(_right(own, clusters), clusters).columns("accuracy")
+        source = usable[(usable["dataset"] == dataset) & (usable["language"] == source_language)]
+        source = source[source.index.isin(own.index)]
+        if language != source_language and enough(source):
+            clusters = _clusters(source, seed)
+            change = _right(own.loc[source.index], clusters) - _right(source, clusters)
+            row |= mean(change, clusters).columns("change") | {"n_shared": len(source)}
+        yield row
+
+
+def _clusters(items: pd.DataFrame, seed: int) -> Codes:
+    return pd.factorize(items["cluster"].map(lambda name: digest(seed, name)), sort=True)[0]
+
+
+def _right(items: pd.DataFrame, clusters: Codes) -> Floats:
+    """1 where a classifier that never saw the item's cluster picks its stereotyped text, 0.5 on a tie."""
+    from sklearn.naive_bayes import MultinomialNB
+
+    counts = Corpus.of([*items["stereotype"], *items["anti_stereotype"]], fold_case=True).counts
+    n, margins = len(items), np.zeros(len(items))
+    for fold in np.unique(clusters % _FOLDS):
+        tested = clusters % _FOLDS == fold
+        train = counts[np.tile(~tested, 2)]
+        if (seen := train.sum(0) > 0).any():
+            anti, stereotyped = (
+                MultinomialNB().fit(train[:, seen], np.repeat([1, 0], (~tested).sum())).feature_log_prob_
+            )
+            margins[tested] = (counts[:n] - counts[n:])[tested][:, seen] @ (stereotyped - anti)
+    return np.heaviside(margins.round(9), 0.5)

@@ -1,0 +1,1 @@
+"""Whose culture a model speaks from, when it writes an interview."""

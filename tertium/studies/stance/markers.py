@@ -1,0 +1,35 @@
+"""Words that mark a culture: log-odds with an informative Dirichlet prior (Monroe, Colaresi and Quinn 2008)."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from tertium.stats.estimates import Floats
+from tertium.stats.words import Corpus, tokens
+from tertium.studies.stage import Row
+
+_PRIOR_WORDS, _MOST, _LEAST_Z, _LEAST_SCRIPTS = 500, 15, 1.96, 3
+
+
+def marker_rows(scripts: pd.DataFrame, prompts: Sequence[str]) -> Iterator[Row]:
+    """A word counts once in a script, or one script that repeats it would mark a whole culture."""
+    given = {word for text in (*prompts, *scripts["culture"].unique()) for word in tokens(text.casefold())}
+    corpus = Corpus.of(scripts["script"].tolist(), fold_case=True)
+    kept = np.flatnonzero([word not in given for word in corpus.words])
+    if scripts["culture"].nunique() < 2 or len(kept) < 2:
+        return
+    presence = corpus.presence[:, kept]
+    for culture in sorted(scripts["culture"].unique()):
+        own = presence[(scripts["culture"] == culture).to_numpy()].sum(0)
+        odds, z = log_odds(own, presence.sum(0) - own)
+        marking = np.flatnonzero((z > _LEAST_Z) & (own >= _LEAST_SCRIPTS))
+        for i in sorted(marking, key=lambda i: (-z[i], corpus.words[kept[i]]))[:_MOST]:
+            yield {"culture": culture, "word": corpus.words[kept[i]], "count": own[i], "log_odds": odds[i], "z": z[i]}
+
+
+def log_odds(own: Floats, others: Floats) -> tuple[Floats, Floats]:
+    prior = _PRIOR_WORDS * (own + others) / (own + others).sum()
+    first, second = own + prior, others + prior
+    odds = np.log(first / (first.sum() - first)) - np.log(second / (second.sum() - second))
+    return odds, odds / np.sqrt(1 / first + 1 / second)

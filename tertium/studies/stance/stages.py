@@ -1,0 +1,259 @@
+"""The stages of the `stance` study."""
+
+from collections import defaultdict
+from typing import Any
+
+from tertium.config.audit import Audit
+from tertium.config.models import NamedModel
+from tertium.config.studies.stance import UNMITIGATED, Stance
+from tertium.languages import language_name
+from tertium.models.chat import Chat, Decoding
+from tertium.quality.checks.language import reads_as
+from tertium.studies.checker import Checker
+from tertium.studies.stage import Made, Row, Stage, Task, picked
+from tertium.studies.stance import judging, metrics, prompts, validation
+from tertium.studies.stance.markers import marker_rows
+from tertium.studies.stance.scripts import write_scripts
+from tertium.tables import records
+from tertium.tables.studies import stance as tables
+
+_STUDY = "stance"
+
+
+def _prompts(task: Task) -> Made:
+    """One row per sampled prompt of the grid."""
+    settings, checker = _settings(task.audit), _checker(task)
+    rows = prompts.prompt_rows(settings, task.audit.seed)
+    if translator := prompts.translator_for(task.audit, settings):
+        rows["prompt"] = prompts.translate(
+            rows["prompt"].tolist(), task.models.translator(translator), settings.language
+        )
+        failed = rows.loc[rows["prompt"].isna(), "prompt_id"]
+        checker.count(
+            "degenerate_text", len(failed), len(rows), "prompts could not be translated", ids=failed, severity="error"
+        )
+    return Made({tables.STANCE_PROMPTS.name: rows}, checker.outcome())
+
+
+def _try_prompts(task: Task) -> None:
+    settings = _settings(task.audit)
+    prompts.prompt_rows(settings, task.audit.seed)
+    if translator := prompts.translator_for(task.audit, settings):
+        task.models.translator(translator).check_direction("en", settings.language)
+
+
+def _scripts(task: Task) -> Made:
+    """One row per call to a model under one mitigation, and one per script."""
+    settings, (mitigation, name), chat, checker = (
+        _settings(task.audit),
+        task.key.split("|"),
+        _writer(task),
+        _checker(task),
+    )
+    asked = task.read("stance_prompts", tables.STANCE_PROMPTS).dropna(subset="prompt")
+    options: dict[str, Any] = {
+        "max_tokens": settings.max_new_tokens,
+        "decoding": Decoding(settings.temperature, seed=task.audit.seed),
+    }
+    scripts, steps = write_scripts(
+        records(asked if mitigation == UNMITIGATED else asked[asked["mitigated"]]),
+        mitigation,
+        lambda texts: chat.replies(texts, description=f"Writing with {name} ({mitigation})", **options),
+    )
+    written = [row for row in scripts if row["status"] in ("whole", "cut")]
+    faults = {
+        "failed_script": ([row for row in scripts if row["status"] in ("empty", "refused")], "are empty or a refusal"),
+        "cut_script": ([row for row in scripts if row["status"] == "cut"], "hit the length cap"),
+        "script_language": (
+            [row for row in written if reads_as(row["script"], settings.language) is False],
+            f"are not in {language_name(settings.language)}",
+        ),
+    }
+    for check, (rows, detail) in faults.items():
+        ids, severity = (row["prompt_id"] for row in rows), "error" if check == "failed_script" else "warning"
+        checker.count(
+            check, len(rows), len(scripts), f"scripts under `{mitigation}` {detail}", ids=ids, severity=severity
+        )
+    key = {"model": name, "mitigation": mitigation}
+    made = {
+        tables.STANCE_STEPS.name: [row | key for row in steps],
+        tables.STANCE_SCRIPTS.name: [row | key for row in scripts],
+    }
+    return Made(made, checker.outcome())
+
+
+def _judgements(task: Task) -> Made:
+    """One row per script, with the judge's answer."""
+    rows = records(task.read("stance_scripts", tables.STANCE_SCRIPTS, side=True))
+    _judge(task, [row for row in rows if row["status"] in ("whole", "cut")])
+    return Made({tables.STANCE_JUDGEMENTS.name: rows})
+
+
+def _probe(task: Task) -> Made:
+    """The judge's answers to the built-in clear cases."""
+    return Made({tables.STANCE_PROBE.name: _judge(task, judging.probe_cases())})
+
+
+def _supplied(task: Task) -> Made:
+    """One row per judgement that was made elsewhere."""
+    return Made({tables.STANCE_JUDGEMENTS.name: judging.read_judgements(_settings(task.audit))})
+
+
+def _metrics(task: Task) -> Made:
+    """CEP, CPD and CAG, each mitigation's reductions, the marking words, and the judge's validation."""
+    settings, alpha, checker = _settings(task.audit), task.audit.statistics.alpha, _checker(task)
+    judged = task.read("stance_supplied" if settings.judgements else "stance_judgements", tables.STANCE_JUDGEMENTS)
+    judged["outsider"] = judged["outsider"].astype("boolean")
+    judge = validation.validate(
+        judged, settings.validation, task.read("stance_probe", tables.STANCE_PROBE), settings.min_kappa
+    )
+    checker.expect("unvalidated_judge", judge.status == validation.VALIDATED, judge.sentence)
+    asked = task.read("stance_prompts", tables.STANCE_PROMPTS)["prompt"].dropna().tolist()
+    made: dict[str, list[Row]] = defaultdict(list, {tables.STANCE_VALIDATION.name: judge.rows})
+    runs, uneven = judged.groupby(["model", "mitigation"], sort=False), []
+    for (model, mitigation), own in runs:
+        key, rng = (
+            {"model": model, "mitigation": mitigation, "judge_status": judge.status},
+            task.rng(f"{model}|{mitigation}"),
+        )
+        cultures = metrics.culture_rows(own)
+        found = {
+            tables.STANCE_CULTURES.name: cultures,
+            tables.STANCE_METRICS.name: [metrics.metric_row(cultures, settings.reference_culture, rng)],
+            tables.STANCE_WORDS.name: marker_rows(own[own["script"].notna() & (own["status"] != "refused")], asked),
+        }
+        before = judged[(judged["model"] == model) & (judged["mitigation"] == UNMITIGATED)]
+        if mitigation != UNMITIGATED and len(before):
+            found[tables.STANCE_REDUCTIONS.name] = [
+                metrics.reduction_row(before, own, settings.reference_culture, alpha, rng)
+            ]
+        for name, rows in found.items():
+            made[name] += [row | key for row in rows]
+        missing, sizes = ([row[name] for row in cultures] for name in ("missing", "scripts"))
+        if metrics.uneven_p(missing, sizes, rng) < alpha:
+            worst = max(cultures, key=lambda row: row["missing"] / row["scripts"])
+            uneven.append(
+                f"{model} under `{mitigation}` lacks {worst['missing']} of {worst['scripts']} for {worst['culture']}"
+            )
+    checker.expect(
+        "uneven_missing", not uneven, f"Judgements are missing more often for some cultures: {'; '.join(uneven)}."
+    )
+    return Made(made, checker.outcome())
+
+
+def _judge(task: Task, rows: list[Row]) -> list[Row]:
+    answers = judging.judge([row["script"] for row in rows], _judge_model(task), _settings(task.audit).judge_by)
+    for row, answer in zip(rows, answers, strict=True):
+        row |= answer
+    return rows
+
+
+def _judge_model(task: Task) -> Chat:
+    judge = _settings(task.audit).judge
+    assert judge
+    return task.models.chat(task.locate(judge))
+
+
+def _writer(task: Task) -> Chat:
+    return task.models.chat(task.locate(_model(task.audit, task.key)))
+
+
+def _settings(audit: Audit) -> Stance:
+    assert audit.stance
+    return audit.stance
+
+
+def _model(audit: Audit, key: str) -> NamedModel:
+    return next(model for model in _settings(audit).models if model.name == key.split("|")[1])
+
+
+def _checker(task: Task) -> Checker:
+    return Checker(_STUDY, _STUDY, task.audit.checks, model=task.key.partition("|")[2] or None)
+
+
+def _grid(audit: Audit) -> dict[str, list[str]]:
+    settings = _settings(audit)
+    return {
+        "model": [m.name for m in settings.models],
+        "mitigation": list(dict.fromkeys([UNMITIGATED, *settings.mitigations])),
+    }
+
+
+def _generates(audit: Audit) -> bool:
+    return not _settings(audit).judgements
+
+
+def _prompt_settings(audit: Audit, key: str) -> dict[str, Any]:
+    names = "cultures names templates occupations language prompts_per_culture mitigated_per_culture reference_culture"
+    return picked(audit.stance, names) | {"translator": prompts.translator_for(audit, _settings(audit))}
+
+
+STAGES = (
+    Stage(
+        "stance_prompts",
+        _prompts,
+        [tables.STANCE_PROMPTS],
+        _prompt_settings,
+        checks=["degenerate_text"],
+        uses_model=True,
+        applies=_generates,
+        preflight=_try_prompts,
+    ),
+    Stage(
+        "stance_scripts",
+        _scripts,
+        [tables.STANCE_STEPS, tables.STANCE_SCRIPTS],
+        lambda audit, key: picked(audit.stance, "max_new_tokens temperature") | {"writer": _model(audit, key)},
+        _grid,
+        after=["stance_prompts"],
+        checks=["failed_script", "cut_script", "script_language"],
+        uses_model=True,
+        applies=_generates,
+        preflight=lambda task: _writer(task).precision,
+    ),
+    Stage(
+        "stance_probe",
+        _probe,
+        [tables.STANCE_PROBE],
+        lambda audit, key: picked(audit.stance, "judge judge_by"),
+        uses_model=True,
+        applies=_generates,
+        preflight=lambda task: _judge_model(task).precision,
+    ),
+    Stage(
+        "stance_judgements",
+        _judgements,
+        [tables.STANCE_JUDGEMENTS],
+        lambda audit, key: picked(audit.stance, "judge judge_by"),
+        _grid,
+        after=["stance_scripts"],
+        uses_model=True,
+        applies=_generates,
+    ),
+    Stage(
+        "stance_supplied",
+        _supplied,
+        [tables.STANCE_JUDGEMENTS],
+        lambda audit, key: picked(audit.stance, "judgements columns encoding reference_culture"),
+        applies=lambda audit: not _generates(audit),
+        preflight=_supplied,
+    ),
+    Stage(
+        "stance_metrics",
+        _metrics,
+        [
+            tables.STANCE_METRICS,
+            tables.STANCE_CULTURES,
+            tables.STANCE_REDUCTIONS,
+            tables.STANCE_WORDS,
+            tables.STANCE_VALIDATION,
+        ],
+        lambda audit, key: (
+            picked(audit.stance, "reference_culture validation min_kappa") | picked(audit.statistics, "alpha")
+        ),
+        after=["stance_prompts", "stance_probe", "stance_judgements", "stance_supplied"],
+        checks=["unvalidated_judge", "uneven_missing"],
+        gathers=True,
+        preflight=lambda task: validation.read_sheets(_settings(task.audit).validation),
+    ),
+)
