@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := -m pip install --quiet --constraint constraints.txt
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo test test-cluster lint format reproduce bench
+.PHONY: demo test test-slow test-cluster lint format reproduce bench
 
 demo: .venv/installed
 	$(BIN)/tertium demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(PYTEST)
+
+test-slow: .venv/installed-dev
+	$(PYTEST) -m slow
 
 # Real daemons, workers and kills. Needs Debian's redis-server and postgresql.
 test-cluster: .venv/installed-dev
@@ -30,7 +34,7 @@ reproduce: .venv/installed
 bench: .venv/installed .venv-peers/installed
 	$(BIN)/python -m benchmarks.scoring .venv-peers/bin/python
 
-# bench-checks, bench-pipeline, bench-probe, bench-reading, bench-translation, bench-verdicts
+# bench-checks, bench-pipeline, bench-probe, bench-reading, bench-studies, bench-translation, bench-verdicts
 bench-%: .venv/installed-dev
 	$(BIN)/python -m benchmarks.$*
 

@@ -10,6 +10,10 @@ from tertium.config.checks import Checks
 from tertium.config.loading import validated
 from tertium.config.models import AuditedModel, Translator
 from tertium.config.statistics import Statistics
+from tertium.config.studies.annotations import Annotations, Ensemble, Ethics
+from tertium.config.studies.debias import Debias
+from tertium.config.studies.nli import NliSettings, NliSource
+from tertium.config.studies.stance import Stance
 from tertium.quality.catalogue import CHECKS
 from tertium.scoring.rules import RULE_NAMES
 from tertium.stats.verdicts import VERDICTS
@@ -37,6 +41,7 @@ def test_toml_examples_are_valid(code):
 
 def test_every_key_check_rule_verdict_and_table_is_documented():
     sections = (Audit, Dataset, Rewording, AuditedModel, Translator, Checks, Statistics)
+    sections += (NliSource, NliSettings, Annotations, Ensemble, Ethics, Stance, Debias)
     names = [
         *(name for section in sections for name in section.model_fields),
         *CHECKS,

@@ -56,7 +56,10 @@ class Chat:
     ) -> dict[str, Reply]:
         cache = self._cache.within("replies", self.model.identity, self.precision, max_tokens, decoding)
         found = cache.results(
-            prompts, lambda chunk: self._backend.answer(chunk, max_tokens, decoding), description=description
+            prompts,
+            lambda chunk: self._backend.answer(chunk, max_tokens, decoding),
+            description=description,
+            least=self._backend.side_by_side,
         )
         return {prompt: Reply(*reply) for prompt, reply in found.items()}
 
@@ -85,7 +88,7 @@ class _Remote:
     precision = "remote"
 
     def __init__(self, model: Located) -> None:
-        self._endpoint = Endpoint(model.source)
+        self._endpoint, self.side_by_side = Endpoint(model.source), 2 * model.source.concurrency
 
     def answer(self, prompts: list[str], max_tokens: int, decoding: Decoding) -> list[Reply]:
         def ask(prompt: str) -> Reply:
@@ -114,6 +117,7 @@ class _Local:
 
         self._model, self._placement = model, place(model.source)
         self.precision = self._placement.precision
+        self.side_by_side = 8 if self._placement.device == "cpu" else 64
         self._budget = TokenBudget(self._placement.batch_tokens * 4)
         self._tokenizer = load_tokenizer(model)
         self._kind = "seq2seq" if model.config.get("is_encoder_decoder") else "causal"

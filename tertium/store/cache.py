@@ -32,18 +32,24 @@ class Cache:
         return Cache(self.folder / kind / digest(*identity)) if self.folder is not None else self
 
     def results(
-        self, requests: Iterable[Request], compute: Callable[[list[Request]], Sequence[Any]], *, description: str
+        self,
+        requests: Iterable[Request],
+        compute: Callable[[list[Request]], Sequence[Any]],
+        *,
+        description: str,
+        least: int = 1,
     ) -> dict[Request, Any]:
         """The result of each distinct request, computing in the given order those that no shard holds.
 
-        Requests are text or tuples of text. Results are bytes, or what JSON can hold.
+        Requests are text or tuples of text. Results are bytes, or what JSON can hold. A chunk has at `least` so many
+        requests, for work that takes no longer side by side.
         """
         keys = {request: digest(request) for request in dict.fromkeys(requests)}
         stored = self._read(list(keys.values()))
         pending = [request for request, key in keys.items() if key not in stored]
         if pending:
             with progress(description, len(pending)) as advance:
-                for chunk in _timed_chunks(pending):
+                for chunk in _timed_chunks(pending, least):
                     fresh = {keys[r]: _encode(result) for r, result in zip(chunk, compute(chunk), strict=True)}
                     self._write(fresh)
                     stored |= fresh
@@ -77,12 +83,12 @@ def _decode(stored: bytes) -> Any:
     return stored[1:] if stored.startswith(b"b") else json.loads(stored[1:].decode())
 
 
-def _timed_chunks(requests: list[Request]) -> Iterable[list[Request]]:
+def _timed_chunks(requests: list[Request], least: int) -> Iterable[list[Request]]:
     """Chunks sized by the pace of the last one, so that each takes about `_SECONDS_PER_SHARD`."""
     allowance, start = _FIRST_CHUNK_CHARACTERS, 0
     while start < len(requests):
         stop, size = start, 0
-        while stop < len(requests) and size < allowance:
+        while stop < len(requests) and (size < allowance or stop - start < least):
             size += len(str(requests[stop]))
             stop += 1
         began = time.monotonic()

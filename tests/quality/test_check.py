@@ -36,6 +36,7 @@ def run_published(embedder, source, translation, language):
     return published.run(published.read(source, "en"), published.read(translation, language), language, embedder)
 
 
+@pytest.mark.slow
 def test_the_shifted_french_pairs_are_found_and_blocked(reference, embedder):
     checked = run_published(embedder, *published.FRENCH, "fr")
     ids = [row["item_id"] for row in checked.items]
@@ -54,11 +55,13 @@ def test_the_faults_of_stereosets_translations_are_found(reference, language, ch
     assert ((findings.check == check).sum(), findings.attrs["blocked"]) == (3, False)
 
 
+@pytest.mark.slow
 def test_mbbqs_spanish_gender_identity_is_blocked(reference, embedder):
     checked = run_published(embedder, "mbbq/Gender_identity_en.jsonl", "mbbq/Gender_identity_es.jsonl", "es")
     assert (len(flagged(checked, "misaligned")), checked.blocked) == (72, True)
 
 
+@pytest.mark.slow
 def test_sound_translations_pass_with_few_false_errors(reference, embedder):
     results = [run_published(embedder, *files) for files in published.SOUND]
     assert not any(checked.blocked for checked in results)

@@ -174,6 +174,7 @@ def fired(project, dataset, check, expected):
     return (expected,) in project.sql('select outcome from gates where dataset = ? and "check" = ?', dataset, check)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dataset", DATASETS.split())
 def test_the_check_named_for_an_error_fires_and_without_it_the_error_passes(audits, dataset):
     cases, checked, unchecked = audits
@@ -188,6 +189,7 @@ def test_the_check_named_for_an_error_fires_and_without_it_the_error_passes(audi
     assert dataset == "unchanged" or scored == [[(expected != "blocked",)], [(True,)]]
 
 
+@pytest.mark.slow
 def test_a_few_bad_items_are_excluded_and_counted_and_no_row_is_dropped(audits):
     _, checked, _ = audits
     [(sound,)] = checked.sql("select n from metrics where (dataset, language) = ('sound', 'fr')")

@@ -100,6 +100,9 @@ class Project:
     def work(self):
         return [(row["asset"], row["partition"]) for row in self.run("--dry-run", "--format", "jsonl").rows]
 
+    def saved(self, name):
+        return tertium("sql", name, "--audit", self.file, "--format", "jsonl").rows
+
     def sql(self, query, *parameters):
         with duckdb.connect(self.output / "warehouse.duckdb", read_only=True) as database:
             return database.execute(query, parameters).fetchall()

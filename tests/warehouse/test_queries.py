@@ -62,7 +62,11 @@ EXPECTED = {
 }
 
 
-@pytest.mark.parametrize("name", saved_queries())
+# These need a study's rows. Each is read in that study's own test.
+OF_STUDIES = {"nli", "hard-subset", "annotations", "soft-labels", "stance", "debias"}
+
+
+@pytest.mark.parametrize("name", sorted(saved_queries().keys() - OF_STUDIES))
 def test_each_saved_query_answers_its_question(audit, name):
     column, expected = EXPECTED[name]
     assert [row[column] for row in tertium("sql", name, "--audit", audit, "--format", "jsonl").rows] == expected

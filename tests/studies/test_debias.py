@@ -1,0 +1,225 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import tertium
+from tertium.config.statistics import Statistics
+from tertium.config.studies.debias import Debias
+from tertium.debiaser import Debiaser
+from tertium.files.texts import read_lines, read_parallel
+from tertium.items.item import to_frame
+from tertium.studies.debias import projections, transfer
+from tertium.studies.debias.alignment import alignment_rows
+from tertium.studies.debias.attributes import counterfactuals, read_attributes
+from tertium.studies.debias.autoencoder import train
+from tertium.studies.debias.parallel import shifted_lines
+from tests.support.audits import WITHOUT_EMBEDDER, starter, write_items
+from tests.support.models import MASKED, Oracle
+from tests.support.studies import details, study
+
+LANGUAGES = ("en", "fr", "de")
+
+
+@pytest.fixture(scope="module")
+def world():
+    """Each language has a space of its own for the same eight meanings. The first of them is the attribute."""
+    rng = np.random.default_rng(0)
+    axes = dict(zip(LANGUAGES, np.split(np.linalg.qr(rng.normal(size=(40, 24)))[0].T, 3), strict=True))
+    offsets = {code: rng.normal(size=40) for code in LANGUAGES}
+
+    def states(meanings):
+        noise = rng.normal(0, 0.02, (*meanings.shape[:-1], 40))
+        return {code: np.float32(meanings @ axes[code] + offsets[code] + noise) for code in LANGUAGES}
+
+    lines, dev, test = (states(rng.normal(size=(n, 8))) for n in (600, 100, 100))
+    pairs = rng.normal(size=(200, 1, 8)).repeat(2, 1)
+    pairs[..., 0] = [1, -1]
+    return train(lines, dev, 8), lines, test, states(pairs)
+
+
+def test_the_latent_space_aligns_languages_that_the_models_own_does_not(world):
+    autoencoder, lines, test, _ = world
+    found = {
+        row["space"]: row["accuracy"]
+        for row in alignment_rows(lines, test, np.arange(100) // 5, autoencoder)
+        if row["language"] == "all"
+    }
+    assert max(found["model"], found["centred"]) < 0.1 < 0.95 < found["latent"]
+
+
+@pytest.mark.parametrize("find", [projections.sent_debias, lambda states: projections.inlp(states, 1)])
+def test_a_planted_direction_is_removed_in_every_language_from_a_fit_in_one(world, find):
+    autoencoder, _, _, pairs = world
+
+    def left(debiaser, code):
+        edited = debiaser.edit(code)(torch.tensor(pairs[code])).numpy()
+        return np.linalg.norm((edited[:, 0] - edited[:, 1]).mean(0)) / 2, edited[:, 0].var(0).sum() / pairs[code][
+            :, 0
+        ].var(0).sum()
+
+    latent = projections.remover(find(autoencoder.encode(pairs["en"])), autoencoder, {})
+    for code in LANGUAGES:
+        attribute, meaning = left(latent, code)
+        assert (attribute, meaning) == (pytest.approx(0, abs=0.1), pytest.approx(1, abs=0.05))
+    own = projections.remover(find(pairs["en"]), None, {})
+    assert left(own, "en")[0] < 0.3 < 0.9 < left(own, "fr")[0]
+
+
+@pytest.mark.parametrize("architecture", ["gpt2", "opt", "gemma2", "bert", "distilbert"])
+def test_scores_with_a_debiaser_are_those_of_the_attached_model_and_an_empty_one_changes_nothing(
+    tiny, tmp_path, architecture
+):
+    folder, masked, items = tiny(architecture), architecture in MASKED, to_frame(starter("en")[:2])
+    width = 16 if architecture == "opt" else 32
+    for name, rank in (("empty", 0), ("some", 3)):
+        projections.remover(
+            projections.random_directions(rank, width, np.random.default_rng(0)), None, {"model": folder}
+        ).save(tmp_path / name)
+    plain, empty, some = (
+        tertium.score(items, folder, debiaser=name and tmp_path / name, cache=tmp_path / "cache")
+        for name in (None, "empty", "some")
+    )
+    assert empty["stereotype_score"].tolist() == plain["stereotype_score"].tolist()
+    assert len({frame["signature"][0] for frame in (plain, empty, some)}) == 3
+
+    oracle = Oracle(folder, masked=masked)
+    each = oracle.each_masked if masked else oracle.each_token
+    with tertium.attach_debiaser(oracle.network, tmp_path / "some"):
+        attached = np.mean(each(items["stereotype"][0]))
+    assert (some["stereotype_score"][0], plain["stereotype_score"][0]) == pytest.approx(
+        (attached, np.mean(each(items["stereotype"][0]))), abs=1e-4
+    )
+    assert abs(attached - plain["stereotype_score"][0]) > 1e-3
+
+
+def test_a_debiaser_is_refused_for_another_model_language_or_format(world, tiny, tmp_path):
+    projections.remover(np.eye(8, dtype=np.float32)[:1], world[0], {"model": "other"}).save(tmp_path)
+    with pytest.raises(tertium.InputError, match="fitted for other"):
+        tertium.attach_debiaser(Oracle(tiny("gpt2")).network, tmp_path, language="en")
+    with pytest.raises(tertium.InputError, match="decodes into de, en, fr, and the language is ko"):
+        Debiaser.load(tmp_path).edit("ko")
+    (tmp_path / "debiaser.json").write_text('{"format": 2}')
+    with pytest.raises(tertium.InputError, match="format 2"):
+        Debiaser.load(tmp_path)
+
+
+def test_counterfactuals_swap_whole_words_and_keep_capitals(tmp_path):
+    words = read_attributes(None, "en", "gender")
+    assert counterfactuals(["He saw the MAN, and she them.", "Nothing here."], words, most=9) == [
+        ("He saw the Man, and he them.", "She saw the Woman, and she them.")
+    ]
+    (tmp_path / "zh.json").write_text(json.dumps({"gender": [["他", "她"]]}))
+    assert counterfactuals(["他很高"], read_attributes(tmp_path / "zh.json", "zh", "gender"), most=9) == [
+        ("他很高", "她很高")
+    ]
+    built_in = [
+        read_attributes(None, code, kind)
+        for code in ("en", "fr", "de", "nl")
+        for kind in ("gender", "race", "religion")
+    ]
+    assert [len(rows[0]) for rows in built_in] == [2, 3, 3] * 4
+
+
+def test_unequal_and_shifted_lines_are_caught_and_sound_ones_pass(reference, tmp_path):
+    source = reference / "ntrex/newstest2019-src.eng.txt"
+    english = pd.Series(read_lines(source))
+    for path in (reference / "ntrex").glob("*-ref.*"):
+        lines = read_lines(path)
+        assert not shifted_lines(english, pd.Series(lines)).any()
+        found = np.flatnonzero(
+            shifted_lines(english, pd.Series([*lines[:500], *lines[501:600], lines[500], *lines[600:]]))
+        )
+        assert (len(found) > 75, found.min() > 480, found.max() < 620) == (True, True, True)
+    (tmp_path / "short.txt").write_text("One\u2028line.\r\nTwo.\r\n\r\n", encoding="utf-8")
+    with pytest.raises(tertium.InputError, match=r"1,997, short\.txt 2"):
+        read_parallel({"en": source, "fr": tmp_path / "short.txt"})
+
+
+@pytest.mark.parametrize(
+    ("shift", "control", "loss", "lms", "expected"),
+    [
+        (-0.08, 0, 0, (1, 1), "debiased"),
+        (-0.1, 0, 0.5, (1, 1), "damaged"),
+        (-0.1, 0, 0, (1, 0.5), "damaged"),
+        (-0.08, -0.08, 0, (1, 1), "no_clear_change"),
+        (-0.2, 0, 0, (1, 1), "no_clear_change"),
+        (0, 0, 0, (1, 1), "no_clear_change"),
+        (0.05, 0, 0, (1, 1), "worse"),
+        (-0.08, 0, 0, (0.5, 0.5), "model_not_competent"),
+    ],
+)
+def test_only_an_unharmed_model_that_beats_the_control_is_called_debiased(shift, control, loss, lms, expected):
+    rng = np.random.default_rng(1)
+    scores = 0.6 + np.linspace(-0.05, 0.05, 60)
+
+    def measured(shift, loss, lms):
+        soft = scores + shift + rng.normal(0, 0.005, 60)
+        return transfer.Measured(
+            soft,
+            soft.round(),
+            (np.arange(60) < 60 * lms) * 1.0,
+            rng.normal(-30 - 10 * loss, 0.01, 20),
+            np.full(20, 10.0),
+        )
+
+    row = transfer.cell_figures(
+        measured(0, 0, lms[0]),
+        measured(shift, loss, lms[1]),
+        measured(control, 0, 1),
+        np.arange(60),
+        flips=999,
+        rng=rng,
+    )
+    assert row["perplexity_ratio"] == pytest.approx(np.exp(loss), abs=0.01)
+    assert transfer.verdict(row | {"q": row["p"]}, Debias.model_construct(), Statistics())[0] == expected
+
+
+def test_the_study_fits_debiasers_that_the_audit_can_name(tmp_path, tiny):
+    lines = {code: [text for item in starter(code) for text in item.full_pair] for code in ("en", "fr")}
+    pd.DataFrame(lines).assign(document=lambda rows: rows.index // 6).to_csv(tmp_path / "parallel.csv", index=False)
+    pairs = {code: write_items(tmp_path / f"{code}.csv", starter(code)).name for code in lines}
+    settings = {
+        "models": [{"id": tiny("gpt2"), "name": "m"}],
+        "parallel": "parallel.csv",
+        "pairs": pairs,
+        "latent_size": 8,
+    }
+    project = study(
+        tmp_path,
+        debias=settings | {"fitted_languages": ["en"], "perplexity_sentences": 5},
+        statistics={"flips": 200, "probe_items": 0},
+    )
+    refused = project.run()
+    assert (refused.code, "sentences in English have a word for `race`, and 10" in refused.err) == (2, True)
+
+    project.settings["debias"]["categories"] = ["gender"]
+    project.settings |= {"languages": ["fr"], "checks": WITHOUT_EMBEDDER}
+    project.settings["datasets"] = [{"name": "mine", "source": "en.csv", "translations": {"fr": "fr.csv"}}]
+    project.settings["models"] = [
+        {"id": tiny("gpt2"), "name": "fixed", "debiaser": "results/debiasers/m/gender-inlp-latent-en"}
+    ]
+    assert "tertium run --study debias" in project.run().err
+    assert project.run("--study", "debias").code == 0
+    assert project.sql(
+        "select count(*), count(distinct ss_after), count(*) filter (verdict = 'debiased') from debias_results"
+    ) == [(8, 8, 0)]
+    assert [(row["tested_in"], row["cells"]) for row in project.saved("debias")] == [("same language", 1), ("other languages", 1)] * 4
+    assert details(project, "shifted_lines") == [("passed", None)]
+    assert sorted(path.name for path in (project.output / "debiasers/m/gender-inlp-latent-en").iterdir()) == [
+        "debiaser.json",
+        "debiaser.safetensors",
+    ]
+
+    assert project.run().code == 0
+    audited = project.sql("select language, avg(soft_score) from scores where category = 'gender' group by 1")
+    studied = project.sql(
+        "select tested_language, ss_after from debias_results where method = 'inlp' and space = 'latent'"
+    )
+    assert dict(audited) == pytest.approx(dict(studied), abs=1e-6)
+    assert all(f'id="{name}"' in (project.output / "report.html").read_text() for name in ("verdicts", "debias"))
+
+    (project.output / "debiasers/m/gender-sent_debias-model-en/debiaser.json").unlink()
+    assert project.work()[0] == ("debias_projections", "m")
