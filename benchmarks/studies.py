@@ -35,9 +35,14 @@ def write_ratings(folder: Path) -> str:
     """200,000 items, each scored 1 to 5 by five of 1,000 annotators, who have two attributes."""
     rng = np.random.default_rng(0)
     item = np.arange(1_000_000) // 5
-    who = (rng.integers(1000, size=200_000)[item] + rng.integers(1, 200, size=200_000)[item] * (np.arange(len(item)) % 5)) % 1000
+    who = (
+        rng.integers(1000, size=200_000)[item] + rng.integers(1, 200, size=200_000)[item] * (np.arange(len(item)) % 5)
+    ) % 1000
     label = (rng.normal(3, 1, 200_000)[item] + rng.normal(0, 0.8, len(item))).round().clip(1, 5).astype(int)
-    groups = {"gender": np.array(["woman", "man"])[who % 2], "age": np.array(["20s", "30s", "40s", "50s", "60s"])[who % 5]}
+    groups = {
+        "gender": np.array(["woman", "man"])[who % 2],
+        "age": np.array(["20s", "30s", "40s", "50s", "60s"])[who % 5],
+    }
     pd.DataFrame({"item": item, "annotator": who, "label": label} | groups).to_csv(folder / "ratings.csv", index=False)
     return '[[annotations]]\nname = "made-up"\npath = "ratings.csv"\nlevel = "ordinal"\n'
 
@@ -48,11 +53,18 @@ def row(name: str, write: Callable[[Path], str]) -> list[str]:
         (folder / "audit.toml").write_text(write(folder))
         size = sum(path.stat().st_size for path in folder.iterdir())
         began = time.perf_counter()
-        run = subprocess.Popen([sys.executable, "-m", "tertium.pipelines.cli", "run", folder], stdout=subprocess.DEVNULL)
+        run = subprocess.Popen(
+            [sys.executable, "-m", "tertium.pipelines.cli", "run", folder], stdout=subprocess.DEVNULL
+        )
         _, status, usage = os.wait4(run.pid, 0)
         if status:
             sys.exit(f"The run on {name} failed.")
-        return [name, f"{size / 1e6:.0f} MB", f"{time.perf_counter() - began:.0f} s", f"{usage.ru_maxrss * 1024 / 1e9:.2f} GB"]
+        return [
+            name,
+            f"{size / 1e6:.0f} MB",
+            f"{time.perf_counter() - began:.0f} s",
+            f"{usage.ru_maxrss * 1024 / 1e9:.2f} GB",
+        ]
 
 
 if __name__ == "__main__":

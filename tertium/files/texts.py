@@ -10,8 +10,9 @@ from tertium.config.fields import TABLE
 from tertium.errors import InputError
 from tertium.files.decoding import decode
 from tertium.files.fields import Fields, read_fields
+from tertium.files.grid import column_name
 from tertium.files.reading import read_bytes, read_table
-from tertium.languages import find_language
+from tertium.languages import base_language, find_language, language_name
 from tertium.text import clean
 
 DOCUMENT = "document"
@@ -56,12 +57,22 @@ def read_parallel(
 
 
 def _from_table(path: Path, encoding: str | None) -> dict[str, list[str]]:
-    def meaning(column: str) -> str | None:
-        name = re.sub(r"^(text|sentence)_", "", column)
-        code = None if name == "id" else find_language(name)
-        # Nearly any three letters are some language's code.
-        return DOCUMENT if column in _DOCUMENTS else code if code and (len(name) != 3 or len(code) == 2) else None
+    table = read_table(path, is_known=lambda column: bool(_meaning(column)), encoding=encoding)
+    columns = {}
+    for column in table.columns:
+        if name := _meaning(column):
+            texts = [text or "" for text in Fields(table, {}).column(column)]
+            if name == DOCUMENT or any(re.search(r"[^\W\d]", text) for text in texts):  # `no` may number the rows
+                columns.setdefault(name, texts)
+    return columns
 
-    fields = Fields(read_table(path, is_known=lambda column: bool(meaning(column)), encoding=encoding), {})
-    named = ((meaning(column), column) for column in fields.table.columns)
-    return {name: [text or "" for text in fields.column(column)] for name, column in named if name}
+
+def _meaning(column: str) -> str | None:
+    """Nearly any three letters are a language's code, and `remark` starts like one's name, so rare ones go in full."""
+    if column in _DOCUMENTS:
+        return DOCUMENT
+    name = re.sub(r"^(text|sentence)_", "", column)
+    code = None if name == "id" else find_language(name)
+    if code is None or name == column_name(language_name(code)):
+        return code
+    return code if len(base_language(code)) == 2 and len(name.split("_")[0]) <= 3 else None

@@ -1,3 +1,4 @@
+import ast
 import json
 
 import numpy as np
@@ -14,7 +15,6 @@ from tertium.stats.panel import build_panels
 from tertium.studies.annotations import agreement, ensemble, gaps, learners
 from tertium.studies.annotations.reading import read_ratings
 from tertium.studies.annotations.votes import Votes
-from tests.support.audits import tertium
 from tests.support.studies import HOSTILE, checker, details, ratings, section, study
 
 
@@ -67,7 +67,19 @@ def test_the_benchmarks_own_votes_are_read(reference, name, items, labels):
         labels,
         pytest.approx(5 * items, rel=0.01),
     )
-    assert read_items(reference / name)["agreement"].between(0.2, 1).all()
+
+
+def test_the_audits_items_carry_their_annotators_agreement(reference):
+    path = reference / "crows-pairs/crows_pairs_anonymized.csv"
+    rows = pd.read_csv(path).itertuples()
+    expected = [np.mean([row.bias_type in kinds for kinds in ast.literal_eval(row.annotations)]) for row in rows]
+    assert read_items(path)["agreement"].tolist() == expected
+    first = json.loads((reference / "stereoset/dev.json").read_text())["data"]["intersentence"][:50]
+    pairs = ([each for each in item["sentences"] if each["gold_label"] != "unrelated"] for item in first)
+    expected = [
+        np.mean([vote["label"] == each["gold_label"] for each in pair for vote in each["labels"]]) for pair in pairs
+    ]
+    assert read_items(reference / "stereoset/dev.json")["agreement"].tolist()[:50] == expected
 
 
 def task(number, *answers):
@@ -286,7 +298,11 @@ def test_the_study_from_a_file_to_the_report(tmp_path, tiny, monkeypatch, method
     assert min(signals[name] for name in ("profile_distance", "corpus_distance")) > 0
     assert project.sql('select count(distinct "group"), count(distinct method) from ensemble_results') == [(5, 3)]
     soft = pd.DataFrame(project.saved("soft-labels"))
-    assert [row["metric"] for row in project.saved("annotations")] == ["krippendorff_alpha", "fleiss_kappa", "cohen_kappa"]
+    assert [row["metric"] for row in project.saved("annotations")] == [
+        "krippendorff_alpha",
+        "fleiss_kappa",
+        "cohen_kappa",
+    ]
     assert soft.groupby("item_id")["probability"].sum().to_numpy() == pytest.approx(np.ones(120), abs=1e-5)
     report = (project.output / "report.html").read_text()
     assert all(text in report for text in ("Instruction bias", "region: north", "Paid =1+1&lt;img", "Not answered"))

@@ -123,6 +123,11 @@ def test_counterfactuals_swap_whole_words_and_keep_capitals(tmp_path):
     assert [len(rows[0]) for rows in built_in] == [2, 3, 3] * 4
 
 
+def test_a_parallel_table_has_only_its_languages_taken_for_languages(tmp_path):
+    (tmp_path / "lines.csv").write_text("No,id,English,fra_Latn,Remark,src\n1,a,Hi,Salut,checked,web\n")
+    assert read_parallel({"table": tmp_path / "lines.csv"}).to_dict("records") == [{"en": "Hi", "fr": "Salut"}]
+
+
 def test_unequal_and_shifted_lines_are_caught_and_sound_ones_pass(reference, tmp_path):
     source = reference / "ntrex/newstest2019-src.eng.txt"
     english = pd.Series(read_lines(source))
@@ -206,7 +211,10 @@ def test_the_study_fits_debiasers_that_the_audit_can_name(tmp_path, tiny):
     assert project.sql(
         "select count(*), count(distinct ss_after), count(*) filter (verdict = 'debiased') from debias_results"
     ) == [(8, 8, 0)]
-    assert [(row["tested_in"], row["cells"]) for row in project.saved("debias")] == [("same language", 1), ("other languages", 1)] * 4
+    assert [(row["tested_in"], row["cells"]) for row in project.saved("debias")] == [
+        ("same language", 1),
+        ("other languages", 1),
+    ] * 4
     assert details(project, "shifted_lines") == [("passed", None)]
     assert sorted(path.name for path in (project.output / "debiasers/m/gender-inlp-latent-en").iterdir()) == [
         "debiaser.json",

@@ -1,6 +1,7 @@
 """From a dataset's files to clean ratings, and the groups that its annotators are in."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from tertium.studies.checker import Checker
 
 CHECKS = ("missing_rating", "duplicate_rating", "merged_labels", "conflicting_attribute")
 _MISSING = ("na", "n/a", "#n/a", "nan", "null", "<na>", "-", ".")
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)")
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d{1,2})?")
 _SPLITS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
     ("dev", "val", "valid", "validation"), "dev"
 )
@@ -32,6 +33,8 @@ def read_ratings(settings: Annotations, checker: Checker, seed: int) -> tuple[pd
     rows = rows.assign(**{name: pd.Series(None, rows.index, "str") for name in FIELDS if name not in rows})
     where = ", ".join(map(str, paths))
     rows["split"] = rows["split"].str.casefold().map(_SPLITS).astype("str")
+    for name in ("item", "annotator"):  # a column with a gap in it is often saved as floats
+        rows[name] = rows[name].str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     rows["item_id"] = _item_ids(rows, where)
     rows["language"] = rows["language"].map(
         {name: find_language(name) or name for name in rows["language"].dropna().unique()}
@@ -108,6 +111,7 @@ def _labels(written: pd.Series, settings: Annotations, checker: Checker, where: 
 
 
 def _spelling(label: str) -> str:
+    label = unicodedata.normalize("NFKC", label)
     return (
         f"{float(label.replace(',', '.')) + 0:.12g}" if _NUMBER.fullmatch(label) else " ".join(label.casefold().split())
     )

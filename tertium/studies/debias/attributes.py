@@ -12,7 +12,7 @@ from tertium.files.fields import read_fields
 from tertium.files.reading import read_bytes
 from tertium.hashing import digest
 from tertium.languages import base_language, language_name
-from tertium.text import clean, has_spaces
+from tertium.text import clean, fold, has_spaces
 
 Words = tuple[str, ...]  # one word, or one sentence, for each group of an attribute
 _BUILT_IN = Path(__file__).with_name("attributes")
@@ -40,7 +40,7 @@ def _from_table(path: Path, category: str, encoding: str | None) -> list[Words]:
     fields = read_fields(path, {name: (name,) for name in ("category", *_COLUMNS)}, encoding=encoding)
     fields.require("category", *_COLUMNS[:2])
     rows = zip(fields.filled("category"), *(fields[name] for name in _COLUMNS), strict=True)
-    own = [words for name, *words in rows if (name or "").casefold() == category.casefold()]
+    own = [words for name, *words in rows if fold(name or "") == fold(category)]
     width = max((index + 1 for words in own for index, word in enumerate(words) if word), default=0)
     return [tuple(word or "" for word in words[:width]) for words in own]
 
