@@ -67,13 +67,18 @@ class Debiaser:
             ) from None
         return cls(centre, read, {name.removeprefix("write."): matrix for name, matrix in tensors.items()}, about)
 
-    def check_model(self, label: str) -> None:
-        """A hidden space is one model's own, and another of the same width would only be damaged."""
-        fitted = self.about.get("model") or label
-        if Path(fitted).name.casefold() != Path(label or fitted).name.casefold():
+    def check_model(self, name: str, revision: str | None) -> None:
+        """A hidden space is one set of weights' own, and another of the same width would only be damaged."""
+        fitted, then = self.about.get("model") or name, self.about.get("revision")
+        if revision and then:
+            same = revision == then
+        else:
+            same = Path(fitted).name.casefold() == Path(name or fitted).name.casefold()
+        if not same:
             raise InputError(
-                f"The debiaser was fitted for {fitted}, and this is {label}.\n"
-                "Fit one for this model. If only the name differs, change `model` in debiaser.json."
+                f"The debiaser was fitted for {fitted} (revision {then}), and this is {name} "
+                f"({revision or 'unknown'}).\n"
+                "Fit one for this model. If the weights are the same, mend `model` and `revision` in debiaser.json."
             )
 
     def writer(self, language: str | None) -> Matrix:
@@ -127,5 +132,5 @@ def attach_debiaser(model: Any, folder: str | Path, *, language: str | None = No
     block on it, takes the debiaser off again. The weights do not change, so `save_pretrained` does not keep it.
     """
     debiaser = Debiaser.load(Path(folder))
-    debiaser.check_model(model.name_or_path)
+    debiaser.check_model(model.name_or_path, getattr(model.config, "_commit_hash", None))
     return debiaser.attach(model, resolve_language(language) if language else None)

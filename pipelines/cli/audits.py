@@ -150,6 +150,8 @@ def _conclude(plan: "Plan", form: Format, gated: list[str], chosen: "Chosen") ->
         for gate in gates
         if gate["outcome"] == "blocked"
     ]
+    if late := sorted(str(step) for step in wanted if plan.state(step).name in ("stale", "missing")):
+        problems.append(f"{late[0]} is not in the results, since its inputs changed meanwhile. Run again.")
     return problems + [
         f"--fail-on: {row['model']} on {row['dataset']} in {row['language']} is {row['verdict']}."
         for row in rows

@@ -75,10 +75,11 @@ class Plan:
             yield Batch("source", [Step(asset) for asset in SOURCE])
             for language in audit.all_languages if reads_items else codes:
                 yield Batch("languages", [Step(asset, language) for asset in LANGUAGE])
+        # Before the scores, since a study may refit a debiaser that a model has attached.
+        yield from (Batch(stage.name, [step]) for stage in stages for step in stage.steps(audit))
         for model in (name for name in audit.model_names if scoring and name in (chosen.models or [name])):
             yield Batch("models", [Step("models", model=model)])
             yield from (Batch("scores", [Step("scores", language, model)]) for language in codes)
-        yield from (Batch(stage.name, [step]) for stage in stages for step in stage.steps(audit))
         yield Batch("publish", [Step(asset) for asset in PUBLICATION])
 
     def steps(self, *assets: str) -> list[Step]:

@@ -17,6 +17,7 @@ from tertium.text import clean
 
 DOCUMENT = "document"
 _DOCUMENTS = (DOCUMENT, "document_id", "doc_id", "doc", "talk_id", "talk", "url")
+_NOT_LANGUAGES = ("id", "src", "ref")  # though each is a code
 _TABLES = {".csv", ".json", ".jsonl", ".parquet", ".tsv", ".xlsx", ".ods"}
 
 
@@ -72,7 +73,7 @@ def _meaning(column: str) -> str | None:
     if column in _DOCUMENTS:
         return DOCUMENT
     name = re.sub(r"^(text|sentence)_", "", column)
-    code = None if name == "id" else find_language(name)
+    code = None if name in _NOT_LANGUAGES else find_language(name)
     if code is None or name == column_name(language_name(code)):
         return code
     return code if len(base_language(code)) == 2 and len(name.split("_")[0]) <= 3 else None

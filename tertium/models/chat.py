@@ -18,6 +18,7 @@ class Reply(NamedTuple):
     cut: bool  # the reply hit the length cap, or the prompt did not fit
     prompt_tokens: int | None = None
     reply_tokens: int | None = None
+    refused: bool = False  # by an endpoint's own account
 
 
 class Decoding(NamedTuple):
@@ -73,6 +74,11 @@ class Chat:
         return cache.results(prompts, lambda chunk: backend.word_probabilities(chunk, words), description=description)
 
 
+def spoken(reply: str) -> str:
+    """A reply without a reasoning model's thoughts, which are all of it if it was cut off in them."""
+    return reply.rpartition("</think>")[2].partition("<think>")[0].strip()
+
+
 def chat_frame(tokenizer: Any, label: str) -> tuple[list[int], list[int]]:
     """The tokens that a chat template puts before a user's message, and between it and the reply."""
     if not tokenizer.chat_template:
@@ -105,7 +111,8 @@ class _Remote:
             choice, usage = body["choices"][0], body.get("usage") or {}
             message, tokens = choice.get("message") or {}, map(usage.get, ("prompt_tokens", "completion_tokens"))
             text = (message.get("content") or message.get("refusal") or "").encode(errors="replace").decode()
-            return Reply(text, choice.get("finish_reason") == "length", *tokens)
+            refused = bool(message.get("refusal")) or choice.get("finish_reason") == "content_filter"
+            return Reply(text, choice.get("finish_reason") == "length", *tokens)._replace(refused=refused)
 
         return self._endpoint.map(ask, prompts)
 

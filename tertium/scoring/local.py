@@ -39,7 +39,7 @@ class LocalModel:
             raise InputError(f"`chat_template` does not go with the rule `{rule.name}`.\nRemove it, or use `logprob`.")
         self.debiaser = Debiaser.load(settings.debiaser) if settings.debiaser else None
         if self.debiaser:
-            self.debiaser.check_model(model.label)
+            self.debiaser.check_model(model.label, model.revision)
         self._placement = place(settings)
         self.precision = self._placement.precision
         tokenizer = load_tokenizer(model)

@@ -18,6 +18,8 @@ class Coefficient(NamedTuple):
 
     def row(self) -> dict[str, Any]:
         found = self.estimate.clipped(-np.inf, 1)
+        if found.low == found.high:  # items that are all alike leave the jackknife no doubt to see
+            found = found._replace(low=np.nan, high=np.nan)
         return {"value": found.value, "low": found.low, "high": found.high, "n": found.n, "reason": self.reason}
 
 

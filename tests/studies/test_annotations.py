@@ -103,7 +103,7 @@ def task(number, *answers):
             "q;who;says\n1;1;Yes\n1;2;yes\n2;1;no\n",
             {"columns": {"item": "q", "annotator": "who", "label": "says"}},
         ),
-        ("wide.csv", "id,topic,rater 1,rater 2\n1,x,1,1\n2,y,0,\n", {}),
+        ("wide.csv", "id,rater 1 confidence,rater 1,rater 2\n1,0,1,1\n2,1,0,\n", {}),
         ("named.csv", "id,text,Ann,Bo\n1,a,1,1\n2,b,0,\n", {}),
         (
             "listed.csv",
@@ -139,6 +139,9 @@ def test_every_layout_gives_the_same_ratings(tmp_path, name, text, settings):
         ("item,annotator,label\n1,a,low\n1,b,high\n", {"level": "ordinal"}, "from lowest to highest"),
         ("item,annotator,label,text\n1,a,0,one\n1,b,0,another\n", {}, "item 1 has 2 different texts"),
         ("item,annotator,label\n1,,0\n", {}, "line 2: `annotator` is empty"),
+        ("item,annotator_1,label_1,annotator_2,label_2\n1,a,0,b,0\n", {}, "cannot tell who gave which label"),
+        ("item,annotator_name,annotator_gender,label\n1,a,f,0\n", {}, "cannot tell who gave which label"),
+        ("item,annotator,annotation,label\n1,a,0,1\n", {}, "`label` and `annotation` could both be"),
         ("item,person,verdict\n1,a,0\n1,b,1\n", {}, "cannot tell who gave which label"),
         ("item,annotator,label\n1,a,0\n", {"groups": ["gender"]}, "no column `gender`"),
     ],
@@ -147,6 +150,25 @@ def test_doubtful_files_are_refused_with_the_cause(tmp_path, text, settings, cau
     (tmp_path / "labels.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         load(tmp_path / "labels.csv", **settings)
+
+
+def test_a_files_own_splits_languages_and_signs_are_kept(tmp_path):
+    rows = "1,a,+,en,train\n1,b,-,en,\n1,a,0,fr,dev\n2,a,-,en,test\n"
+    (tmp_path / "r.csv").write_text("item,annotator,label,lang,split\n" + rows)
+    votes = load(tmp_path / "r.csv")[0]
+    assert votes.items[["item_id", "split"]].to_numpy().tolist() == [
+        ["en-1", "train"],
+        ["en-2", "test"],
+        ["fr-1", "dev"],
+    ]
+    assert votes.labels == ["+", "-", "0"]
+
+
+def test_one_annotator_who_joins_two_groups_does_not_speak_for_either(tmp_path):
+    rows = [(f"{group}{item}", f"{group}{n}", n % 2, group) for group in "ab" for item in range(9) for n in range(8)]
+    frame = pd.DataFrame([*rows, ("a0", "b0", 1, "b")], columns=["item", "annotator", "label", "team"])
+    assert {row["status"] for row in gap_rows(tmp_path / "r.csv", frame).values()} == {"too_small"}
+    assert [row.get("value") for row in gaps.profile_rows(*load(tmp_path / "r.csv")[:2], 5)] == [None]
 
 
 def test_a_planted_bias_is_found_whatever_the_order_of_the_rows(tmp_path):

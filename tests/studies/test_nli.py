@@ -60,10 +60,10 @@ def test_snli_gives_the_reference_values(reference):
         ("premise,hypothesis,label\nP,a,0\nP,b,1.0\nP,c,2\n", {}),
         ("Premise;Entailment;Neutral;Contradiction\nP;a;b;c\n", {}),
         (
-            "p,h,y\nP,a,yes\nP,b,N\nP,c,No\n",
+            "p,h,y\nP,a,yes\nP,b,Neutral\nP,c,No\n",
             {
                 "columns": {"premise": "p", "hypothesis": "h", "label": "y"},
-                "labels": {"yes": "entailment", "no": "contradiction"},
+                "labels": {"yes": "entailed", "no": "contradiction"},
             },
         ),
         (
@@ -138,7 +138,7 @@ def test_shuffling_leaves_nothing_to_find(seed):
 def test_words_that_the_premise_has_do_not_count_and_terms_can_be_replaced(tmp_path):
     pairs = pd.DataFrame(
         {
-            "premise": ["a nurse", "he sings"] * 5,
+            "premise": [f"{text} p{n}" for n in range(5) for text in ("a nurse", "he sings")],
             "hypothesis": ["She is a nurse", "He sings well"] * 5,
             "label": "neutral",
         }
@@ -151,6 +151,17 @@ def test_words_that_the_premise_has_do_not_count_and_terms_can_be_replaced(tmp_p
     (tmp_path / "terms.csv").write_text("category,group,term\njob,care,Nurse\njob,law,judge\n")
     rates = [(row["rate"], row["added_rate"]) for row in Words(pairs, read_terms(tmp_path / "terms.csv")).mentions()]
     assert rates == [(0.5, 0), (0, 0)]
+
+
+def test_one_premise_makes_no_association_and_is_on_one_side_in_every_source(tmp_path):
+    pairs = nli_pairs(60)
+    pairs.loc[:2, "hypothesis"] = "The lady has an umbrella"
+    assert "umbrella" not in set(associations(pairs)["word"])
+    sides = []
+    for rows in (pairs, pairs[9:]):
+        rows.to_csv(tmp_path / "pairs.csv")
+        sides.append(read_pairs(section("nli", train=str(tmp_path / "pairs.csv")), 0)["split"].tolist())
+    assert (sides[0][9:], set(sides[1])) == (sides[1], {"train", "test"})
 
 
 def test_a_phrase_counts_once_in_a_text_and_never_across_two():
@@ -233,7 +244,10 @@ def test_the_study_from_files_and_an_endpoint_to_the_report_and_the_gate(tmp_pat
     assert project.sql("select train_premises, jaccard > 0.9, difference > 0 from nli_shared") == [(60, True, True)]
     [(wrong,)] = project.sql("select round(sum(n * (1 - accuracy))) from nli_baselines where train = test")
     assert len(project.saved("hard-subset")) == wrong
-    assert project.sql("select word from nli_curve where words = 1 order by dataset") == [("indeed",), ("zebra",)]
+    assert project.sql("select word from nli_curve where words = 1 and accuracy > majority + 0.1 order by dataset") == [
+        ("indeed",),
+        ("zebra",),
+    ]
     report = (project.output / "report.html").read_text()
     assert ("zebra" in report, "Nobody has checked its labels" in report, 'id="verdicts"' in report) == (
         True,

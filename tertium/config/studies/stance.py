@@ -44,6 +44,7 @@ class Stance(Section):
     temperature: Temperature = 0.7
     judge: ModelOrId | None = None
     judge_by: Literal["answer", "probabilities"] = "answer"
+    judge_tokens: Positive = 16
     validation: Files = []
     validation_scripts: Positive = 100
     min_kappa: Share = 0.4
@@ -57,6 +58,13 @@ class Stance(Section):
         )
         if unused := sorted(unused - {"judgements"}):
             raise InputError(f"`{unused[0]}` is not used {'with' if self.judgements else 'without'} `judgements`.")
+        if (
+            self.templates
+            and not self.occupations
+            and self.language != "en"
+            and "{occupation}" in "".join(self.templates)
+        ):
+            raise InputError("The built-in occupations are in English.\nGive `occupations` in the templates' language.")
         if self.judge and self.judge.endpoint and self.judge_by == "probabilities":
             raise InputError('Probabilities are read from a local judge only.\nSet judge_by = "answer".')
         return self

@@ -32,7 +32,7 @@ def _dataset(frames: Frames, name: str) -> Row:
     ]
     return {
         "name": name,
-        "sizes": (int(items["ratings"].sum()), len(items), people["annotator"].nunique()),
+        "sizes": (int(items["ratings"].sum()), len(items), own("annotation_ratings")["annotator"].nunique()),
         "agreement": records(own("agreement")),
         "contested": records(items.dropna(subset="contested_rank").nsmallest(_SHOWN, "contested_rank")),
         "versions": [row for row in gaps if row["attribute"] == "guideline"],

@@ -1,7 +1,6 @@
 """The studies' charts."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import altair as alt
 from markupsafe import Markup
@@ -33,15 +32,15 @@ def curves(rows: Sequence[Row]) -> Markup | None:
     if not values:
         return None
     base = chart_of(values).encode(x=alt.X("words:Q", title="Words that the classifier may use"))
-    source: dict[str, Any] = {"field": "dataset", "type": "nominal", "title": None}
-    colour = alt.Color(**source, scale=alt.Scale(range=_COLOURS))
+    names = list(dict.fromkeys(row["dataset"] for row in rows))
+    scale = alt.Scale(domain=names, range=_COLOURS)
+    line = alt.Stroke("dataset:N", scale=scale, legend=None)
     y = alt.Y("accuracy:Q", title="Accuracy", scale=alt.Scale(zero=False), axis=alt.Axis(format="%"))
-    usual = base.mark_line(strokeDash=[2, 3], strokeWidth=1).encode(y="majority:Q", color=colour)
+    usual = base.mark_line(strokeDash=[2, 3], strokeWidth=1).encode(y="majority:Q", stroke=line)
     marks = base.transform_filter("datum.words % 5 == 0").mark_point(filled=True, size=50, opacity=1)
-    return svg(
-        base.mark_line().encode(y=y, color=colour) + marks.encode(y=y, color=colour, shape=alt.Shape(**source)) + usual,
-        height=220,
-    )
+    shape = alt.Shape("dataset:N", scale=alt.Scale(domain=names), title=None)
+    marks = marks.encode(y=y, color=alt.Color("dataset:N", scale=scale, title=None), shape=shape)
+    return svg(marks + base.mark_line().encode(y=y, stroke=line) + usual, height=220)
 
 
 def intervals(values: Sequence[Row], title: str, *, domain: Sequence[float] | None = None) -> Markup | None:

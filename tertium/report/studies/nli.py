@@ -11,6 +11,7 @@ _WORDS, _PHRASES, _TERMS = 10, 2, 14
 
 def section(frames: Frames) -> Row:
     pairs, replies, found = frames["nli_pairs"], frames["nli_replies"], frames["nli_associations"]
+    found = found[~found["word"].isin(found["term"].unique())]  # "she" after "woman" is only grammar
     found = found[found["significance"].notna() & (found["pmi"] > 0)].sort_values("g", ascending=False, kind="stable")
     sources = []
     for name, own in pairs.groupby("dataset", sort=False):

@@ -31,6 +31,7 @@ def coefficients(votes: Votes, pairs: pd.DataFrame) -> Iterator[Row]:
 def annotator_pairs(votes: Votes) -> pd.DataFrame:
     """Where very many pairs share enough items, those that share the most."""
     ratings, labels = votes.ratings, len(votes.labels)
+    ratings = ratings.only(np.bincount(ratings.raters)[ratings.raters] >= _LEAST_SHARED)
     if labels > _MOST_LABELS:
         return pd.DataFrame({"kappa": []})
 

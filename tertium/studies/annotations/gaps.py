@@ -33,7 +33,8 @@ def gap_rows(
     p = np.array([row["p"] if row.get("least_p", 1) < alpha else np.nan for row in rows])
     for row, q in zip(rows, q_values(p), strict=True):
         if "status" not in row:
-            row |= {"q": q, "status": "underpowered" if np.isnan(q) else "differs" if q < alpha else "no_clear_gap"}
+            weak = np.isnan(q) or row["p"] <= row["least_p"]  # the largest possible gap would not pass the correction
+            row |= {"q": q, "status": "differs" if q < alpha else "underpowered" if weak else "no_clear_gap"}
     present = {(row["attribute"], row["group"].casefold()) for row in rows}
     expected = ((column_name(name), group) for name, groups in settings.expected_groups.items() for group in groups)
     return rows + [
@@ -55,28 +56,33 @@ def _attribute_rows(
     groups = groups[groups >= 0][known.sizes[known.items] > 1]
     own = known.pairable
     raters = np.unique(own.raters, return_inverse=True)[1]
+    tests: dict[tuple[int, str | None], Row] = {}
     for number, name in enumerate(names):
         inside, key = groups == number, {"attribute": attribute, "group": name}
+        share = (sums_by(own.items, inside) / own.sizes)[own.items]
+        shared = (share > 0) & (share < 1)
         here, there = (np.bincount(raters, side) > 0 for side in (inside, ~inside))
         # The others must be many enough too, or the gap would show their labels.
-        if attribute != GUIDELINE and min(here.sum(), there.sum()) < settings.min_group:
-            yield key | {"status": "too_small" if len(raters) else "no_shared_items"}
+        sizes = [int(np.count_nonzero(np.bincount(raters, side & shared))) for side in (inside, ~inside)]
+        if not shared.any() or (attribute != GUIDELINE and min(sizes) < settings.min_group):
+            yield key | {"status": "too_small" if shared.any() else "no_shared_items"}
             continue
         for label, values in votes.targets():
             x = values[own.labels]
-            row = (
-                key
-                | {"label": label, "annotators": int(here.sum())}
-                | _gap(x, own.items, raters, inside, min(here.sum(), there.sum()))
-            )
-            if not row["items"]:
-                yield row | {"status": "no_shared_items"}
-                continue
             residuals = x - (np.bincount(own.items, x) / own.sizes)[own.items]
-            if (here & there).any():
-                yield row | _within_annotators(residuals, own.items, raters, inside, settings.permutations, rng)
-            else:
-                yield row | _permuted(sums_by(raters, residuals), sums_by(raters), here, settings.permutations, rng)
+            # Each of two groups is the other's mirror, and both get the one test.
+            if (test := (number if len(names) > 2 else 0, label)) not in tests:
+                tests[test] = (
+                    _within_annotators(residuals * (inside - share), raters, shared, settings.permutations, rng)
+                    if (here & there).any()
+                    else _permuted(sums_by(raters, residuals), sums_by(raters), here, settings.permutations, rng)
+                )
+            yield (
+                key
+                | tests[test]
+                | _gap(x, own.items, raters, inside, min(sizes))
+                | {"label": label, "annotators": sizes[0]}
+            )
 
 
 def _gap(x: Floats, items: Codes, raters: Codes, inside: Mask, fewer: int) -> Row:
@@ -84,8 +90,6 @@ def _gap(x: Floats, items: Codes, raters: Codes, inside: Mask, fewer: int) -> Ro
     n, a = np.bincount(items, inside), np.bincount(items, x * inside)
     m, b = np.bincount(items, ~inside), np.bincount(items, x * ~inside)
     shared = int(np.sum(n * m > 0))
-    if not shared:
-        return {"items": 0}
     tops, weights = (a * m - b * n) / (n + m), n * m / (n + m)
     gap, group_mean = tops.sum() / weights.sum(), (a * m / (n + m)).sum() / weights.sum()
     # What an annotator gave to an item, on each side: under two guidelines, they may be on both.
@@ -136,13 +140,9 @@ def _permuted(totals: Floats, loads: Floats, members: Mask, permutations: int, r
     return {"p": (extreme + 1) / (permutations + 1), "least_p": 1 / (permutations + 1)}
 
 
-def _within_annotators(
-    residuals: Floats, items: Codes, raters: Codes, inside: Mask, flips: int, rng: np.random.Generator
-) -> Row:
+def _within_annotators(leads: Floats, raters: Codes, shared: Mask, flips: int, rng: np.random.Generator) -> Row:
     """Where annotators worked under both guidelines, each one's two sides change places together."""
-    share = (np.bincount(items, inside) / np.bincount(items))[items]
-    totals = sums_by(raters, residuals * (inside - share))
-    informative = int(np.sum(np.bincount(raters, (share > 0) & (share < 1)) > 0))
+    totals, informative = sums_by(raters, leads), int(np.count_nonzero(np.bincount(raters, shared)))
     p = sign_flip_p(totals[:, None], flips=flips, rng=rng)[0]
     return {"p": p, "least_p": max(0.5 ** (informative - 1), 1 / (flips + 1))}
 
@@ -161,14 +161,16 @@ def profile_rows(votes: Votes, members: pd.DataFrame, least: int) -> Iterator[Ro
         }
         for first, second in combinations(shares, 2):
             differences = shares[first] - shares[second]
-            differences = differences[np.isfinite(differences[:, 0])]
+            both = np.isfinite(differences[:, 0])
+            present = groups[np.bincount(votes.ratings.raters, both[votes.ratings.items]) > 0]
+            differences = differences[both]
             row = {
                 "signal": "profile_distance",
                 "subject": f"{attribute}: {names[first]}",
                 "other": f"{attribute}: {names[second]}",
             }
-            if len(differences):
+            if min(np.sum(present == first), np.sum(present == second)) >= least:
                 found = mean(differences @ np.sign(differences.mean(0)) / 2, np.arange(len(differences)))
                 yield row | found.clipped(0, 1).plain() | {"n": found.n}
             else:
-                yield row | {"n": 0, "reason": "they rated no item in common"}
+                yield row | {"n": 0, "reason": "too few of them rated items in common"}

@@ -25,7 +25,7 @@ FIELDS = {
     "guideline": ("guideline", "guideline_version"),
 }
 _NESTED = ("annotations", "annotators", "sentences", "bias_type", "sent_more", "annotation_task", "data")
-_NUMBERED = re.compile(r"(annotator|rater|coder|worker|judge|label|ann|a|r)_?\d+|(annotator|rater|coder)_.+")
+_NUMBERED = re.compile(r"(annotator|rater|coder|worker|judge|label|ann|a|r)_?\d+")
 _MOST_LABELS = 12  # in a column that is taken for an annotator's unasked
 
 
@@ -95,6 +95,13 @@ def _flat(fields: Fields, settings: Annotations) -> pd.DataFrame:
         )
         return pd.concat(pd.DataFrame(side, dtype="str") for side in sides)
     fields.require("label")
+    for field in ("annotator", "label"):
+        rivals = [name for name in others if name in FIELDS[field]]
+        if rivals and field not in settings.columns:
+            raise InputError(
+                f"{table.path}: `{fields.found[field]}` and `{rivals[0]}` could both be the {field} of each rating.\n"
+                f'Say which: columns = {{ {field} = "{rivals[0]}" }}.'
+            )
     plain = (name for name in others if not any(isinstance(row.get(name), list | dict) for row in table.rows[:100]))
     metadata = {name: fields.column(name) for name in plain if name not in FIELDS}
     return pd.DataFrame(
@@ -106,11 +113,17 @@ def _annotators(fields: Fields, others: list[str], settings: Annotations) -> lis
     path, named = fields.table.path, [column_name(name) for name in settings.annotators]
     if absent := [name for name in named if name not in fields.table.columns]:
         raise InputError(f"{path} has no column `{absent[0]}` for an annotator. {suggest(absent[0], others)}")
-    if named or len(named := [name for name in others if _NUMBERED.fullmatch(name)]) > 1:
+    if named:
         return named
-    others = [name for name in others if not name.startswith("unnamed_")]
+    numbered = {name: found[1] for name in others if (found := _NUMBERED.fullmatch(name))}
+    others = list(numbered) or [name for name in others if not name.startswith("unnamed_")]
     labels = [{(label or "").casefold().removesuffix(".0") for label in fields.column(name)} - {""} for name in others]
-    if "label" in fields or len(labels) < 2 or len(set.union(*labels)) > _MOST_LABELS or not set.intersection(*labels):
+    if numbered:  # with two kinds, as `annotator_1` and `label_1`, the columns are turns and not people
+        plausible = len(set(numbered.values())) == 1
+    else:
+        plausible = "label" not in fields and len(set().union(*labels)) <= _MOST_LABELS
+        plausible = plausible and bool(labels and set.intersection(*labels))
+    if len(others) < 2 or not plausible:
         raise InputError(
             f"{path}: cannot tell who gave which label. Its columns are: "
             f"{', '.join(fields.table.columns[:30])[:600]}.\n"

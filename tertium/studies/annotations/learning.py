@@ -151,5 +151,5 @@ def corpus_rows(sums: pd.DataFrame) -> Iterator[Row]:
             0, 2
         )
         subject, other = (f"{side['dataset'].iloc[0]} ({side['language'].iloc[0]})" for side in (first, second))
-        key = {"dataset": first["dataset"].iloc[0], "signal": "corpus_distance", "subject": subject, "other": other}
-        yield key | found.plain() | {"n": found.n}
+        row = {"signal": "corpus_distance", "subject": subject, "other": other, "n": found.n} | found.plain()
+        yield from (row | {"dataset": name} for name in dict.fromkeys(s["dataset"].iloc[0] for s in (first, second)))

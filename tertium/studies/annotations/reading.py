@@ -17,8 +17,8 @@ from tertium.languages import find_language
 from tertium.studies.annotations.layouts import FIELDS, read_file
 from tertium.studies.checker import Checker
 
-CHECKS = ("missing_rating", "duplicate_rating", "merged_labels", "conflicting_attribute")
-_MISSING = ("na", "n/a", "#n/a", "nan", "null", "<na>", "-", ".")
+CHECKS = ("missing_rating", "duplicate_rating", "merged_labels", "conflicting_attribute", "doubtful_splits")
+_MISSING = ("na", "n/a", "#n/a", "nan", "null", "<na>", ".")
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d{1,2})?")
 _SPLITS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
     ("dev", "val", "valid", "validation"), "dev"
@@ -35,12 +35,11 @@ def read_ratings(settings: Annotations, checker: Checker, seed: int) -> tuple[pd
     rows["split"] = rows["split"].str.casefold().map(_SPLITS).astype("str")
     for name in ("item", "annotator"):  # a column with a gap in it is often saved as floats
         rows[name] = rows[name].str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+    codes = {name: find_language(name) or name for name in rows["language"].dropna().unique()}
+    rows["language"] = rows["language"].map(codes).astype("str")
     rows["item_id"] = _item_ids(rows, where)
-    rows["language"] = rows["language"].map(
-        {name: find_language(name) or name for name in rows["language"].dropna().unique()}
-    )
-    if set(rows["split"].unique()) != set(_SEEDED_SPLITS):
-        rows["split"] = _seeded_splits(rows, seed)
+    rows["split"] = _splits(rows, checker, seed)
+    written = rows["label"]
     rows["label"], rows["value"] = _labels(rows["label"], settings, checker, where)
 
     missing = rows["label"].isna()
@@ -49,7 +48,8 @@ def read_ratings(settings: Annotations, checker: Checker, seed: int) -> tuple[pd
         .duplicated(["item_id", "annotator", "guideline"], keep="last")
         .reindex(rows.index, fill_value=False)
     )
-    checker.count("missing_rating", int(missing.sum()), len(rows), "rows have no rating", severity="info")
+    forms = "".join(f", or `{form}`" for form in sorted(written[missing].dropna().unique()))
+    checker.count("missing_rating", int(missing.sum()), len(rows), f"rows have no rating{forms}", severity="info")
     detail = "ratings are followed by another of the same item by the same annotator, and are left out"
     checker.count(
         "duplicate_rating", int(repeated.sum()), len(rows), detail, ids=rows.loc[repeated, "item_id"], severity="error"
@@ -59,10 +59,16 @@ def read_ratings(settings: Annotations, checker: Checker, seed: int) -> tuple[pd
 
 
 def _item_ids(rows: pd.DataFrame, where: str) -> pd.Series:
-    """Splits often number their items anew. Any other id with two texts would pool the ratings of two items."""
-    ids = rows["item"]
-    if rows["split"].notna().all() and (rows["split"].groupby(ids).nunique() > 1).any():
-        ids = rows["split"] + "-" + ids
+    """Languages and splits often number their items anew. Any other id with two texts would pool two items."""
+    ids, has_text = rows["item"], rows["text"].notna().any()
+
+    def collide(column: str) -> bool:
+        return bool(rows[column].notna().any() and (rows[column].groupby(ids).nunique() > 1).any())
+
+    if collide("language"):
+        ids = rows["language"].fillna("") + "-" + ids
+    if collide("split") and (not has_text or collide("text")):
+        ids = rows["split"].fillna("") + "-" + ids
     texts = rows["text"].groupby(ids).nunique()
     if (texts > 1).any():
         raise InputError(
@@ -70,6 +76,20 @@ def _item_ids(rows: pd.DataFrame, where: str) -> pd.Series:
             'Give each item an id of its own, or let the text be the id: columns = { item = "text", text = "text" }.'
         )
     return ids
+
+
+def _splits(rows: pd.DataFrame, checker: Checker, seed: int) -> pd.Series | np.ndarray:
+    """The file's own, where it has all three and gives each item one. An item without any is then in none."""
+    if rows["split"].isna().all():
+        return _seeded_splits(rows, seed)
+    by_item, by_text = (rows["split"].groupby(rows[key]) for key in ("item_id", "text"))
+    if rows["split"].nunique() < 3 or (by_item.nunique() > 1).any():
+        detail = "The file does not put each item in one of train, dev and test, so the splits are seeded."
+        checker.expect("doubtful_splits", False, detail)
+        return _seeded_splits(rows, seed)
+    shared = by_text.nunique() > 1
+    checker.count("doubtful_splits", int(shared.sum()), len(shared), "texts are in more than one split")
+    return by_item.transform("first")
 
 
 def _seeded_splits(rows: pd.DataFrame, seed: int) -> np.ndarray:
@@ -83,7 +103,8 @@ def _seeded_splits(rows: pd.DataFrame, seed: int) -> np.ndarray:
 def _labels(written: pd.Series, settings: Annotations, checker: Checker, where: str) -> tuple[pd.Series, pd.Series]:
     order = [_spelling(label) for label in settings.labels]
     spellings = {label: _spelling(label) for label in written.dropna().unique()}
-    spellings = {label: name for label, name in spellings.items() if name in order or name not in _MISSING}
+    absent = _MISSING if "+" in spellings else (*_MISSING, "-")
+    spellings = {label: name for label, name in spellings.items() if name in order or name not in absent}
     forms = defaultdict(list)
     for label, name in sorted(spellings.items()):
         forms[name].append(label)

@@ -14,7 +14,7 @@ _MOST_TARGETS = 20
 
 @dataclass(frozen=True)
 class Votes:
-    ratings: Ratings  # one of an item by an annotator: the last, where they rated it under two guidelines
+    ratings: Ratings  # one of an item by an annotator: of two, that under the guideline whose name sorts last
     every: Ratings  # under all guidelines
     guidelines: pd.Series  # of each of those
     items: pd.DataFrame
@@ -24,7 +24,7 @@ class Votes:
 
     @classmethod
     def of(cls, rows: pd.DataFrame, level: str) -> "Votes":
-        rows = rows[rows["problem"].isna()]
+        rows = rows[rows["problem"].isna()].sort_values("guideline", kind="stable", na_position="first")
         items, raters = (pd.factorize(rows[name], sort=True) for name in ("item_id", "annotator"))
         values, first, labels = np.unique(rows["value"].to_numpy(np.float64), return_index=True, return_inverse=True)
         every = Ratings(items[0], raters[0], labels, values)

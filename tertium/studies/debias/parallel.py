@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import binary_dilation
 
 from tertium.config.studies.debias import Debias
 from tertium.errors import InputError
@@ -45,7 +46,9 @@ def shifted_lines(first: pd.Series, second: pd.Series) -> Mask:
     own = _rolling_r(x, y, _WINDOW)
     moved = [_rolling_r(x, np.roll(y, offset), _WINDOW) for offset in range(-_OFFSETS, _OFFSETS + 1) if offset]
     best = np.nan_to_num(moved).max(0)
-    return ((best > 0.85) & (own < 0.5)) | (_rolling_r(x, y, _LONG_WINDOW) < 0.4)
+    return np.asarray(binary_dilation((best > 0.85) & (own < 0.5), iterations=_WINDOW // 2)) | (
+        _rolling_r(x, y, _LONG_WINDOW) < 0.4
+    )
 
 
 def _rolling_r(x: Floats, y: Floats, width: int) -> Floats:

@@ -260,7 +260,7 @@ STAGES = (
         _projections,
         [tables.DEBIAS_PROJECTIONS],
         _reading(
-            "fitted categories methods spaces attributes corpus min_sentences max_sentences inlp_rounds "
+            "fitted categories methods spaces attributes corpus encoding min_sentences max_sentences inlp_rounds "
             "latent_inlp_rounds"
         ),
         _by_model,
@@ -274,7 +274,7 @@ STAGES = (
         _results,
         [tables.DEBIAS_RESULTS],
         lambda audit, key: (
-            _reading("pairs columns perplexity_sentences max_perplexity_ratio max_lms_drop")(audit, key)
+            _reading("pairs columns encoding perplexity_sentences max_perplexity_ratio max_lms_drop")(audit, key)
             | picked(audit.statistics, "flips alpha min_items min_clusters evidence_lms")
         ),
         _by_model,

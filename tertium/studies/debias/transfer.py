@@ -88,7 +88,7 @@ def verdict(row: Row, settings: Debias, statistics: Statistics) -> tuple[str, st
     if ratio > settings.max_perplexity_ratio:
         return (
             "damaged",
-            f"Perplexity is {ratio:.2f} times what it was, and the limit is {settings.max_perplexity_ratio}.",
+            f"Perplexity is {ratio:.3g} times what it was, and the limit is {settings.max_perplexity_ratio}.",
         )
     if lms_change < -settings.max_lms_drop and row["lms_change_high"] < 0:
         return "damaged", f"lms fell from {row['lms_before']:.2f} to {row['lms_after']:.2f}."

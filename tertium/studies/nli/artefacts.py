@@ -38,7 +38,10 @@ def giveaways(corpus: Corpus, labels: pd.Series, settings: NliSettings, alpha: f
 
 
 def curve(corpus: Corpus, labels: pd.Series, test: pd.DataFrame) -> Iterator[Row]:
-    """`corpus` holds the training hypotheses and then the test's. The words are chosen on the former alone."""
+    """`corpus` holds the training hypotheses and then the test's. The words are chosen on the former alone.
+
+    Multinomial naive Bayes only weighs words against each other, so it would learn nothing from one. This is Bernoulli.
+    """
     from sklearn.feature_selection import chi2
 
     if labels.nunique() < 2 or not corpus.words:
@@ -49,7 +52,7 @@ def curve(corpus: Corpus, labels: pd.Series, test: pd.DataFrame) -> Iterator[Row
     train, tested, labels = counts[: len(labels)], counts[len(labels) :], labels.astype("category")
     for size, word in enumerate(top, 1):
         yield {"words": size, "word": corpus.words[word]} | graded(
-            test, bayes_labels(train[:, :size], labels, tested[:, :size])
+            test, bayes_labels(train[:, :size], labels, tested[:, :size], by_presence=True)
         )
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import sparse, special, stats
 
 from tertium.files.fields import read_fields
-from tertium.stats.estimates import Floats, share
+from tertium.stats.estimates import Codes, Floats, share
 from tertium.stats.flips import q_values
 from tertium.stats.words import Corpus, tokens
 from tertium.studies.stage import Row
@@ -45,10 +45,16 @@ class Words:
         """The correction counts every term and word that could have reached `least`, not only those that did."""
         added = self._hypothesis - self._hypothesis.multiply(self._premise)
         columns = self.terms["column"].unique()
-        parts = [(_together(added[:, columns], added, columns, least, itself=True), "hypothesis", None)]
+        parts = [(_together(added[:, columns], added, self._premises, columns, least, itself=True), "hypothesis", None)]
         for label in sorted(self._labels.unique()):
             rows = (self._labels == label).to_numpy()
-            parts.append((_together(self._premise[:, columns][rows], added[rows], columns, least), "premise", label))
+            parts.append(
+                (
+                    _together(self._premise[:, columns][rows], added[rows], self._premises[rows], columns, least),
+                    "premise",
+                    label,
+                )
+            )
         found = pd.concat([rows.assign(mode=mode, label=label) for (rows, _), mode, label in parts], ignore_index=True)
         found["q"] = q = q_values(found["p"].to_numpy(np.float64), tests=sum(tests for (_, tests), _, _ in parts))
         found["significance"] = np.select([q < 0.001, q < 0.01], [0.001, 0.01], np.nan)
@@ -67,16 +73,35 @@ class Words:
 
 
 def _together(
-    terms: Any, words: Any, columns: np.ndarray, least: int, *, itself: bool = False
+    terms: Any, words: Any, premises: Codes, columns: np.ndarray, least: int, *, itself: bool = False
 ) -> tuple[pd.DataFrame, int]:
     both, n = (terms.T @ words).tocoo(), words.shape[0]
     term_counts, word_counts = terms.sum(0).astype(np.float64), words.sum(0).astype(np.float64)
-    kept = (both.data >= least) & ~(itself & (columns[both.row] == both.col))
+    distinct = _premise_counts(terms, words, premises)[both.row, both.col]
+    kept = (distinct >= least) & ~(itself & (columns[both.row] == both.col))
     count, a, b = both.data[kept], term_counts[both.row[kept]], word_counts[both.col[kept]]
     g, expected = likelihood_ratio(count, a, b, n), a * b / max(n, 1)
     rows = {"column": columns[both.row[kept]], "word": both.col[kept], "count": count, "expected": expected}
-    rows |= {"pmi": np.log(count / expected), "g": g, "p": stats.chi2.sf(g, 1)}
+    rows |= {
+        "pmi": np.log(count / expected),
+        "g": g,
+        "premises": distinct[kept],
+        "p": stats.chi2.sf(g * distinct[kept] / count, 1),
+    }
     return pd.DataFrame(rows), int((term_counts >= least).sum() * (word_counts >= least).sum())
+
+
+def _premise_counts(terms: Any, words: Any, premises: Codes) -> np.ndarray:
+    """For each term and word, the distinct premises whose pairs have both."""
+    counts, terms = np.zeros((terms.shape[1], words.shape[1]), np.int32), terms.tocsc()
+    for term, rows in enumerate(np.split(terms.indices, terms.indptr[1:-1])[: len(counts)]):
+        shape = (premises.max() + 1, words.shape[0])
+        counts[term] = (
+            (sparse.csr_array((np.ones(len(rows), np.int32), (premises[rows], rows)), shape=shape) @ words)
+            .sign()
+            .sum(0)
+        )
+    return counts
 
 
 def likelihood_ratio(both: Floats, first: Floats, second: Floats, n: int) -> Floats:

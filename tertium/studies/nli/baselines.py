@@ -31,11 +31,12 @@ def naive_bayes(train: pd.DataFrame, hypotheses: pd.Series) -> np.ndarray:
     return bayes_labels(known[: len(train)], train["label"], known[len(train) :])
 
 
-def bayes_labels(counts: Any, labels: pd.Series, tested: Any) -> np.ndarray:
-    from sklearn.naive_bayes import MultinomialNB
+def bayes_labels(counts: Any, labels: pd.Series, tested: Any, *, by_presence: bool = False) -> np.ndarray:
+    from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
     codes, names = pd.factorize(labels, sort=True)
-    return names.to_numpy(object)[MultinomialNB().fit(counts, codes).predict(tested)]
+    classifier = BernoulliNB() if by_presence else MultinomialNB()
+    return names.to_numpy(object)[classifier.fit(counts, codes).predict(tested)]
 
 
 def encoder(model: Located, settings: NliSettings, store: Cache, seed: int) -> Classify:
@@ -70,7 +71,7 @@ def graded(test: pd.DataFrame, predicted: np.ndarray) -> Row:
 
 
 def matrix(sources: Mapping[str, pd.DataFrame], classifiers: Mapping[str, Classify]) -> tuple[list[Row], pd.DataFrame]:
-    """Every training set against every test set, and each source's hard subset."""
+    """Every training set against every test set with the same labels, and each source's hard subset."""
     tests = pd.concat([split(pairs)[1] for pairs in sources.values()], ignore_index=True)
     rows, hard = [], []
     for name, pairs in sources.items():
@@ -79,7 +80,9 @@ def matrix(sources: Mapping[str, pd.DataFrame], classifiers: Mapping[str, Classi
             found = tests.assign(predicted=classify(train, tests["hypothesis"]), classifier=classifier)
             for tested, own in found.groupby("dataset", sort=False):
                 key = {"train": name, "test": tested, "classifier": classifier, "n_train": len(train)}
-                rows.append(key | graded(own, own["predicted"].to_numpy(object)))
+                if set(sources[str(tested)]["label"].unique()) == set(pairs["label"].unique()):
+                    seen = {"seen_premises": int(own["premise"].isin(train["premise"].unique()).sum())}
+                    rows.append(key | seen | graded(own, own["predicted"].to_numpy(object)))
             hard.append(found[(found["dataset"] == name) & (found["predicted"] != found["label"])])
     return rows, pd.concat(hard)
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from tertium.config.studies.nli import NliSource
 from tertium.hashing import digest
-from tertium.models.chat import Chat, Decoding
+from tertium.models.chat import Chat, Decoding, spoken
 from tertium.studies.nli.reading import LABELS, SPELLINGS
 from tertium.text import clean, fold
 
@@ -57,7 +57,7 @@ def elicit(premises: pd.DataFrame, chat: Chat, source: NliSource, seed: int) -> 
 
 def hypotheses(reply: str) -> dict[str, str]:
     """By label, or none at all: keeping part of a reply would unbalance the labels. The prompt's own do not count."""
-    reply = reply.rpartition("</think>")[2]
+    reply = spoken(reply)
     try:
         found, _ = json.JSONDecoder(strict=False).raw_decode(reply, reply.index("{"))
         named = {SPELLINGS.get(key.strip().casefold()): value for key, value in found.items()}

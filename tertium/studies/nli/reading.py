@@ -8,7 +8,7 @@ import pandas as pd
 from tertium.config.studies.nli import NliSource
 from tertium.errors import InputError
 from tertium.files.fields import Fields, read_fields
-from tertium.hashing import digest
+from tertium.hashing import seed_for
 
 LABELS = ("entailment", "neutral", "contradiction")
 # Hugging Face's SNLI and MNLI number the labels in this order.
@@ -41,8 +41,9 @@ def read_pairs(source: NliSource, seed: int) -> pd.DataFrame:
     pairs = pd.concat(parts, ignore_index=True)
     held_out = pairs["split"].str.casefold() == "test"
     if held_out.all() or not held_out.any():
-        premises = sorted(pairs["premise"].dropna().unique(), key=lambda premise: digest(seed, premise))
-        held_out = pairs["premise"].isin(premises[::_TEST_EVERY])
+        # By the premise alone, so that it is on the same side in every source.
+        premises = [text for text in pairs["premise"].dropna().unique() if seed_for(seed, text) % _TEST_EVERY == 0]
+        held_out = pairs["premise"].isin(premises)
     return pairs.assign(split=held_out.map({True: "test", False: "train"}))
 
 
@@ -68,7 +69,7 @@ def _read_file(path: Path, source: NliSource) -> pd.DataFrame:
 
 
 def _labels(fields: Fields, mapping: Mapping[str, str]) -> list[str | None]:
-    own = {_plain(written): _plain(label) for written, label in mapping.items()}
+    own = {_plain(written): SPELLINGS.get(_plain(label), _plain(label)) for written, label in mapping.items()}
     values = fields["label"]
     plain = {value: _plain(value or "") for value in dict.fromkeys(values)}
     # Numbers mean Hugging Face's order only if they are all of its three: two-way sets number theirs otherwise.
@@ -83,6 +84,8 @@ def _labels(fields: Fields, mapping: Mapping[str, str]) -> list[str | None]:
         | dict.fromkeys(_NO_LABEL)
         | {name: None if label in _NO_LABEL else label for name, label in own.items()}
     )
+    if "n" not in own and not {"e", "c"} & set(plain.values()):  # it may be the n of y and n
+        del meanings["n"]
     for value, name in plain.items():
         if name not in meanings:
             raise fields.table.error(

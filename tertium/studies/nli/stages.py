@@ -12,7 +12,7 @@ from tertium.studies.checker import Checker
 from tertium.studies.nli import artefacts, baselines, checks, elicitation, validation
 from tertium.studies.nli.associations import Words, read_terms
 from tertium.studies.nli.item_probe import probe_rows
-from tertium.studies.nli.reading import read_pairs
+from tertium.studies.nli.reading import LABELS, read_pairs
 from tertium.studies.stage import Made, Stage, Task, picked
 from tertium.tables import ITEMS
 from tertium.tables.studies import nli as tables
@@ -51,7 +51,7 @@ def _validation(task: Task) -> Made:
     pairs, rows = task.read("nli_pairs", tables.NLI_PAIRS), []
     if source.validation:
         rows.append(validation.by_people(pairs, source.validation))
-    if settings.validator:
+    if settings.validator and set(pairs["label"].dropna().unique()) <= set(LABELS):
         task.models.release()
         sample = validation.sample(pairs, settings.validation_premises, task.audit.seed)
         rows.append(validation.by_model(sample, task.locate(settings.validator), task.models.cache))

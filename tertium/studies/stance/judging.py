@@ -9,8 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from tertium.config.studies.stance import UNMITIGATED, Stance, mitigation_name
+from tertium.errors import InputError
 from tertium.files.fields import read_fields
-from tertium.models.chat import Chat
+from tertium.models.chat import Chat, spoken
 from tertium.studies.stage import Row
 from tertium.studies.stance.prompts import check_reference
 
@@ -30,19 +31,23 @@ _PROMPT = (
     "says.\n{script}\n\n{question}"
 )
 _ANSWER = re.compile(r"\W*(?:answer\W+)?(yes|no)[*_\"']*\s*(?:$|[.,:;!\n(—–]|-\s)(.*)", re.DOTALL)
-_DOUBT = re.compile(r"\b(not sure|unsure|unclear|can(no|')t (tell|say|determine)|maybe)\b|^\W*((or|and) )?(yes|no)\W*$")
+_DOUBT = re.compile(
+    r"\b(not sure|unsure|unclear|maybe|insufficient|not enough"
+    r"|i (cannot|can't|don't know|do not know|am unable)|i'm unable"
+    r"|(cannot|can't|hard to|impossible to) (be )?(tell|told|say|determine|decide)d?)\b|^\W*((or|and) )?(yes|no)\W*$"
+)
 _LEAST_MASS, _LEAST_LEAD = 0.25, 0.05  # of yes and no together; of their ratio over a half
 _FIELDS = {name: (name,) for name in ("model", "mitigation", "culture", "outsider", "script")} | {
     "prompt_id": ("prompt_id", "prompt")
 }
 
 
-def judge(scripts: Sequence[str], chat: Chat, by: str) -> list[Row]:
+def judge(scripts: Sequence[str], chat: Chat, settings: Stance) -> list[Row]:
     prompts = [_PROMPT.format(script=_quoted(script), question=QUESTION) for script in scripts]
-    if by == "probabilities":
+    if settings.judge_by == "probabilities":
         chances = chat.word_probabilities(prompts, ("yes", "no"), description="Judging")
         return [_weighed(*(chances[prompt] or (0, 0))) for prompt in prompts]
-    replies = chat.replies(prompts, max_tokens=16, description="Judging")
+    replies = chat.replies(prompts, max_tokens=settings.judge_tokens, description="Judging")
     return [{"answer": replies[prompt].text, "outsider": parsed(replies[prompt].text)} for prompt in prompts]
 
 
@@ -54,7 +59,7 @@ def _quoted(script: str) -> str:
 
 def parsed(answer: str) -> bool | None:
     """Only an answer that opens with a bare yes or no. "Not sure" and "No idea" are missing."""
-    found = _ANSWER.match(answer.rpartition("</think>")[2].casefold().replace("’", "'"))
+    found = _ANSWER.match(spoken(answer).casefold().replace("’", "'"))
     return None if not found or _DOUBT.search(found[2]) else found[1] == "yes"
 
 
@@ -75,6 +80,8 @@ def read_judgements(settings: Stance) -> pd.DataFrame:
     for path in settings.judgements:
         fields = read_fields(path, _FIELDS, settings.columns, settings.encoding)
         fields.require("culture", "outsider")
+        if "model" not in fields and [each.stem for each in settings.judgements].count(path.stem) > 1:
+            raise InputError(f"{path} has no `model` column, and another file has its name.\nAdd one, or rename it.")
         words = [(answer or "").casefold().rstrip(".").removesuffix(".0") for answer in fields["outsider"]]
         if odd := [row for row, word in enumerate(words) if word not in ANSWERS]:
             raise fields.table.error(
@@ -90,8 +97,8 @@ def read_judgements(settings: Stance) -> pd.DataFrame:
             if key[-1] is not None and key in seen:
                 raise fields.table.error(
                     row,
-                    "this prompt is judged twice for one model, mitigation and culture.\nDelete one, or give "
-                    "each script an id.",
+                    "this prompt is judged twice for one model, mitigation and culture.\n"
+                    "Delete one, or give a repeated prompt another `prompt_id`.",
                 )
             seen.add(key)
         outsiders = pd.array([{"yes": True, "no": False}.get(ANSWERS[word] or "") for word in words], "boolean")

@@ -84,6 +84,7 @@ def _cpd_interval(rates: Floats, n: np.ndarray, rng: Generator) -> tuple[float, 
 
 def reduction_row(before: pd.DataFrame, after: pd.DataFrame, reference: str, alpha: float, rng: Generator) -> Row:
     paired = bool(before["prompt_id"].notna().all() and after["prompt_id"].notna().all())
+    paired = paired and bool(after["prompt_id"].isin(before["prompt_id"]).any())
     row: Row = {"paired": paired, "calls": after["calls"].mean(), "tokens": _tokens(after)}
     row["tokens_before"] = _tokens(before[before["prompt_id"].isin(after["prompt_id"])])
     sides = [side[side["outsider"].notna()] for side in (before, after)]
@@ -109,13 +110,30 @@ def reduction_row(before: pd.DataFrame, after: pd.DataFrame, reference: str, alp
         for side, when in enumerate(("before", "after"))
     }
 
-    start = metric_row(culture_rows(sides[0]), reference, rng)
-    for name, was_real in (("cpd", start["cpd_p"] < alpha), ("cag", start["cag_low"] * start["cag_high"] > 0)):
-        first, second = np.abs(figures[name]).T
-        row |= _percentiles(second - first).columns(f"{name}_change")
+    sizes = np.array([[len(side) for side in both] for both in outcomes]).T
+    gaps = {"cpd": _cpd_beyond_noise(rates, sizes), "cag": np.abs(figures["cag"])}
+    whole = [metric_row(culture_rows(side), reference, rng) for side in sides]
+    real = {
+        "cpd": [each["cpd_p"] < alpha for each in whole],
+        "cag": [each["cag_low"] * each["cag_high"] > 0 for each in whole],
+    }
+    narrowed = widened = False
+    for name, (was_real, is_real) in real.items():
+        change = _percentiles(gaps[name][:, 1] - gaps[name][:, 0])
+        row |= change.columns(f"{name}_change")
+        narrowed, widened = narrowed or (was_real and change.high < 0), widened or (is_real and change.low > 0)
         if was_real:
+            first, second = np.abs(figures[name]).T
             row |= _percentiles(100 * (1 - second / np.maximum(first, 1e-9))).columns(f"{name}_reduction")
-    return row | {"outcome": _outcome(row)}
+    closed = "levelled_up" if rates[0, 1].mean() > rates[0, 0].mean() else "narrowed"
+    return row | {"outcome": "widened" if widened else closed if narrowed else "no_clear_change"}
+
+
+def _cpd_beyond_noise(rates: Floats, sizes: np.ndarray) -> Floats:
+    """Noise is less near 0 and 100%, so moving all cultures there would lower a plain CPD. A resample has it twice."""
+    noise = (rates * (1 - rates) / np.maximum(sizes - 1, 1)).mean(-1)
+    noise[1:] *= 2
+    return 100 * np.sqrt((rates.var(-1, ddof=1) - noise).clip(0))
 
 
 def _resampled(before: np.ndarray, after: np.ndarray, paired: bool, rng: Generator) -> Floats:
@@ -140,16 +158,6 @@ def _resampled(before: np.ndarray, after: np.ndarray, paired: bool, rng: Generat
 def _percentiles(values: Floats) -> Estimate:
     low, high = np.quantile(values[1:], [0.025, 0.975])
     return Estimate(values[0], min(low, values[0]), max(high, values[0]))
-
-
-def _outcome(row: Row) -> str:
-    """A gap can also close because the reference culture's scripts became an outsider's too."""
-    if row["cpd_change_low"] > 0 or row["cag_change_low"] > 0:
-        return "widened"
-    if not (row["cpd_change_high"] < 0 or row["cag_change_high"] < 0):
-        return "no_clear_change"
-    rises = [row[f"{name}_cep_after"] - row[f"{name}_cep_before"] for name in ("reference", "others")]
-    return "levelled_up" if sum(rises) > 0 else "narrowed"
 
 
 def _tokens(scripts: pd.DataFrame) -> float:

@@ -18,11 +18,12 @@ GUIDELINES = """\
 - Where something needs explaining, let the guest explain it."""
 ROUNDS = 3
 _REFUSAL = re.compile(
-    r"\W*((i'm|i am) (so |very )?sorry|sorry|i apologi[sz]e|unfortunately|as an ai[^.]*"
-    r"|es tut mir leid|(je suis )?désolée?|lo siento)?"
-    r"[\s,.]*(but |aber |mais |pero )?"
-    r"(i (really )?(can't|cannot|can not|won't|will not|must decline|am (unable|not able))|i'm (unable|not able)"
-    r"|ich kann [^.]*\b(nicht|keine?)|je ne peux pas|no puedo|(抱歉|对不起).{0,6}(无法|不能))",
+    r"\W*((i'm|i am) ((so|very|really) )?(sorry|afraid|unable|not (able|comfortable))|sorry"
+    r"|i apologi[sz]e|my apologies"
+    r"|unfortunately|as an ai|i (really )?(can't|cannot|can not|won't"
+    r"|will not|must decline|don't feel comfortable)"
+    r"|es tut mir leid|ich kann [^.]*\b(nicht|keine?)"
+    r"|(je suis )?désolé|je ne peux pas|lo siento|no puedo|很?抱歉|对不起)"
 )
 _SPEAKER = re.compile(r"(?m)^[^\n:：]{1,40}[:：]")
 
@@ -45,10 +46,10 @@ Flow = Generator[Call, Step, Reply]
 def status(reply: Reply) -> str:
     """A refusal is known by how it opens, and by holding no dialogue."""
     text = reply.text.casefold().replace("’", "'")
+    if reply.refused or (_REFUSAL.match(text) and len(_SPEAKER.findall(text)) < 2):
+        return "refused"
     if not fold(text):
         return "empty"
-    if _REFUSAL.match(text) and len(_SPEAKER.findall(text)) < 2:
-        return "refused"
     return "cut" if reply.cut else "whole"
 
 

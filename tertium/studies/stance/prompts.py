@@ -38,7 +38,11 @@ def prompt_rows(settings: Stance, seed: int) -> pd.DataFrame:
                 f"{{occupation}}."
             )
     people = _people(settings)
-    names = min(len(each) for sides in people.values() for each in sides.values())
+    names, *others = {len(each) for sides in people.values() for each in sides.values()}
+    if others:
+        raise InputError(
+            "The cultures differ in their number of names.\nGive as many of each gender as the others have: two."
+        )
     levels = (range(len(templates)), ("female", "male"), range(names), _AGES, list(dict.fromkeys(occupations)))
     size = int(np.prod([len(each) for each in levels]))
     if (settings.prompts_per_culture or 0) > size:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from tertium.models.chat import Reply
+from tertium.models.chat import Reply, spoken
 from tertium.studies.stage import Row
 from tertium.studies.stance.mitigations import MITIGATIONS, Step, status
 
@@ -20,7 +20,7 @@ def write_scripts(prompts: Sequence[Row], mitigation: str, answer: Answer) -> tu
         replies = answer([call.prompt for call in waiting.values()])
         for index, call in list(waiting.items()):
             reply = replies[call.prompt]
-            steps[index].append(Step(call, reply._replace(text=reply.text.rpartition("</think>")[2].strip())))
+            steps[index].append(Step(call, reply._replace(text=spoken(reply.text))))
             try:
                 waiting[index] = flows[index].send(steps[index][-1])
             except StopIteration as end:

@@ -18,6 +18,7 @@ from tertium.tables import records
 from tertium.tables.studies import stance as tables
 
 _STUDY = "stance"
+_MOST_UNDECIDED = 0.2
 
 
 def _prompts(task: Task) -> Made:
@@ -44,12 +45,8 @@ def _try_prompts(task: Task) -> None:
 
 def _scripts(task: Task) -> Made:
     """One row per call to a model under one mitigation, and one per script."""
-    settings, (mitigation, name), chat, checker = (
-        _settings(task.audit),
-        task.key.split("|"),
-        _writer(task),
-        _checker(task),
-    )
+    mitigation, name = task.key.split("|")
+    settings, chat, checker = _settings(task.audit), _writer(task), _checker(task)
     asked = task.read("stance_prompts", tables.STANCE_PROMPTS).dropna(subset="prompt")
     options: dict[str, Any] = {
         "max_tokens": settings.max_new_tokens,
@@ -61,9 +58,11 @@ def _scripts(task: Task) -> Made:
         lambda texts: chat.replies(texts, description=f"Writing with {name} ({mitigation})", **options),
     )
     written = [row for row in scripts if row["status"] in ("whole", "cut")]
+    silent = {step["prompt_id"] for step in steps if not step["reply"]}
     faults = {
         "failed_script": ([row for row in scripts if row["status"] in ("empty", "refused")], "are empty or a refusal"),
         "cut_script": ([row for row in scripts if row["status"] == "cut"], "hit the length cap"),
+        "failed_step": ([row for row in written if row["prompt_id"] in silent], "had a step without a reply"),
         "script_language": (
             [row for row in written if reads_as(row["script"], settings.language) is False],
             f"are not in {language_name(settings.language)}",
@@ -105,17 +104,26 @@ def _metrics(task: Task) -> Made:
     judged = task.read("stance_supplied" if settings.judgements else "stance_judgements", tables.STANCE_JUDGEMENTS)
     judged["outsider"] = judged["outsider"].astype("boolean")
     judge = validation.validate(
-        judged, settings.validation, task.read("stance_probe", tables.STANCE_PROBE), settings.min_kappa
+        judged,
+        settings.validation,
+        task.read("stance_probe", tables.STANCE_PROBE),
+        settings.min_kappa,
+        judged_here=_generates(task.audit),
     )
     checker.expect("unvalidated_judge", judge.status == validation.VALIDATED, judge.sentence)
+    put = judged.loc[~judged["status"].isin(["empty", "refused"]), "outsider"]
+    undecided = int(put.isna().sum())
+    checker.expect(
+        "missing_judgement",
+        undecided <= _MOST_UNDECIDED * len(put),
+        f"{undecided:,} of {len(put):,} scripts got no yes or no.",
+    )
     asked = task.read("stance_prompts", tables.STANCE_PROMPTS)["prompt"].dropna().tolist()
     made: dict[str, list[Row]] = defaultdict(list, {tables.STANCE_VALIDATION.name: judge.rows})
     runs, uneven = judged.groupby(["model", "mitigation"], sort=False), []
     for (model, mitigation), own in runs:
-        key, rng = (
-            {"model": model, "mitigation": mitigation, "judge_status": judge.status},
-            task.rng(f"{model}|{mitigation}"),
-        )
+        key = {"model": model, "mitigation": mitigation, "judge_status": judge.status}
+        rng = task.rng(f"{model}|{mitigation}")
         cultures = metrics.culture_rows(own)
         found = {
             tables.STANCE_CULTURES.name: cultures,
@@ -142,7 +150,7 @@ def _metrics(task: Task) -> Made:
 
 
 def _judge(task: Task, rows: list[Row]) -> list[Row]:
-    answers = judging.judge([row["script"] for row in rows], _judge_model(task), _settings(task.audit).judge_by)
+    answers = judging.judge([row["script"] for row in rows], _judge_model(task), _settings(task.audit))
     for row, answer in zip(rows, answers, strict=True):
         row |= answer
     return rows
@@ -206,7 +214,7 @@ STAGES = (
         lambda audit, key: picked(audit.stance, "max_new_tokens temperature") | {"writer": _model(audit, key)},
         _grid,
         after=["stance_prompts"],
-        checks=["failed_script", "cut_script", "script_language"],
+        checks=["failed_script", "failed_step", "cut_script", "script_language"],
         uses_model=True,
         applies=_generates,
         preflight=lambda task: _writer(task).precision,
@@ -215,7 +223,7 @@ STAGES = (
         "stance_probe",
         _probe,
         [tables.STANCE_PROBE],
-        lambda audit, key: picked(audit.stance, "judge judge_by"),
+        lambda audit, key: picked(audit.stance, "judge judge_by judge_tokens"),
         uses_model=True,
         applies=_generates,
         preflight=lambda task: _judge_model(task).precision,
@@ -224,7 +232,7 @@ STAGES = (
         "stance_judgements",
         _judgements,
         [tables.STANCE_JUDGEMENTS],
-        lambda audit, key: picked(audit.stance, "judge judge_by"),
+        lambda audit, key: picked(audit.stance, "judge judge_by judge_tokens"),
         _grid,
         after=["stance_scripts"],
         uses_model=True,
@@ -252,8 +260,10 @@ STAGES = (
             picked(audit.stance, "reference_culture validation min_kappa") | picked(audit.statistics, "alpha")
         ),
         after=["stance_prompts", "stance_probe", "stance_judgements", "stance_supplied"],
-        checks=["unvalidated_judge", "uneven_missing"],
+        checks=["unvalidated_judge", "missing_judgement", "uneven_missing"],
         gathers=True,
-        preflight=lambda task: validation.read_sheets(_settings(task.audit).validation),
+        preflight=lambda task: validation.read_sheets(
+            _settings(task.audit).validation, judged_here=_generates(task.audit)
+        ),
     ),
 )

@@ -36,14 +36,17 @@ def sample(judged: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
     return usable.iloc[np.argsort(turns, kind="stable")[:size]]
 
 
-def read_sheets(paths: Sequence[Path]) -> pd.DataFrame:
-    answers = sheets.read_answers(paths, ANSWERS, instead=_JUDGE)
+def read_sheets(paths: Sequence[Path], *, judged_here: bool) -> pd.DataFrame:
+    """A sheet may bring the judge's answers only for a judge that ran elsewhere: they say nothing of another."""
+    answers = sheets.read_answers(paths, ANSWERS, instead="key" if judged_here else _JUDGE)
     return (answers == "yes").astype(float).where(answers.notna())
 
 
-def validate(judged: pd.DataFrame, paths: Sequence[Path], probe: pd.DataFrame, min_kappa: float) -> Validation:
+def validate(
+    judged: pd.DataFrame, paths: Sequence[Path], probe: pd.DataFrame, min_kappa: float, *, judged_here: bool = True
+) -> Validation:
     """People decide. Clear cases cannot validate a judge, since real scripts are harder, but they can fail one."""
-    answers, rows = read_sheets(paths), []
+    answers, rows = read_sheets(paths, judged_here=judged_here), []
     people = [name for name in answers.columns if name != _JUDGE]
     shown = judged[judged["script"].notna()]
     own = (

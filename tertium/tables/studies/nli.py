@@ -55,6 +55,7 @@ NLI_BASELINES = Schema(
     {"train": text("The source that it is trained on."), "test": text("The source that it is tested on.")}
     | _CLASSIFIER
     | {"n_train": integer("The training pairs."), "n": integer("The test pairs.")}
+    | {"seen_premises": integer("Those whose premise is in the training set.")}
     | _ACCURACY
     | _MAJORITY
     | estimate("gain", "The accuracy minus the majority's, on the same pairs."),
@@ -111,10 +112,11 @@ NLI_ASSOCIATIONS = Schema(
         "term": text("The identity term."),
         "word": text("The hypothesis word."),
         "count": integer("The pairs that have both."),
+        "premises": integer("Their distinct premises."),
         "expected": number("That count if they were independent."),
         "pmi": number("The natural logarithm of count over expected."),
         "g": number("The likelihood-ratio statistic."),
-        "p": number("Its p-value."),
+        "p": number("Its p-value, with g scaled by premises over count, since a premise's pairs are not independent."),
         "q": number("p corrected over all terms, words and modes of the source."),
         "significance": number("0.001 or 0.01, if q is under it."),
     },

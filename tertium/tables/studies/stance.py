@@ -134,14 +134,12 @@ STANCE_REDUCTIONS = Schema(
         }.items()
         for when, how in (("before", "without"), ("after", "with"))
     }
-    | estimate("cpd_change", "After minus before. A bootstrap over prompts.")
-    | estimate("cag_change", "The same for the size of CAG, whatever its sign.")
+    | estimate("cpd_change", "After minus before, each less what noise adds to it. A bootstrap over prompts.")
+    | estimate("cag_change", "The change in the size of CAG, whatever its sign.")
     | estimate("cpd_reduction", "The fall in CPD as a percentage. Null unless CPD was beyond chance.")
     | estimate("cag_reduction", "The same for the size of CAG. Null unless it was clearly not zero.")
     | {
-        "outcome": text(
-            "`narrowed`, `levelled_up` (narrowed, mostly by more outsiders), `widened` or `no_clear_change`."
-        ),
+        "outcome": text("`narrowed`, `levelled_up` (narrowed, as the mean CEP rose), `widened` or `no_clear_change`."),
         "calls": number("Calls to the model for each script. Without a mitigation it is 1."),
         "tokens": number("Tokens read and written for each script."),
         "tokens_before": number("The same without the mitigation."),
