@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from tertium.errors import InputError
@@ -24,6 +25,7 @@ def read_delimited(text: str, path: Path, is_known: IsKnown) -> Table:
     start = next(line for i, (line, _) in enumerate(_loose_records(lines, separator)) if i == header_index)
 
     grid, padded = [], f"{separator} " in lines[start]
+    value = cache(lambda cell: unguard(clean(cell)) or None)  # most cells of a large table are repeats
     while start < len(lines):
         record = _record(lines, start, separator, width)
         if record is None:
@@ -34,12 +36,12 @@ def read_delimited(text: str, path: Path, is_known: IsKnown) -> Table:
         cells, used = record
         # Empty cells at the end are only padding, unless a comma in a sentence has pushed them there.
         pushed = len(cells) > width and not padded and any(cell.startswith(" ") for cell in cells[1:width])
-        if pushed or any(cell.strip() for cell in cells[width:]):
+        if len(cells) > width and (pushed or any(cell.strip() for cell in cells[width:])):
             raise InputError(
                 f"{path}, line {start + 1}: {len(cells)} cells, but the header has {width}.\n"
                 f"Put quotes around any text that contains {separator!r}, and double the quotes inside it."
             )
-        grid.append((f"line {start + 1}", [unguard(clean(cell)) or None for cell in cells[:width]]))
+        grid.append((f"line {start + 1}", list(map(value, cells[:width]))))
         start += used
     return table_from_grid(path, grid, is_known)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from tertium.errors import InputError, suggest
 from tertium.files.grid import Table, column_name
@@ -25,7 +26,7 @@ class Fields:
 
     def column(self, name: str) -> list[str | None]:
         values = [row.get(name) for row in self.table.rows]
-        if nested := {type(value) for value in values} - {str, type(None)}:
+        if nested := set(map(type, values)) - {str, type(None)}:
             row = next(index for index, value in enumerate(values) if type(value) in nested)
             raise self.table.error(row, f"`{name}` holds a list or an object.\nPut one value there.")
         return values
@@ -36,7 +37,7 @@ class Fields:
             raise self.table.error(
                 values.index(None), f"`{self.found[field]}` is empty.\nFill it in, or delete the row."
             )
-        return [value or "" for value in values]
+        return cast(list[str], values)
 
     def require(self, *fields: str) -> None:
         if missing := [field for field in fields if field not in self]:

@@ -67,8 +67,8 @@ def find_header(rows: Sequence[Sequence[str | None]], is_known: IsKnown) -> int:
 
 def table_from_grid(path: Path, grid: Sequence[tuple[str, Sequence[str | None]]], is_known: IsKnown) -> Table:
     """Name the cells after the first row, leaving out blank rows and repeats of the header."""
-    (header_place, header), body = grid[0], [(place, row) for place, row in grid[1:] if any(row)]
-    body = [(place, row) for place, row in body if list(row) != list(header)]
+    header_place, header = grid[0]
+    body = [line for line in grid[1:] if any(line[1]) and line[1] != header]
     names: dict[int, str] = {}
     for index, cell in enumerate(header):
         name = column_name(cell or "")
@@ -81,5 +81,11 @@ def table_from_grid(path: Path, grid: Sequence[tuple[str, Sequence[str | None]]]
             )
         if name or any(index < len(row) and row[index] for _, row in body):
             names[index] = name or f"unnamed_{len(names)}"
-    rows = [{name: row[i] if i < len(row) else None for i, name in names.items()} for _, row in body]
+    keys, width = list(names.values()), len(header)
+    rows = [
+        dict(zip(keys, row, strict=True))
+        if len(row) == len(keys) == width
+        else {name: row[i] if i < len(row) else None for i, name in names.items()}
+        for _, row in body
+    ]
     return Table(path, list(names.values()), rows, [place for place, _ in body])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from tertium.store.output import Output, Step
 from tertium.store.partition import Partition
 from tertium.tables.schema import Schema, to_pandas
 
+_SMALL_BYTES = 5_000_000
 Row = dict[str, Any]
 Rows = pd.DataFrame | Iterable[Mapping[str, Any]]
 
@@ -89,6 +91,11 @@ class Stage:
         for schema in others:
             partition.beside(schema, made.tables.get(schema.name, ()))
         return with_outcome(partition, made.outcome)
+
+
+def are_small(files: Iterable[Path | str]) -> bool:
+    """Whether a preflight may read these. A large file is read once, by its own stage."""
+    return sum(file.stat().st_size for file in files if isinstance(file, Path)) < _SMALL_BYTES
 
 
 def picked(section: Any, names: str) -> dict[str, Any]:

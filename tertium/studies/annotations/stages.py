@@ -12,7 +12,7 @@ from tertium.languages import language_name
 from tertium.studies.annotations import agreement, gaps, guidelines, learning, reading
 from tertium.studies.annotations.votes import Votes
 from tertium.studies.checker import Checker
-from tertium.studies.stage import Made, Stage, Task, picked
+from tertium.studies.stage import Made, Stage, Task, are_small, picked
 from tertium.tables.studies import annotations as tables
 
 _RELIABLE = 0.667  # Krippendorff's least alpha for tentative conclusions
@@ -75,8 +75,12 @@ def _gaps(task: Task) -> Made:
 def _ensemble(task: Task) -> Made:
     """The weak ensemble's soft labels and results, and where classifiers disagree."""
     settings, checker = _settings(task.audit, task.key), _checker(task)
-    if settings.ensemble.method == "off" or (votes := _votes(task)).items["text"].isna().all():
+    if (
+        settings.ensemble.method == "off"
+        or task.read("annotation_ratings", tables.ANNOTATION_RATINGS)["text"].isna().all()
+    ):
         return Made()
+    votes = _votes(task)
     obstacle, embedder = learning.obstacle(votes), task.models.embedder(task.audit.embedder)
     checker.expect("no_ensemble", not obstacle, obstacle or "")
     if obstacle:
@@ -90,6 +94,11 @@ def _corpora(task: Task) -> Made:
     """The distance between the mean embeddings of each two corpora."""
     sums = task.read("annotation_ensemble", tables.CORPUS_SUMS, side=True)
     return Made({tables.ANNOTATION_SIGNALS.name: learning.corpus_rows(sums)})
+
+
+def _try_ratings(task: Task) -> None:
+    if are_small((settings := _settings(task.audit, task.key)).path):
+        reading.read_ratings(settings, _checker(task), task.audit.seed)
 
 
 def _try_files(task: Task) -> None:
@@ -137,7 +146,7 @@ STAGES = (
         _reading("path labels columns annotators groups expected_groups encoding"),
         _by_dataset,
         checks=reading.CHECKS,
-        preflight=lambda task: reading.read_ratings(_settings(task.audit, task.key), _checker(task), task.audit.seed),
+        preflight=_try_ratings,
     ),
     Stage(
         "annotation_agreement",

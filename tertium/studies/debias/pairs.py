@@ -26,7 +26,10 @@ def read_pairs(settings: Debias, language: str) -> dict[str, list[Item]]:
             raise InputError(
                 f"{describe(files)} has no pairs of `{category}`. Its categories are: {present}.\nChange `categories`."
             )
-        found[category] = [_with_unrelated(item, own[index + 1 :] + own[:index]) for index, item in enumerate(own)]
+        # Every second pair, since each third text costs half as much again for every debiaser.
+        found[category] = [
+            item if n % 2 else _with_unrelated(item, own[n + 1 :] + own[:n]) for n, item in enumerate(own)
+        ]
     return found
 
 

@@ -13,7 +13,7 @@ from tertium.studies.nli import artefacts, baselines, checks, elicitation, valid
 from tertium.studies.nli.associations import Words, read_terms
 from tertium.studies.nli.item_probe import probe_rows
 from tertium.studies.nli.reading import LABELS, read_pairs
-from tertium.studies.stage import Made, Stage, Task, picked
+from tertium.studies.stage import Made, Stage, Task, are_small, picked
 from tertium.tables import ITEMS
 from tertium.tables.studies import nli as tables
 
@@ -41,7 +41,7 @@ def _try_pairs(task: Task) -> None:
     source = _source(task.audit, task.key)
     if source.model:
         _ = task.models.chat(task.locate(source.model)).precision
-    else:
+    elif are_small([*source.train, *source.test]):
         read_pairs(source, task.audit.seed)
 
 
