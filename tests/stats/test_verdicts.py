@@ -189,7 +189,7 @@ def test_subsets_breakdowns_and_models_against_each_other(many):
     tables = {
         name: table.query("dataset == 'one' and language == 'fr'")
         for name, table in many[1].items()
-        if "dataset" in table
+        if {"dataset", "language"} <= set(table)
     }
     assert tables["subset_comparisons"].query("model == 'a'").set_index("subset").n.to_dict() == {
         "usable": 300,
