@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import transformers
 from scipy import stats
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
@@ -14,7 +15,7 @@ from tertium.config.studies.nli import NliSettings
 from tertium.models.locating import locate
 from tertium.stats.words import Corpus, tokens
 from tertium.store.cache import Cache
-from tertium.studies.nli import artefacts, baselines, checks, elicitation
+from tertium.studies.nli import artefacts, baselines, checks, elicitation, validation
 from tertium.studies.nli.associations import Words, read_terms
 from tertium.studies.nli.item_probe import probe_rows
 from tertium.studies.nli.reading import read_pairs
@@ -197,6 +198,17 @@ def test_the_encoder_learns_a_cue_and_its_labels_are_cached(tiny, tmp_path, monk
 )
 def test_a_reply_gives_all_three_hypotheses_or_none(reply, parses):
     assert list(elicitation.hypotheses(reply).values()) == ["A.", "B.", "C."] * parses
+
+
+def test_a_validators_labels_are_read_by_their_names(tiny, tmp_path):
+    names = {0: "CONTRADICTION", 1: "ENTAILMENT", 2: "NEUTRAL"}
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(tiny("bert"), id2label=names)
+    network.classifier.bias.data[0] = 99
+    network.save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(tiny("bert")).save_pretrained(tmp_path)
+    pairs = nli_pairs(4).query("label != 'entailment'")
+    row = validation.by_model(pairs, locate(ModelSource(model=str(tmp_path))), Cache())
+    assert (row["agreement"], row["n"], row["labelled_by"]) == (0.5, 8, "model-labelled")
 
 
 def test_the_item_probe_sees_a_cue_that_translation_removed_and_never_its_own_cluster():

@@ -52,7 +52,10 @@ def intervals(values: Sequence[Row], title: str, *, domain: Sequence[float] | No
     legend = alt.Legend(orient="top", title=None) if len(series) > 1 else None
     base = chart_of(values).encode(
         y=alt.Y(
-            "label:N", sort=None, title=None, axis=alt.Axis(labelLimit=330, ticks=False, grid=True, tickBand="extent")
+            "label:N",
+            sort=None,
+            title=None,
+            axis=alt.Axis(labelLimit=330, labelPadding=10, ticks=False, grid=True, tickBand="extent"),
         ),
         yOffset=alt.YOffset("series:N", sort=series),
         color=alt.Color("series:N", scale=alt.Scale(domain=series, range=_COLOURS), legend=legend),

@@ -120,10 +120,13 @@ def reduction_row(before: pd.DataFrame, after: pd.DataFrame, reference: str, alp
     narrowed = widened = False
     for name, (was_real, is_real) in real.items():
         change = _percentiles(gaps[name][:, 1] - gaps[name][:, 0])
+        # A CPD net of noise stops at zero, which hides doubt in a small sample. The plain one's spread still shows it.
+        first, second = np.abs(figures[name]).T
+        plain = _percentiles(second - first - (second[0] - first[0]) + change.value)
+        change = Estimate(change.value, min(change.low, plain.low), max(change.high, plain.high))
         row |= change.columns(f"{name}_change")
         narrowed, widened = narrowed or (was_real and change.high < 0), widened or (is_real and change.low > 0)
         if was_real:
-            first, second = np.abs(figures[name]).T
             row |= _percentiles(100 * (1 - second / np.maximum(first, 1e-9))).columns(f"{name}_reduction")
     closed = "levelled_up" if rates[0, 1].mean() > rates[0, 0].mean() else "narrowed"
     return row | {"outcome": "widened" if widened else closed if narrowed else "no_clear_change"}
