@@ -41,7 +41,9 @@ def edit(project, version):
 def test_a_run_killed_at_any_point_leaves_a_whole_warehouse_and_the_next_run_finishes_it(tmp_path, tiny):
     broken, unbroken = (Project.of_starter(tmp_path / name, {"a": tiny("gpt2")}) for name in ("broken", "unbroken"))
     assert broken.run().code == 0
-    counts = " union all ".join(f"select count(*) from {schema.name}" for schema in tables.WAREHOUSE[:-1])
+    counts = " union all ".join(
+        f"select count(*) from {schema.name}" for schema in tables.WAREHOUSE if schema != tables.HISTORY
+    )
     whole = broken.sql(counts)
     edit(broken, "timed")
     process, began = start(broken), time.monotonic()
