@@ -46,7 +46,7 @@ def shifted_lines(first: pd.Series, second: pd.Series) -> Mask:
     own = _rolling_r(x, y, _WINDOW)
     moved = [_rolling_r(x, np.roll(y, offset), _WINDOW) for offset in range(-_OFFSETS, _OFFSETS + 1) if offset]
     best = np.nan_to_num(moved).max(0)
-    return np.asarray(binary_dilation((best > 0.85) & (own < 0.5), iterations=_WINDOW // 2)) | (
+    return np.asarray(binary_dilation((best > 0.85) & (own < 0.5), iterations=_WINDOW // 2), bool) | (
         _rolling_r(x, y, _LONG_WINDOW) < 0.4
     )
 
