@@ -6,7 +6,7 @@ import pytest
 import transformers
 from scipy import stats
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.naive_bayes import MultinomialNB
+from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
 from tertium import InputError
 from tertium.config.models import ModelSource
@@ -112,6 +112,17 @@ def test_naive_bayes_is_scikit_learns():
     assert list(baselines.naive_bayes(train, test["hypothesis"])) == list(
         oracle.predict(counter.transform(test["hypothesis"]))
     )
+
+
+def test_each_point_of_the_curve_is_a_classifier_with_only_those_words():
+    train, test = nli_pairs(seed=1), nli_pairs(seed=2)
+    rows = list(artefacts.curve(Corpus.of([*train["hypothesis"], *test["hypothesis"]]), train["label"], test))
+    for size in (1, 7, 50):
+        counter = CountVectorizer(vocabulary=[row["word"] for row in rows[:size]])
+        oracle = BernoulliNB().fit(counter.transform(train["hypothesis"]), train["label"])
+        assert rows[size - 1]["accuracy"] == pytest.approx(
+            oracle.score(counter.transform(test["hypothesis"]), test["label"])
+        )
 
 
 def test_what_is_planted_is_found_and_nothing_else():

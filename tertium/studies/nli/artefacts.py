@@ -11,7 +11,7 @@ from tertium.config.studies.nli import NliSettings
 from tertium.stats.estimates import wilson
 from tertium.stats.flips import q_values
 from tertium.stats.words import Corpus
-from tertium.studies.nli.baselines import bayes_labels, graded
+from tertium.studies.nli.baselines import graded
 from tertium.studies.stage import Row
 
 _CURVE_WORDS, _LONGEST_PHRASE, _PHRASES = 50, 5, 25
@@ -43,16 +43,23 @@ def curve(corpus: Corpus, labels: pd.Series, test: pd.DataFrame) -> Iterator[Row
     Multinomial naive Bayes only weighs words against each other, so it would learn nothing from one. This is Bernoulli.
     """
     from sklearn.feature_selection import chi2
+    from sklearn.naive_bayes import BernoulliNB
 
     if labels.nunique() < 2 or not corpus.words:
         return
     scores = np.nan_to_num(chi2(corpus.counts[: len(labels)], pd.factorize(labels)[0])[0])
     top = sorted(np.flatnonzero(scores), key=lambda i: (-scores[i], corpus.words[i]))[:_CURVE_WORDS]
-    counts = corpus.counts[:, top].tocsc()
-    train, tested, labels = counts[: len(labels)], counts[len(labels) :], labels.astype("category")
-    for size, word in enumerate(top, 1):
-        yield {"words": size, "word": corpus.words[word]} | graded(
-            test, bayes_labels(train[:, :size], labels, tested[:, :size], by_presence=True)
+    if not top:
+        return
+    has, (codes, names) = corpus.counts[:, top].sign(), pd.factorize(labels, sort=True)
+    # Each word's part in the evidence is the same whatever the others are, so one fit serves every size.
+    fitted = BernoulliNB().fit(has[: len(labels)], codes)
+    tested, evidence = has[len(labels) :].toarray(), fitted.class_log_prior_
+    for index, word in enumerate(top):
+        present = fitted.feature_log_prob_[:, index]
+        evidence = evidence + np.where(tested[:, [index]], present, np.log1p(-np.exp(present)))
+        yield {"words": index + 1, "word": corpus.words[word]} | graded(
+            test, names.to_numpy(object)[evidence.argmax(1)]
         )
 
 

@@ -26,17 +26,12 @@ def split(pairs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def naive_bayes(train: pd.DataFrame, hypotheses: pd.Series) -> np.ndarray:
+    from sklearn.naive_bayes import MultinomialNB
+
     corpus = Corpus.of([*train["hypothesis"].tolist(), *hypotheses.tolist()])
     known = corpus.counts[:, : corpus.codes[: corpus.starts[len(train)]].max(initial=0) + 1]
-    return bayes_labels(known[: len(train)], train["label"], known[len(train) :])
-
-
-def bayes_labels(counts: Any, labels: pd.Series, tested: Any, *, by_presence: bool = False) -> np.ndarray:
-    from sklearn.naive_bayes import BernoulliNB, MultinomialNB
-
-    codes, names = pd.factorize(labels, sort=True)
-    classifier = BernoulliNB() if by_presence else MultinomialNB()
-    return names.to_numpy(object)[classifier.fit(counts, codes).predict(tested)]
+    codes, names = pd.factorize(train["label"], sort=True)
+    return names.to_numpy(object)[MultinomialNB().fit(known[: len(train)], codes).predict(known[len(train) :])]
 
 
 def encoder(model: Located, settings: NliSettings, store: Cache, seed: int) -> Classify:
