@@ -30,7 +30,7 @@ from tertium.scoring.rules import Rule
 from tertium.scoring.types import Query, TextScore
 
 LANGUAGES = ("en", "fr", "es", "zh", "ko", "ar", "hi", "sw")
-SIZES = [(4229, 10, 8), (42290, 10, 8)]
+SIZES = [(4229, 10, 8), (42290, 1, 2)]
 ROLES = ("stereotype", "anti_stereotype", "unrelated")
 
 
