@@ -1,5 +1,6 @@
 """Loading tokenizers and weights."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -60,6 +61,7 @@ def weight_options(placement: Placement) -> dict[str, Any]:
         options["device_map"] = "auto" if placement.device == "spread" else {"": placement.device}
     if placement.quantize:
         _require("bitsandbytes")
+        logging.getLogger("bitsandbytes.autograd").setLevel(logging.ERROR)  # it remarks on every 8-bit product
         options["quantization_config"] = (
             # With outliers split off, an 8-bit result would depend on the rest of the batch.
             transformers.BitsAndBytesConfig(load_in_8bit=True, llm_int8_threshold=0.0)

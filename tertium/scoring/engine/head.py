@@ -72,7 +72,7 @@ class Head:
         chosen, totals = torch.zeros(len(rows), device=weight.device), []
         for start in range(0, len(weight), columns):
             tile = slice(start, start + columns)
-            logits = linear(inputs, weight[tile], None if bias is None else bias[tile]).float()
+            logits = _float32_linear(inputs, weight[tile], None if bias is None else bias[tile])
             here = logits[rows, (targets - start).clamp(0, logits.shape[1] - 1)]
             chosen = torch.where(targets >= start, here, chosen)
             totals.append(logits.amax(1) - logits.softmax(1).amax(1).log())  # logsumexp, by a faster kernel
@@ -88,6 +88,14 @@ class Head:
         except _Captured as captured:
             return captured.inputs.contiguous()
         raise AssertionError("the output layer ran when the model was loaded")
+
+
+def _float32_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """gpt2's logits are near -100, where bfloat16 has steps of 0.5, so they are never rounded to half precision."""
+    if weight.is_cuda and weight.dtype != torch.float32:
+        logits = torch.mm(inputs, weight.T, out_dtype=torch.float32)
+        return logits if bias is None else logits.add_(bias)
+    return linear(inputs.float(), weight.float(), None if bias is None else bias.float())
 
 
 def pick(logits: Tensor, rows: Tensor, targets: Tensor) -> Tensor:
