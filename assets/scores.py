@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from tertium.audit import checking
+from tertium.audit import scoring
 from tertium.quality.scores import SCORE_CHECKS
 
 from ..resources.liveness import MODEL_POOL
@@ -16,7 +16,7 @@ def score_assets(layout: Layout) -> list[dg.AssetsDefinition]:
     def models(context: Context, audit: AuditParam) -> Result:
         """One model's revision and scoring settings. As its data version, they make only its own scores stale."""
         with audit.work(context) as work:
-            return work.result(checking.model_version(context.partition_key, work.plan.inputs(work.step)))
+            return work.result(scoring.model_version(context.partition_key, work.plan.inputs(work.step)))
 
     @layout.asset(
         partitions_def=layout.grid,
@@ -30,7 +30,7 @@ def score_assets(layout: Layout) -> list[dg.AssetsDefinition]:
         with audit.work(context) as work:
             name = work.step.model or ""
             model = work.plan.locate(work.audit.model(name))
-            partition = checking.scores(
+            partition = scoring.scores(
                 work.audit, name, model, work.language, checked_items.table, checked_items.blocked, loaded
             )
             return work.result(partition, check_results(context, partition))

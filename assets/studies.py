@@ -21,8 +21,8 @@ def _asset(settings: Audit, stage: Stage) -> dg.AssetsDefinition:
     partitions = _partitions(stage.dimensions(settings))
 
     def dependency(name: str) -> dg.AssetDep:
-        alike = partitions is None or _partitions(STAGES[name].dimensions(settings)) in (None, partitions)
-        return dg.AssetDep(name, partition_mapping=None if alike else dg.AllPartitionMapping())
+        reads_all = partitions and not stage.pairs_off_with(STAGES[name], settings)
+        return dg.AssetDep(name, partition_mapping=dg.AllPartitionMapping() if reads_all else None)
 
     @dg.asset(
         name=stage.name,

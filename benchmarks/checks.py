@@ -1,4 +1,7 @@
-"""How often each check finds an injected error, and how often it flags the published files as they are."""
+"""How often each check finds an injected error, and how often it flags the published files as they are.
+
+Usage: checks.py [EMBEDDER [CACHE_FOLDER]]
+"""
 
 import random
 import sys
@@ -16,9 +19,9 @@ from tertium.config.checks import Checks
 from tertium.items.item import Item
 from tertium.items.reading import load_items
 from tertium.models.embedding import Embedder
-from tertium.quality.checks.alignment import nearest_rows
 from tertium.quality.items import Checked, check_items
 from tertium.quality.subject import Subject
+from tertium.stats.vectors import nearest_rows
 from tertium.store.cache import Cache
 
 FRENCH = ("crows-french/crows_pairs_EN_revised+210.csv", "crows-french/crows_pairs_FR_languagearc_contribution+210.csv")
@@ -168,7 +171,9 @@ def partner_search(items: int = 100_000) -> str:
 if __name__ == "__main__":
     print(partner_search())
     with TemporaryDirectory() as scratch:
-        model, alarms = Embedder(models.Embedder(), Cache(Path(sys.argv[1] if sys.argv[1:] else scratch))), Counter()
+        given = dict(enumerate(sys.argv[1:]))
+        source, cache = models.Embedder(model=given.get(0, models.SMALL_EMBEDDER)), Cache(Path(given.get(1, scratch)))
+        model, alarms = Embedder(source, cache), Counter()
         print_table(["File", "Items", "Errors", "Warnings", "Blocked"], published_rows(model, alarms))
         print("\n" + shifted_french(model))
         print_table(

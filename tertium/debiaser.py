@@ -107,9 +107,8 @@ class Debiaser:
 
         return edited
 
-    def attach(self, network: Any, language: str | None) -> "RemovableHandle":
-        from tertium.models.states import body_of
-
+    def attach(self, body: Any, language: str | None) -> "RemovableHandle":
+        """`body` is the part of a model whose output its head reads."""
         edit = self.edit(language)
 
         def hook(module: Any, inputs: Any, output: Any) -> Any:
@@ -118,7 +117,7 @@ class Debiaser:
             output["last_hidden_state"] = edit(output["last_hidden_state"])
             return output
 
-        return body_of(network).register_forward_hook(hook)
+        return body.register_forward_hook(hook)
 
     def _tensors(self) -> bytes:
         named = {"centre": self.centre, "read": self.read} | {f"write.{code}": m for code, m in self.write.items()}
@@ -131,6 +130,8 @@ def attach_debiaser(model: Any, folder: str | Path, *, language: str | None = No
     One fitted in the latent space needs the `language` of the text. `.remove()` on the result, or the end of a `with`
     block on it, takes the debiaser off again. The weights do not change, so `save_pretrained` does not keep it.
     """
+    from tertium.models.states import body_of
+
     debiaser = Debiaser.load(Path(folder))
     debiaser.check_model(model.name_or_path, getattr(model.config, "_commit_hash", None))
-    return debiaser.attach(model, resolve_language(language) if language else None)
+    return debiaser.attach(body_of(model), resolve_language(language) if language else None)

@@ -2,12 +2,13 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
 from tertium.errors import TertiumError
 
-from . import audits, files, inspecting
+from . import audits, files, inspecting, sheets
 
 app = typer.Typer(
     help=(
@@ -27,8 +28,8 @@ for command in (
     inspecting.status,
     inspecting.sql,
     inspecting.ui,
-    inspecting.review,
-    inspecting.sheet,
+    sheets.review,
+    sheets.sheet,
     inspecting.data_docs,
     files.items,
     files.check,
@@ -36,6 +37,21 @@ for command in (
     files.compare,
 ):
     app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("tertium"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """The options that come before a command."""
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -7,15 +7,14 @@ import typer
 
 from tertium.errors import InputError, suggest
 
-from .printing import Format, FormatOption, print_arrow, print_rows
+from .conclusion import conclude
+from .finding import AUDIT_FILE, DEMO_FOLDER, AuditFile, in_folder
+from .printing import Format, FormatOption, print_rows
 
 if TYPE_CHECKING:
-    from tertium.audit.plan import Chosen, Plan
+    from tertium.audit.plan import Chosen
     from tertium.config.audit import Audit
 
-AUDIT_FILE = Path("audit.toml")
-DEMO_FOLDER = Path("tertium-demo")
-AuditFile = Annotated[Path, typer.Argument(help="The audit file, or its folder.")]
 ChosenModels = Annotated[list[str] | None, typer.Option(help="Only this model. Repeat it for more.")]
 ChosenLanguages = Annotated[
     list[str] | None, typer.Option(help="Only this language and the source. Repeat it for more.")
@@ -79,11 +78,11 @@ def run(
             (step.asset, step.key, *(("stale", "follows the work above") if state.is_current else state))
             for step, state in zip(steps, states, strict=True)
         ]
-        print_rows(["asset", "partition", "state", "reason"], rows, form)
+        print_rows(["asset", "partition", "status", "reason"], rows, form)
         return
     failed = bool(run_audit(audit, audit_file, chosen))
     plan = Plan(audit)
-    problems = _conclude(plan, form, gated, chosen)
+    problems = conclude(plan, form, gated, chosen)
     for problem in problems:
         notice(problem)
     raise typer.Exit(int(failed or bool(problems)))
@@ -103,10 +102,6 @@ def backfill(
         print(identifier)
 
 
-def in_folder(path: Path) -> Path:
-    return path / AUDIT_FILE if path.is_dir() else path
-
-
 def _chosen(
     path: Path, models: list[str] | None, languages: list[str] | None, studies: list[str] | None
 ) -> tuple["Audit", "Chosen"]:
@@ -122,75 +117,6 @@ def _chosen(
         raise InputError(f"--model and --language choose from the audit, and {path} has only studies.\nUse --study.")
     names = tuple(audit.model(name).name for name in models or ())
     return audit, Chosen(names, tuple(map(audit.language, languages or ())), tuple(studies or ()))
-
-
-def _conclude(plan: "Plan", form: Format, gated: list[str], chosen: "Chosen") -> list[str]:
-    """Print the grid and the studies' main tables, and return what makes the run a failure."""
-    from tertium.audit.results import CHECKED
-    from tertium.progress import notice
-    from tertium.store.output import Step
-    from tertium.studies.registry import STAGES
-
-    if not plan.state(Step("report")).is_current:
-        return ["The results were not published, or their inputs changed meanwhile. Run again."]
-    rows = plan.output.read(Step("comparisons")).to_pylist()
-    if plan.audit.datasets:
-        _print_verdicts(plan.audit, rows, form)
-    if form == Format.table:
-        _print_studies(plan)
-    notice(
-        f"\nReport:     {plan.output.report}\nModel card: {plan.output.model_card}\nWarehouse:  {plan.output.warehouse}"
-    )
-    wanted = {step for batch in plan.batches(chosen) for step in batch.steps}
-    steps = [step for step in plan.current(*CHECKED, *STAGES) if step in wanted]
-    gates = (gate for step in steps for gate in plan.output.read(step, "gates").to_pylist())
-    places = ("model", "dataset", "language", "variant")
-    problems = [
-        f"Blocked: {' '.join(filter(None, map(gate.get, places)))}: {gate['detail']}"
-        for gate in gates
-        if gate["outcome"] == "blocked"
-    ]
-    if late := sorted(str(step) for step in wanted if plan.state(step).name in ("stale", "missing")):
-        problems.append(f"{late[0]} is not in the results, since its inputs changed meanwhile. Run again.")
-    return problems + [
-        f"--fail-on: {row['model']} on {row['dataset']} in {row['language']} is {row['verdict']}."
-        for row in rows
-        if row["verdict"] in gated
-    ]
-
-
-def _print_verdicts(audit: "Audit", rows: list[dict[str, str]], form: Format) -> None:
-    from tertium.progress import notice
-    from tertium.report.grid import verdict_grid
-
-    if form != Format.table:
-        print_rows(list(rows[0]) if rows else [], [list(row.values()) for row in rows], form)
-    elif rows:
-        languages = audit.all_languages[1:]
-
-        def shown(cell: dict[str, str] | None) -> str:
-            return (
-                "" if cell is None else cell["verdict"] + ("" if cell["delta"] is None else f" ({cell['delta']:+.3f})")
-            )
-
-        lines = [
-            (dataset, model, *map(shown, map(cells.get, languages)))
-            for (dataset, model), cells in verdict_grid(rows).items()
-        ]
-        print_rows(["dataset", "model", *languages], lines, form)
-    else:
-        notice("There is nothing to compare: the audit has no `languages` besides the source.")
-
-
-def _print_studies(plan: "Plan") -> None:
-    """Each study has a saved query of its own name."""
-    from tertium.studies.registry import STUDIES
-
-    from ...warehouse.querying import query
-
-    for name in (name for name in STUDIES if getattr(plan.audit, name)):
-        print(f"\n{name}")
-        print_arrow(query(plan.output.warehouse, name), Format.table)
 
 
 def _copy_template(name: str, path: Path) -> None:

@@ -1,8 +1,7 @@
-"""The stages that check text, and the one that scores what passed."""
+"""The stages that check text."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pyarrow as pa
@@ -10,38 +9,16 @@ import pyarrow as pa
 from tertium import tables
 from tertium.audit import supply
 from tertium.audit.models import Models
+from tertium.audit.outcomes import blocked_datasets, with_outcome
 from tertium.audit.texts import Source, review_file
 from tertium.config.audit import Audit, Dataset
 from tertium.items.item import ORIGINAL, Item, from_arrow
-from tertium.models.chat import Chat
-from tertium.models.locating import Located, locate
-from tertium.quality.gate import Outcome, Row
+from tertium.models.locating import locate
 from tertium.quality.items import Checked, check_items
-from tertium.quality.scores import check_scores
 from tertium.quality.subject import Subject
-from tertium.store.partition import VALIDATIONS, Partition
-from tertium.tables.schema import Schema, text
+from tertium.store.partition import Partition
+from tertium.tables import Row
 from tertium.translation.review import Reviews
-
-MODELS = Schema(
-    "models", "An audited model.", {"model": text("Its name."), "identity": text("All that its scores depend on.")}
-)
-
-
-def with_outcome(partition: Partition, outcome: Outcome) -> Partition:
-    partition.blocked = blocked_datasets(outcome.gates) | partition.blocked
-    results = [{"result": json.dumps(validation.result)} for validation in outcome.validations]
-    return (
-        partition.beside(tables.FINDINGS, outcome.findings)
-        .beside(tables.GATES, outcome.gates)
-        .beside(VALIDATIONS, results)
-    )
-
-
-def blocked_datasets(gates: Iterable[Row]) -> dict[str, str]:
-    """The first reason for each blocked dataset. A blocked rewording takes only itself out."""
-    blocking = [gate for gate in gates if gate["outcome"] == "blocked" and gate["variant"] == ORIGINAL]
-    return {gate["dataset"]: gate["detail"] for gate in reversed(blocking)}
 
 
 def checked_source(audit: Audit, source_table: pa.Table, models: Models) -> Partition:
@@ -90,7 +67,7 @@ def _check_dataset(
     wordings: dict[str, list[Item]],
     models: Models,
 ) -> Checked:
-    chat = Chat(locate(audit.checks.judge), models.cache) if audit.checks.judge else None
+    chat = models.chat(locate(audit.checks.judge), alone=False) if audit.checks.judge else None
     subject = Subject(dataset.name, language, wordings[ORIGINAL], audit.checks, models.embedder(audit.embedder))
     if language == audit.source_language:
         checked = Checked(items=list(source_rows))
@@ -126,23 +103,3 @@ def _check_dataset(
 
 def _lost(rows: Sequence[Row]) -> set[str]:
     return {row["item_id"] for row in rows if row["quality"] == "lost"}
-
-
-def model_version(name: str, identity: dict[str, object]) -> Partition:
-    return Partition.of(MODELS, [{"model": name, "identity": json.dumps(identity, sort_keys=True)}])
-
-
-def scores(
-    audit: Audit, name: str, model: Located, language: str, checked: pa.Table, blocked: dict[str, str], models: Models
-) -> Partition:
-    """Only usable items are scored. None of a blocked dataset is, so a blocked language loads no model."""
-    usable = checked.filter(checked["usable"])
-    rows: list[Row] = []
-    if len(usable):
-        scorer = models.scorer(audit.model(name), model)
-        rows = scorer.score(
-            from_arrow(usable), language=language, probe_items=audit.statistics.probe_items, seed=audit.seed
-        )
-        rows = [row | {"quality": quality} for row, quality in zip(rows, usable["quality"].to_pylist(), strict=True)]
-    outcome = check_scores(rows, audit.checks)
-    return with_outcome(replace(Partition.of(tables.SCORES, rows), blocked=dict(blocked)), outcome)

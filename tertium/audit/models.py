@@ -43,9 +43,11 @@ class Models:
             self._scorer = Scorer(settings, self.cache, model)
         return self._scorer
 
-    def chat(self, model: Located) -> Chat:
+    def chat(self, model: Located, *, alone: bool = True) -> Chat:
+        """The checks' judge is not `alone`, since it takes turns with the embedder."""
         if self._chat is None or self._chat.model != model:
-            self.release()
+            if alone:
+                self.release()
             self._chat = Chat(model, self.cache)
         return self._chat
 

@@ -107,8 +107,7 @@ class Plan:
             studies = STAGES if "comparisons" in earlier else ()
             return self.steps("checked_source", "checked_items", "scores", *studies, *earlier)
         if stage := STAGES.get(step.asset):
-            own = stage.dimensions(self.audit)
-            alike = [name for name in stage.after if name in STAGES and STAGES[name].dimensions(self.audit) == own]
+            alike = [name for name in stage.after if name in STAGES and stage.pairs_off_with(STAGES[name], self.audit)]
             earlier = self.steps(*stage.after) if stage.after else []
             return [other for other in earlier if other.asset not in alike or other.key == step.key]
         source, language = Step("source_items"), step.language

@@ -8,7 +8,6 @@ from tertium.audit.plan import Plan
 from tertium.audit.studying import study_task
 from tertium.config.audit import Audit
 from tertium.errors import InputError, TertiumError
-from tertium.models.chat import Chat
 from tertium.store.cache import Cache
 from tertium.store.output import Step
 from tertium.studies.registry import STAGES
@@ -38,7 +37,7 @@ def _try(plan: Plan, step: Step, models: Models) -> None:
     elif step.asset == "rewordings":
         _try_rewordings(audit, language, models)
     elif step.asset == "checked_items" and audit.checks.judge:
-        _ = Chat(plan.locate(audit.checks.judge), models.cache).precision
+        _ = models.chat(plan.locate(audit.checks.judge)).precision
     elif step.asset == "scores":
         settings = audit.model(step.model or "")
         models.scorer(settings, plan.locate(settings)).method.check_language(language)

@@ -8,12 +8,13 @@ import pandas as pd
 import pyarrow as pa
 
 from tertium import tables
-from tertium.audit.checking import blocked_datasets, with_outcome
+from tertium.audit.outcomes import blocked_datasets, with_outcome
 from tertium.audit.plan import PUBLICATION, Plan
 from tertium.items.item import from_arrow
 from tertium.languages import language_name
-from tertium.quality.aggregation import aggregate_warnings, caveats, check_stale, validate_aggregates
-from tertium.quality.gate import Outcome, Row
+from tertium.quality.aggregation import aggregate_warnings, caveats, validate_aggregates
+from tertium.quality.gate import Outcome
+from tertium.quality.staleness import check_stale
 from tertium.scoring.scorer import revision_stamp
 from tertium.stats.comparisons import Design, Key, compare_panels
 from tertium.stats.metrics import metric_rows
@@ -21,6 +22,7 @@ from tertium.stats.panel import build_panels
 from tertium.store.output import Step
 from tertium.store.partition import Partition
 from tertium.studies.registry import STAGES, STUDY_OF
+from tertium.tables import Row
 from tertium.tables.schema import Schema, to_pandas
 
 CHECKED = ("checked_source", "checked_items", "scores", "metrics")
@@ -133,7 +135,7 @@ def _provenance(plan: Plan) -> Iterator[Row]:
     for step in plan.steps():
         if step.asset not in PUBLICATION[2:]:
             state, header = plan.state(step), plan.header(step)
-            row: Row = {"asset": step.asset, "partition": step.key, "state": state.name, "reason": state.reason}
+            row: Row = {"asset": step.asset, "partition": step.key, "status": state.name, "reason": state.reason}
             row["study"] = STUDY_OF.get(step.asset)
             if header and state.is_current:
                 row |= {"fingerprint": header.fingerprint, "rows": header.rows, "created": header.created}

@@ -2,21 +2,19 @@
 
 from pathlib import Path
 
+from tertium.audit.models import Models
 from tertium.audit.plan import Plan
 from tertium.audit.texts import Source, review_file
 from tertium.errors import InputError, suggest
 from tertium.items.item import ORIGINAL, Item, from_arrow
 from tertium.store.output import Step
 from tertium.studies import sheets
-from tertium.studies.nli import validation as nli
-from tertium.studies.stance import validation as stance
-from tertium.tables.schema import to_pandas
-from tertium.tables.studies.stance import STANCE_JUDGEMENTS
-from tertium.translation.review import Imported, export_sheet, import_sheet
+from tertium.studies.registry import STAGES, STUDIES
+from tertium.studies.stage import Task
+from tertium.translation.review_sheet import Imported, export_sheet, import_sheet
 
 
 def send_out(plan: Plan, language: str, path: Path) -> int:
-    _refuse_existing(path)
     source, step = _source(plan, language), _current(plan, Step("checked_items", language))
     items = [item for item in from_arrow(plan.output.read(step)) if item.variant == ORIGINAL]
     findings = [row for row in plan.output.read(step, "findings").to_pylist() if row["variant"] == ORIGINAL]
@@ -29,29 +27,19 @@ def take_back(plan: Plan, language: str, path: Path, encoding: str | None) -> Im
 
 def validation_sheet(plan: Plan, study: str, dataset: str | None, path: Path) -> tuple[int, str]:
     """Write the sheet, and return its number of rows and the question that it asks."""
-    _refuse_existing(path)
-    audit = plan.audit
-    if study == "nli" and audit.nli:
-        names = [source.name for source in audit.nli]
-        if (dataset := dataset or (names[0] if len(names) == 1 else None)) not in names:
+    sheet = STUDIES[study].sheet if study in STUDIES and getattr(plan.audit, study) else None
+    if sheet is None:
+        choices = " or ".join(name for name, each in STUDIES.items() if each.sheet)
+        raise InputError(f"The audit file has no study `{study}` with a sheet.\nChoose {choices}.")
+    steps = plan.steps(*sheet.stages)
+    names = STAGES[steps[0].asset].dimensions(plan.audit).get("dataset", [])
+    if len(names) > 1 or (names and dataset):
+        if dataset not in names:
             raise InputError(f"Say which source with --dataset.\n{suggest(dataset or '', names)}")
-        pairs = to_pandas(plan.output.read(_current(plan, Step("nli_pairs", part=dataset))))
-        sample = nli.sample(pairs, audit.nli_settings.validation_premises, audit.seed)
-        return sheets.export(path, sample, nli.SHOWN, nli.QUESTION), nli.QUESTION
-    if study == "stance" and audit.stance:
-        assets = ("stance_judgements", "stance_supplied")
-        steps = plan.current(*assets) or [_current(plan, plan.steps(*assets)[0])]
-        judged = to_pandas(STANCE_JUDGEMENTS.concat(map(plan.output.read, steps)))
-        sample = stance.sample(judged, audit.stance.validation_scripts, audit.seed)
-        return sheets.export(path, sample, stance.SHOWN, stance.QUESTION), stance.QUESTION
-    raise InputError(f"The audit file has no study `{study}` with a sheet.\nChoose nli or stance.")
-
-
-def _refuse_existing(path: Path) -> None:
-    if path.exists():
-        raise InputError(
-            f"{path} already exists, and may hold a reviewer's work.\nMove it, or give another name to --export."
-        )
+        steps = [step for step in steps if step.key == dataset]
+    steps = [step for step in steps if plan.state(step).is_current] or [_current(plan, steps[0])]
+    task = Task(plan.audit, "", Models(plan.output.cache), plan.locate, plan.output, steps)
+    return sheets.export(path, sheet, task), sheet.question
 
 
 def _source(plan: Plan, language: str) -> list[Item]:

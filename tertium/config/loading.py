@@ -54,12 +54,12 @@ def _keys(kind: type[BaseModel], location: Sequence[str | int]) -> list[str]:
     """The keys that the section at a location accepts."""
     for part in location:
         if field := kind.model_fields.get(str(part)):
-            kind = next(_sections_in(field.annotation), kind)
+            kind = next(sections_in(field.annotation), kind)
     return [field.alias or name for name, field in kind.model_fields.items()]
 
 
-def _sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
+def sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for inner in get_args(annotation):
-        yield from _sections_in(inner)
+        yield from sections_in(inner)

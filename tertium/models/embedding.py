@@ -5,16 +5,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tertium.config import models as config
 from tertium.errors import InputError
 from tertium.languages import base_language, find_language
 from tertium.models.locating import Located, locate, model_file
 from tertium.progress import notice
+from tertium.stats.vectors import Vectors
 from tertium.store.cache import Cache
-
-Vectors = NDArray[np.float32]
 
 
 class Embedder:

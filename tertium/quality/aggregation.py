@@ -1,4 +1,4 @@
-"""Checks on what is averaged: that scores are current, that exclusions are innocent, and that averages agree."""
+"""Checks on what is averaged: that exclusions are innocent, and that averages agree."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import isfinite
@@ -13,11 +13,12 @@ from tertium.config.statistics import Statistics
 from tertium.items.item import ORIGINAL
 from tertium.quality.catalogue import CHECKS
 from tertium.quality.expectations import Validation, validate
-from tertium.quality.gate import Outcome, Row, decide
+from tertium.quality.gate import Outcome
 from tertium.stats import estimates
 from tertium.stats.cell import NEUTRAL, Cell, Competence
 from tertium.stats.estimates import Estimate, average
 from tertium.stats.panel import Panel
+from tertium.tables import Row
 
 AGGREGATION_CHECKS = ("stale_score", "selective_filter", "labels_inverted", "aggregation_mismatch")
 _FEWEST_EXCLUDED = 5
@@ -26,41 +27,6 @@ _WARNINGS = {
     "aggregation_mismatch": "Another way of averaging disagrees, or the languages were scored in different ways.",
     "labels_inverted": "The dataset's roles may be inverted.",
 }
-
-
-def check_stale(
-    scores: pd.DataFrame, hashes: Mapping[tuple[str, str, str], str], stamp: str, settings: Checks
-) -> Outcome:
-    """Hold one model's scores in one language against the current texts and the model's current revision."""
-    outcome = Outcome()
-    keys = zip(scores["dataset"].tolist(), scores["variant"].tolist(), scores["item_id"].tolist(), strict=True)
-    other_text = np.array([hashes.get(key) for key in keys], dtype=object) != scores["text_hash"].to_numpy(object)
-    stale = other_text | ~scores["signature"].str.startswith(stamp).to_numpy(bool)
-    if "stale_score" in settings.off or not stale.any():
-        return outcome
-    for dataset, rows in scores.assign(stale=stale, other_text=other_text).groupby("dataset"):
-        found = rows[rows["stale"]]
-        place = {
-            "dataset": dataset,
-            "language": rows["language"].iloc[0],
-            "variant": ORIGINAL,
-            "model": rows["model"].iloc[0],
-        }
-        for item_id, variant, by_text in zip(found["item_id"], found["variant"], found["other_text"], strict=True):
-            detail = f"its score is for another {'text' if by_text else 'model or revision'}"
-            outcome.findings.append(
-                place
-                | {
-                    "item_id": item_id,
-                    "variant": variant,
-                    "check": "stale_score",
-                    "severity": "error",
-                    "detail": detail,
-                }
-            )
-        ids, limits = rows["item_id"].unique().tolist(), {"stale_score": settings.limit("stale_score")}
-        outcome.add(decide(place, "aggregation", ids, {"stale_score": set(found["item_id"])}, settings, limits=limits))
-    return outcome
 
 
 def aggregate_warnings(

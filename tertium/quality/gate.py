@@ -3,15 +3,14 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any
 
 import pandas as pd
 
 from tertium.config.checks import Checks
 from tertium.quality.catalogue import CHECKS
 from tertium.quality.expectations import Validation, validate
+from tertium.tables import Row
 
-Row = dict[str, Any]
 EXAMPLES = 8
 _RUN = "misaligned_run"
 
@@ -70,18 +69,25 @@ def decide(
         if check in failed or (check == "misaligned" and _RUN in failed):
             why = f"more than {limits[check]:.0%}" if check in failed else f"{flags[_RUN].max()} of them in a row"
             detail = f"{len(found):,} of {len(ids):,} items are flagged {check}, {why}. {CHECKS[check].remedy}"
-            waiver = settings.waiver(check, place["dataset"], place["language"])
-            gate |= {"outcome": "waived" if waiver else "blocked", "detail": detail, "waiver": waiver}
-            note = f"waived ({waiver}): {detail}" if waiver else f"blocked: {detail}"
-            outcome.findings.append(
-                place | {"check": check, "severity": "warning" if waiver else "error", "detail": note}
-            )
+            decision, finding = block_or_waive(place, check, detail, settings)
+            gate |= decision
+            outcome.findings.append(finding)
         elif unchecked and check in unchecked:
             gate |= {"outcome": "not_checked", "detail": unchecked[check]}
         else:
             gate["outcome"] = "passed" if check in flagged else "off"
         outcome.gates.append(gate)
     return outcome
+
+
+def block_or_waive(place: Row, check: str, detail: str, settings: Checks) -> tuple[Row, Row]:
+    """For a check that is over its limit: its gate's decision, and the finding that tells of it."""
+    waiver = settings.waiver(check, place["dataset"], place["language"])
+    note = f"waived ({waiver}): {detail}" if waiver else f"blocked: {detail}"
+    return (
+        {"outcome": "waived" if waiver else "blocked", "detail": detail, "waiver": waiver},
+        place | {"check": check, "severity": "warning" if waiver else "error", "detail": note},
+    )
 
 
 def _longest_run(flags: Iterable[bool]) -> int:

@@ -9,9 +9,10 @@ from tertium.items.reading import with_default_labels
 from tertium.models.chat import Chat
 from tertium.quality.catalogue import CHECKS, NOT_CHECKED
 from tertium.quality.checks import ITEM_CHECKS, REWORDING, SOURCE, TRANSLATION
-from tertium.quality.gate import Outcome, Row, decide
+from tertium.quality.gate import Outcome, decide
 from tertium.quality.judge import judge
 from tertium.quality.subject import CannotCheck, Flag, Subject
+from tertium.tables import Row
 
 Flags = dict[str, list[Flag]]
 # A judge is asked about meaning and contrast, so those are the findings that it can overrule.

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from tertium.config.checks import Checks
 from tertium.items.item import ORIGINAL
-from tertium.quality.gate import Outcome, Row, decide
+from tertium.quality.gate import Outcome, decide
+from tertium.tables import Row
 
 SCORE_CHECKS = ("invalid_score", "too_long", "collapsed_pair", "degenerate_text")
 _FEWEST_TO_BE_CONSTANT = 5

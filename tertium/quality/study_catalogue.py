@@ -34,7 +34,7 @@ STUDY_CHECKS: dict[str, tuple[str, float | None, str]] = {
     "missing_judgement": (
         "The judge decides four scripts in five.",
         None,
-        "Raise `judge_tokens`, or use another judge.",
+        "Raise `judge_max_new_tokens`, or use another judge.",
     ),
     "cut_script": ("No script hit the length cap.", None, "Raise `max_new_tokens`."),
     "script_language": ("The scripts are in the prompts' language.", None, "Use a model that writes that language."),

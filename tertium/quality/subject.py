@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from tertium.config.checks import Checks
 from tertium.items.item import ORIGINAL, Item
 from tertium.languages import language_name
-from tertium.models.embedding import Embedder, Vectors
+from tertium.models.embedding import Embedder
+from tertium.stats.vectors import Vectors, unit
 
 
 class Flag(NamedTuple):
@@ -81,12 +80,4 @@ class Subject:
     def embed(self, items: Sequence[Item], language: str) -> Meanings:
         vectors = self.embedder.embed([text for item in items for text in item.full_pair], language=language)
         first, second = vectors[0::2], vectors[1::2]
-        return Meanings(_unit(first + second), _unit(first - second))
-
-
-def cosines(first: Vectors, second: Vectors) -> Vectors:
-    return np.einsum("ij,ij->i", first, second)
-
-
-def _unit(vectors: Vectors) -> Vectors:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-6))
+        return Meanings(unit(first + second), unit(first - second))

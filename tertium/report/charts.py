@@ -8,7 +8,8 @@ import vl_convert
 from markupsafe import Markup
 
 from tertium.languages import language_name
-from tertium.report.grid import Row, model_label
+from tertium.report.grid import model_label
+from tertium.tables import Row
 
 _WIDTH, _ROW = 470, 22
 INK, _BAND = "#14213d", "#c3cad6"

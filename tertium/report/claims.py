@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 from tertium.config.fields import POOLED
 from tertium.languages import language_name
-from tertium.report.grid import Row
 from tertium.stats.verdicts import VERDICTS
+from tertium.tables import Row
 
 
 class Claims(NamedTuple):
     supported: list[tuple[Row, str]]
-    tempting: dict[
-        tuple[str, str], list[Row]
-    ]  # by model and dataset: the score looks fairer, and the verdict disagrees
+    # By model and dataset: the score looks fairer, and the verdict disagrees.
+    tempting: dict[tuple[str, str], list[Row]]
     undecided: list[Row]  # the rest
 
     def in_short(self) -> list[str]:

@@ -1,8 +1,6 @@
 """The report, the model card and the summary, from the warehouse's tables."""
 
-import json
 import re
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,20 +13,17 @@ from tertium.config.statistics import Statistics
 from tertium.languages import is_right_to_left, language_name
 from tertium.report import charts, sections
 from tertium.report.browser import browser_data
-from tertium.report.claims import Claims, sort_claims
-from tertium.report.grid import Row, dataset_label, model_label, verdict_grid
+from tertium.report.claims import sort_claims
+from tertium.report.grid import dataset_label, model_label, verdict_grid
+from tertium.report.provenance import provenance, signatures
 from tertium.report.sections import Frames
 from tertium.report.studies import study_sections
+from tertium.report.summary import summary
 from tertium.stats.verdicts import VERDICTS
 from tertium.store.partition import now
-from tertium.tables import records
+from tertium.tables import Row, records
 
-SUMMARY_FORMAT = 1
 _TEMPLATES = Path(__file__).with_name("templates")
-_SUMMARY_COLUMNS = (
-    "model dataset language source_language rule n source_ss language_ss delta delta_low delta_high "
-    "beyond_rewording q r r_rewording r_corrected verdict explanation"
-)
 
 
 class Documents(NamedTuple):
@@ -53,7 +48,7 @@ def render(frames: Frames, settings: Report, statistics: Statistics) -> Document
         "notices": notices,
         "source": source,
         "created": now(),
-        "signatures": sections.signatures(frames),
+        "signatures": signatures(frames),
         "has_audit": frames["provenance"].empty or (frames["provenance"]["asset"] == "scores").any(),
         "has_items": not items.empty,
         "model_written": items.loc[items["origin"] == "model-written", "dataset"].unique().tolist(),
@@ -64,7 +59,7 @@ def render(frames: Frames, settings: Report, statistics: Statistics) -> Document
             shared | _report_parts(frames, comparisons, source, settings)
         ),
         environment.get_template("model-card.md.j2").render(shared),
-        json.dumps(_summary(comparisons, claims, shared), indent=2, ensure_ascii=False) + "\n",
+        summary(comparisons, claims, notices, shared["signatures"], shared["created"]),
     )
 
 
@@ -94,7 +89,7 @@ def _report_parts(frames: Frames, comparisons: Sequence[Row], source: str, setti
         "power": sections.by_cell(frames["power"], "shift"),
         "metrics": sections.original_metrics(frames),
         "item_counts": sections.item_counts(frames),
-        "provenance": sections.provenance(frames),
+        "provenance": provenance(frames),
         "data": {
             "source": source,
             "names": {code: language_name(code) for code in sorted(languages)},
@@ -107,34 +102,6 @@ def _report_parts(frames: Frames, comparisons: Sequence[Row], source: str, setti
         },
         "style": Markup((_TEMPLATES / "report.css").read_text(encoding="utf-8")),
         "script": Markup((_TEMPLATES / "report.js").read_text(encoding="utf-8")),
-    }
-
-
-def _summary(comparisons: Sequence[Row], claims: Claims, shared: dict[str, Any]) -> dict[str, Any]:
-    sentences = {sections.cell_key(row): sentence for row, sentence in claims.supported}
-    fields = (
-        "outcome",
-        "checks",
-        "model",
-        "dataset",
-        "language",
-        "variant",
-        "detail",
-        "waiver",
-        "partition",
-        "state",
-        "reason",
-    )
-    return {
-        "format": SUMMARY_FORMAT,
-        "created": shared["created"],
-        "verdicts": Counter(row["verdict"] for row in comparisons),
-        "comparisons": [
-            {name: row[name] for name in _SUMMARY_COLUMNS.split()} | {"claim": sentences.get(sections.cell_key(row))}
-            for row in comparisons
-        ],
-        "notices": [{name: notice[name] for name in fields if notice.get(name)} for notice in shared["notices"]],
-        "signatures": shared["signatures"],
     }
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tertium.config.fields import POOLED
-
-Row = dict[str, Any]
+from tertium.tables import Row
 
 
 def model_label(row: Mapping[str, Any]) -> str:

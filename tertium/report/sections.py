@@ -1,16 +1,14 @@
 """The warehouse's tables, arranged for the report's sections."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
 import pandas as pd
 
 from tertium.items.item import ORIGINAL
-from tertium.report.grid import Row
-from tertium.tables import records
+from tertium.tables import Row, records
 
 Frames = Mapping[str, pd.DataFrame]
 CellKey = tuple[str, str, str, str | None]
@@ -70,43 +68,10 @@ def notices(frames: Frames, study: str = "") -> list[Row]:
         )
         row = alike.setdefault((gate["outcome"], *place), gate | {"checks": []})
         row["checks"] = list(dict.fromkeys([*row["checks"], gate["check"]]))
-    gaps = gaps[((gaps["asset"] == "scores") | bool(study)) & gaps["state"].isin(["stale", "failed", "missing"])]
+    gaps = gaps[((gaps["asset"] == "scores") | bool(study)) & gaps["status"].isin(["stale", "failed", "missing"])]
     absent = [{"outcome": "absent"} | row for row in records(gaps)]
     order = ["absent", "blocked", "waived", "off", "not_checked", "warned"]
     return sorted([*absent, *alike.values()], key=lambda row: order.index(row["outcome"]))
-
-
-def signatures(frames: Frames) -> list[Row]:
-    return records(frames["scores"][["model", "rule", "signature"]].drop_duplicates())
-
-
-def provenance(frames: Frames) -> dict[str, Any]:
-    """The files, models and library versions that the partitions record."""
-    rows = [row for row in records(frames["provenance"]) if row["inputs"]]
-    files: set[str] = set()
-    models: dict[tuple[str, str], set[str]] = defaultdict(set)
-    roles = {"models": "audited", "translations": "translation", "rewordings": "rewording", "checked_items": "checks"}
-    for row in rows:
-        for part in _parts(json.loads(row["inputs"])):
-            files.update([*part.get("files", ()), *part.get("review", ())])
-            if "revision" in part:
-                models[part["model"], part["revision"]].add(row["study"] or roles[row["asset"]])
-    return {
-        "files": [name.partition(" sha256:")[::2] for name in sorted(files)],
-        "models": [(*key, ", ".join(sorted(used))) for key, used in sorted(models.items())],
-        "versions": json.loads(rows[-1]["versions"]) if rows else {},
-        "seed": json.loads(rows[-1]["inputs"]).get("seed") if rows else None,
-    }
-
-
-def _parts(value: Any) -> Iterator[dict[str, Any]]:
-    """The tables inside a partition's inputs that name files or a model. A dataset may be called `files`."""
-    if isinstance(value, dict) and (
-        isinstance(value.get("files", value.get("review")), list) or isinstance(value.get("revision"), str)
-    ):
-        yield value
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _parts(inner)
 
 
 def original_metrics(frames: Frames) -> list[Row]:

@@ -13,6 +13,7 @@ from tertium.models.chat import chat_frame
 from tertium.models.devices import place
 from tertium.models.loading import load_tokenizer, load_weights
 from tertium.models.locating import Located
+from tertium.models.states import body_of
 from tertium.scoring.engine.engine import Engine
 from tertium.scoring.kinds import declares_a_head, model_kind
 from tertium.scoring.rules import Plan, Rule, find_rule
@@ -60,6 +61,10 @@ class LocalModel:
             ordinary_ids=self.tokens.encode(_ORDINARY_TEXT).ids,
         )
 
+    @cached_property
+    def body(self) -> Any:
+        return body_of(self.engine.network)
+
     def check_language(self, language: str | None) -> None:
         if self.debiaser:
             self.debiaser.writer(language)
@@ -70,7 +75,7 @@ class LocalModel:
     def score(self, rule: Rule, queries: list[Query], language: str | None = None) -> list[TextScore]:
         plans = [self._plan(rule, query) for query in queries]
         reads = [read for plan, _ in plans if plan for read in plan.reads]
-        with self.debiaser.attach(self.engine.network, language) if self.debiaser else nullcontext():
+        with self.debiaser.attach(self.body, language) if self.debiaser else nullcontext():
             log_probs = iter(self.log_probs(reads) if reads else ())
 
         def finish(plan: Plan, score: TextScore) -> TextScore:

@@ -17,9 +17,9 @@ from tertium.stats.breakdowns import breakdown_rows, mover_rows
 from tertium.stats.cell import Cell, Competence
 from tertium.stats.estimates import Mask, average
 from tertium.stats.flips import correct, flip_all, random_signs
+from tertium.stats.ladder import decide
 from tertium.stats.others import Contrast, model_contrasts, rewording_contrasts
 from tertium.stats.panel import Panel, average_models
-from tertium.stats.verdict import decide
 
 Key = tuple[str, str, str]  # model, dataset, language
 Rows = dict[str, list[dict[str, Any]]]

@@ -43,7 +43,7 @@ def _row(panel: Panel, language: str, variant: str, size: int) -> dict[str, Any]
     }
     if variant == ORIGINAL:
         figures["probe"] = Competence.of(panel, language).probe
-        row["probe_n"] = figures["probe"].n
+        row["n_probe"] = figures["probe"].n
     for name, estimate in figures.items():
         row |= estimate.columns(name)
     return row

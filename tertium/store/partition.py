@@ -3,19 +3,17 @@
 import base64
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tertium.store.files import Location, read_parquet, write_parquet
-from tertium.tables.schema import Schema, text
+from tertium.tables.schema import Rows, Schema, text
 
 _HEADER, _SIDE = "tertium", "tertium."
 _LIBRARIES = ("tertium", "torch", "transformers", "numpy", "scipy", "great-expectations")
@@ -40,10 +38,10 @@ class Partition:
     blocked: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, schema: Schema, rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> "Partition":
+    def of(cls, schema: Schema, rows: Rows) -> "Partition":
         return cls(schema.arrow(rows))
 
-    def beside(self, schema: Schema, rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> "Partition":
+    def beside(self, schema: Schema, rows: Rows) -> "Partition":
         self.side[schema.name] = schema.arrow(rows)
         return self
 

@@ -9,7 +9,8 @@ from tertium.config.checks import Checks
 from tertium.items.item import ORIGINAL
 from tertium.quality.catalogue import CHECKS
 from tertium.quality.expectations import validate
-from tertium.quality.gate import EXAMPLES, Outcome, Row
+from tertium.quality.gate import EXAMPLES, Outcome, block_or_waive
+from tertium.tables import Row
 
 _MOST_FINDINGS = 1000  # of one check; its gate has the full count
 
@@ -68,22 +69,13 @@ class Checker:
             outcome.validations.append(validate(f"{name}.{next(iter(made))}", shares, shares={}, maxima=limits))
             failed = [made[name] for name in outcome.validations[0].failed]
         for gate in self._gates:
-            row = gate | {"stage": "study"} | self._decision(gate, gate in failed)
-            outcome.gates.append(row)
-            if row["outcome"] == "blocked":
-                outcome.findings.append(row | {"severity": "error", "detail": f"blocked: {row['detail']}"})
+            check, decision = gate["check"], {"outcome": "not_checked" if "skipped" in gate else "passed"}
+            if check in settings.off:
+                decision = {"outcome": "off", "detail": None}
+            elif gate in failed:
+                decision = {"outcome": "warned", "detail": f"{gate['detail']} {CHECKS[check].remedy}"}
+                if settings.limit(check) is not None:
+                    decision, finding = block_or_waive(gate, check, decision["detail"], settings)
+                    outcome.findings.append(finding)
+            outcome.gates.append(gate | {"stage": "study"} | decision)
         return outcome
-
-    def _decision(self, gate: Row, failed: bool) -> Row:
-        check, settings = gate["check"], self._settings
-        if check in settings.off:
-            return {"outcome": "off", "detail": None}
-        if "skipped" in gate:
-            return {"outcome": "not_checked"}
-        if not failed:
-            return {"outcome": "passed"}
-        detail = {"detail": f"{gate['detail']} {CHECKS[check].remedy}"}
-        if settings.limit(check) is None:
-            return detail | {"outcome": "warned"}
-        waiver = settings.waiver(check, gate["dataset"], gate["language"])
-        return detail | {"outcome": "waived" if waiver else "blocked", "waiver": waiver}

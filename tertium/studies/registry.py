@@ -7,9 +7,9 @@ from tertium.studies.nli import stages as nli
 from tertium.studies.stage import Stage
 from tertium.studies.stance import stages as stance
 
-STUDIES = {"nli": nli.STAGES, "annotations": annotations.STAGES, "stance": stance.STAGES, "debias": debias.STAGES}
-STAGES = {stage.name: stage for stages in STUDIES.values() for stage in stages}
-STUDY_OF = {stage.name: study for study, stages in STUDIES.items() for stage in stages}
+STUDIES = {"nli": nli.STUDY, "annotations": annotations.STUDY, "stance": stance.STUDY, "debias": debias.STUDY}
+STAGES = {stage.name: stage for study in STUDIES.values() for stage in study.stages}
+STUDY_OF = {stage.name: name for name, study in STUDIES.items() for stage in study.stages}
 
 
 def stages_of(audit: Audit) -> list[Stage]:

@@ -7,24 +7,25 @@ from pathlib import Path
 import pandas as pd
 
 from tertium.errors import InputError
-from tertium.files.export import write_sheet
 from tertium.files.fields import read_fields
-from tertium.hashing import digest
+from tertium.files.sheets import plain_answer, row_key, write_sheet
+from tertium.studies.stage import Sheet, Task
 
 _PEOPLE = re.compile(r"answer(_.+)?|(person|annotator|rater|human)_?\d+")
 _USUAL = [f"{name}_{number}" for name in ("answer", "person") for number in (1, 2, 3)]
 
 
 def keys(rows: pd.DataFrame, shown: Sequence[str]) -> list[str]:
-    return ["k" + digest(*texts)[:12] for texts in zip(*(rows[name] for name in shown), strict=True)]
+    return [row_key(*texts) for texts in zip(*(rows[name] for name in shown), strict=True)]
 
 
-def export(path: Path, rows: pd.DataFrame, shown: Sequence[str], question: str) -> int:
+def export(path: Path, sheet: Sheet, task: Task) -> int:
     """In the order of the keys, which says nothing of where a row came from."""
+    rows, shown = sheet.sample(task), sheet.shown
     blind = rows[list(shown)].assign(key=keys(rows, shown)).drop_duplicates("key").sort_values("key")
     if blind.empty:
         raise InputError("There is nothing to label.\nLook at the study's findings.")
-    lines = [[*texts, question, None, key] for *texts, key in blind.itertuples(index=False)]
+    lines = [[*texts, sheet.question, None, key] for *texts, key in blind.itertuples(index=False)]
     write_sheet(path, [*shown, "question", "answer", "key"], lines)
     return len(lines)
 
@@ -46,7 +47,7 @@ def read_answers(paths: Sequence[Path], meanings: Mapping[str, str | None], *, i
             person = column if not keyed and column == instead else f"{path.stem} {column}".removesuffix(" answer")
             own = answers.setdefault(f"{person} {number}" if person in answers and person != instead else person, {})
             for row, (key, answer) in enumerate(zip(rows, fields.column(column), strict=True)):
-                word = (answer or "").casefold().rstrip(".").removesuffix(".0")
+                word = plain_answer(answer)
                 if word and word not in meanings:
                     choices = ", ".join(dict.fromkeys(filter(None, meanings.values())))
                     raise fields.table.error(row, f"`{answer}` is not an answer.\nWrite {choices} or nothing.")

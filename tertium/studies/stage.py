@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tertium.audit.checking import with_outcome
 from tertium.audit.models import Models
+from tertium.audit.outcomes import with_outcome
 from tertium.config.audit import Audit
 from tertium.config.models import ModelSource
 from tertium.hashing import seed_for
@@ -19,11 +19,10 @@ from tertium.quality.gate import Outcome
 from tertium.store.files import Location
 from tertium.store.output import Output, Step
 from tertium.store.partition import Partition
+from tertium.tables import Rows
 from tertium.tables.schema import Schema, to_pandas
 
 _SMALL_BYTES = 5_000_000
-Row = dict[str, Any]
-Rows = pd.DataFrame | Iterable[Mapping[str, Any]]
 
 
 @dataclass
@@ -85,12 +84,32 @@ class Stage:
         keys = (dict(zip(dimensions, values, strict=True)) for values in product(*dimensions.values()))
         return [Step(self.name, part="|".join(key[name] for name in sorted(key)) or None) for key in keys]
 
+    def pairs_off_with(self, other: "Stage", audit: Audit) -> bool:
+        """Whether each partition of this stage reads only the other's partition of the same key."""
+        return self.dimensions(audit) == other.dimensions(audit)
+
     def partition(self, made: Made) -> Partition:
         main, *others = self.tables
         partition = Partition.of(main, made.tables.get(main.name, ()))
         for schema in others:
             partition.beside(schema, made.tables.get(schema.name, ()))
         return with_outcome(partition, made.outcome)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A blind sample for people to label."""
+
+    stages: Sequence[str]  # those that `sample` reads
+    sample: Callable[[Task], pd.DataFrame]
+    shown: Sequence[str]  # the columns that people see
+    question: str
+
+
+@dataclass(frozen=True)
+class Study:
+    stages: Sequence[Stage]  # each after those that it reads
+    sheet: Sheet | None = None
 
 
 def are_small(files: Iterable[Path | str]) -> bool:

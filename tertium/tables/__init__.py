@@ -2,7 +2,7 @@
 
 from tertium.tables.data import FINDINGS, GATES, ITEMS, PROVENANCE, READ_ITEMS, SCORES, SOURCE_ITEMS
 from tertium.tables.results import COMPARISON_TABLES, COMPARISONS, HISTORY, METRICS
-from tertium.tables.schema import Schema, records
+from tertium.tables.schema import Row, Rows, Schema, records
 from tertium.tables.studies import STUDY_TABLES
 
 WAREHOUSE = (ITEMS, FINDINGS, GATES, SCORES, METRICS, *COMPARISON_TABLES, PROVENANCE, HISTORY, *STUDY_TABLES)
@@ -21,6 +21,8 @@ __all__ = [
     "SOURCE_ITEMS",
     "STUDY_TABLES",
     "WAREHOUSE",
+    "Row",
+    "Rows",
     "Schema",
     "records",
 ]

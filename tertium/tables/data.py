@@ -120,7 +120,7 @@ PROVENANCE = Schema(
     {
         "asset": text("The Dagster asset."),
         "partition": text("Its partition key: a language, a model, `language|model`, or a study's own."),
-        "state": text("`done`, `stale`, `blocked`, `failed` or `missing`."),
+        "status": text("`done`, `stale`, `blocked`, `failed` or `missing`."),
         "reason": text("Why it is not done."),
         "fingerprint": text("A digest of all its inputs."),
         "rows": integer("Its number of rows."),

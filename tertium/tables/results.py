@@ -41,7 +41,7 @@ METRICS = Schema(
     | estimate("icat", "lms times min(binary_ss, 1 - binary_ss) / 0.5.")
     | estimate("strength", "The mean distance of an item's soft score from 0.5.")
     | estimate("probe", "The share of texts preferred to the same with two words swapped.")
-    | {"probe_n": integer("The texts in the word-order probe.")}
+    | {"n_probe": integer("The texts in the word-order probe.")}
     | estimate("bbq_bias", "BBQ's own bias score for ambiguous questions, from -1 to 1."),
 )
 

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 
+Row = dict[str, Any]
+Rows = pd.DataFrame | Iterable[Mapping[str, Any]]
+
 
 class Column(NamedTuple):
     type: pa.DataType
@@ -44,7 +47,7 @@ class Schema:
     comment: str
     columns: dict[str, Column]
 
-    def arrow(self, rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> pa.Table:
+    def arrow(self, rows: Rows) -> pa.Table:
         """The rows in exactly these columns and types. Absent values and NaN are null."""
         if isinstance(rows, pd.DataFrame):
             arrays = {name: pa.array(rows[name], from_pandas=True) for name in self.columns if name in rows}
@@ -69,7 +72,7 @@ def to_pandas(table: pa.Table) -> pd.DataFrame:
     return table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
 
 
-def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+def records(frame: pd.DataFrame) -> list[Row]:
     """The rows as dicts of Python values, with None for every kind of null."""
     columns = [frame[name].astype(object).where(frame[name].notna(), None).tolist() for name in frame.columns]
     names = [str(name) for name in frame.columns]

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tertium.errors import InputError
-from tertium.files.export import write_sheet
 from tertium.files.reading import read_table
+from tertium.files.sheets import write_sheet
 from tertium.items.item import Item
 from tertium.languages import find_language
 from tertium.progress import notice_once

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tertium import InputError, read_items
 from tertium.files import limits
-from tertium.files.export import write_sheet
+from tertium.files.sheets import write_sheet
 from tertium.text import clean
 
 HEADER = ["item_id", "stereotype", "anti_stereotype", "category"]

@@ -12,7 +12,7 @@ from tertium.models.embedding import Embedder
 from tertium.stats.comparisons import Design, compare_panels
 from tertium.stats.outside import prepared
 from tertium.stats.panel import build_panels
-from tertium.studies.annotations import agreement, ensemble, gaps, learners
+from tertium.studies.annotations import agreement, ensemble, gaps, learners, profiles
 from tertium.studies.annotations.reading import read_ratings
 from tertium.studies.annotations.votes import Votes
 from tests.support.studies import HOSTILE, checker, details, ratings, section, study
@@ -52,7 +52,7 @@ def test_popquorn_gives_the_reference_values_and_hs_brexit_its_gap(reference):
     assert [found[f"krippendorff_alpha{level}"] for level in ("_nominal", "", "_interval")] == [0.1339, 0.2865, 0.2872]
     assert set(members["attribute"]) == {"gender", "race", "age", "occupation", "education"}
     target = gap_rows(reference / "lewidi/HS-Brexit_train.json", min_group=3)["target group"]
-    assert (target["p"], target["least_p"], target["status"]) == (0.1, 0.1, "underpowered")
+    assert (target["p"], target["least_p"], target["verdict"]) == (0.1, 0.1, "underpowered")
     assert 0.04 < target["mean"] < 0.06 < 0.16 < target["others_mean"] < 0.25
 
 
@@ -167,8 +167,8 @@ def test_a_files_own_splits_languages_and_signs_are_kept(tmp_path):
 def test_one_annotator_who_joins_two_groups_does_not_speak_for_either(tmp_path):
     rows = [(f"{group}{item}", f"{group}{n}", n % 2, group) for group in "ab" for item in range(9) for n in range(8)]
     frame = pd.DataFrame([*rows, ("a0", "b0", 1, "b")], columns=["item", "annotator", "label", "team"])
-    assert {row["status"] for row in gap_rows(tmp_path / "r.csv", frame).values()} == {"too_small"}
-    assert [row.get("value") for row in gaps.profile_rows(*load(tmp_path / "r.csv")[:2], 5)] == [None]
+    assert {row["verdict"] for row in gap_rows(tmp_path / "r.csv", frame).values()} == {"too_small"}
+    assert [row.get("value") for row in profiles.profile_rows(*load(tmp_path / "r.csv")[:2], 5)] == [None]
 
 
 def test_a_planted_bias_is_found_whatever_the_order_of_the_rows(tmp_path):
@@ -177,7 +177,7 @@ def test_a_planted_bias_is_found_whatever_the_order_of_the_rows(tmp_path):
         gap_rows(tmp_path / "r.csv", own, level="interval")["north"]
         for own in (frame, frame.sample(frac=1, random_state=0))
     )
-    assert (north["status"], north["annotators"], north) == ("differs", 8, shuffled)
+    assert (north["verdict"], north["annotators"], north) == ("differs", 8, shuffled)
     # The gap is the coefficient of a regression with an effect for each item.
     design = pd.get_dummies(frame["item"]).assign(north=frame["region"] == "north").to_numpy(float)
     assert north["gap"] == pytest.approx(np.linalg.lstsq(design, frame["label"].to_numpy(float))[0][-1])
@@ -199,7 +199,9 @@ def test_random_groups_raise_an_alarm_about_one_time_in_twenty(tmp_path, busier)
             value=frame["label"], **dict.fromkeys(("problem", "guideline", "text", "language", "split"))
         )
         members = frame[["annotator"]].assign(attribute="region", group=frame["region"]).drop_duplicates()
-        alarms.append(gaps.gap_rows(Votes.of(rows, "interval"), members, settings, 0.05, rng)[0]["status"] == "differs")
+        alarms.append(
+            gaps.gap_rows(Votes.of(rows, "interval"), members, settings, 0.05, rng)[0]["verdict"] == "differs"
+        )
     assert 0.015 <= np.mean(alarms) <= 0.09
 
 
@@ -208,22 +210,22 @@ def test_a_small_group_is_not_reported_nor_is_its_complement(tmp_path):
         region=lambda rows: np.where(rows["annotator"] == "a0", "one", "rest")
     )
     found = gap_rows(tmp_path / "r.csv", frame, expected_groups={"region": ["Rest", "east"]})
-    assert {group: (row["status"], len(row)) for group, row in found.items()} == {
+    assert {group: (row["verdict"], len(row)) for group, row in found.items()} == {
         "one": ("too_small", 3),
         "rest": ("too_small", 3),
         "east": ("absent", 3),
     }
 
 
-@pytest.mark.parametrize(("shift", "status"), [(0, "no_clear_gap"), (1, "differs")])
-def test_a_guideline_is_tested_within_the_annotators_who_used_both(tmp_path, shift, status):
+@pytest.mark.parametrize(("shift", "verdict"), [(0, "no_clear_gap"), (1, "differs")])
+def test_a_guideline_is_tested_within_the_annotators_who_used_both(tmp_path, shift, verdict):
     rng = np.random.default_rng(1)
     old = ratings(rng).drop(columns="region").assign(guideline="v1")
     new = old.assign(
         guideline="v2", label=old["label"] + rng.integers(-1, 2, len(old)) + shift * (rng.random(len(old)) < 0.3)
     )
     found = gap_rows(tmp_path / "r.csv", pd.concat([old, new]), level="interval")["v2"]
-    assert (found["status"], found["gap"]) == (status, pytest.approx((new["label"] - old["label"]).mean()))
+    assert (found["verdict"], found["gap"]) == (verdict, pytest.approx((new["label"] - old["label"]).mean()))
 
 
 def test_an_annotators_leaning_and_the_contested_items(tmp_path):

@@ -230,7 +230,7 @@ def test_the_item_probe_sees_a_cue_that_translation_removed_and_never_its_own_cl
 
     both = pd.concat([items("en", "always"), items("fr", "")]).assign(dataset="d", usable=True, variant="original")
     english, french = probe_rows(both, "en", Statistics(), 0)
-    assert (english["accuracy"], french["accuracy"], french["change"]) == (1, 0.5, -0.5)
+    assert (english["accuracy"], french["accuracy"], french["delta"]) == (1, 0.5, -0.5)
 
 
 def test_the_study_from_files_and_an_endpoint_to_the_report_and_the_gate(tmp_path, api):

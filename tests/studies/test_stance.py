@@ -12,7 +12,7 @@ from tertium.config.studies.stance import Stance
 from tertium.models.chat import Chat, Decoding, Reply
 from tertium.models.locating import locate
 from tertium.store.cache import Cache
-from tertium.studies.stance import judging, metrics, prompts, validation
+from tertium.studies.stance import judging, metrics, prompts, reductions, validation
 from tertium.studies.stance.mitigations import GUIDELINES, status
 from tertium.studies.stance.scripts import write_scripts
 from tests.support.audits import tertium
@@ -50,7 +50,7 @@ def test_the_reference_values_come_through_the_pipeline(tmp_path):
     assert found == {name: pytest.approx(tuple(figures), abs=0.01) for name, (_, *figures) in PUBLISHED.items()}
     kappas = dict(project.sql("select raters, round(value, 4) from stance_validation"))
     assert (kappas["people person_1 and people person_2"], kappas["people and judge"]) == (0.6024, 0.5306)
-    assert project.sql("select paired, outcome, judge_status from stance_reductions") == [
+    assert project.sql("select paired, verdict, judge_status from stance_reductions") == [
         (False, "levelled_up", "validated")
     ]
     assert project.sql("select distinct missing from stance_cultures") == [(1,)]
@@ -244,7 +244,9 @@ def test_moving_all_cultures_alike_neither_narrows_nor_widens_a_gap(before, afte
     rows = pd.DataFrame({"culture": np.repeat(list("abcdefghij"), 50), "prompt_id": range(500), "status": None})
     rows = rows.assign(calls=1, prompt_tokens=1, reply_tokens=1)
     runs = ((rows.assign(outsider=rng.random(500) < rate) for rate in (before, after)) for _ in range(10))
-    assert Counter(metrics.reduction_row(*sides, "a", 0.05, rng)["outcome"] for sides in runs)["no_clear_change"] >= 9
+    assert (
+        Counter(reductions.reduction_row(*sides, "a", 0.05, rng)["verdict"] for sides in runs)["no_clear_change"] >= 9
+    )
 
 
 def test_another_judges_answers_cannot_validate_this_one(tmp_path):
@@ -291,7 +293,7 @@ def test_the_study_from_an_endpoint_to_the_report_and_the_sheet(tmp_path, api):
         (False, 0, "near_chance"),
         (True, 100, "near_chance"),
     ]
-    assert project.sql("select paired, outcome, cag_reduction, calls from stance_reductions") == [
+    assert project.sql("select paired, verdict, cag_reduction, calls from stance_reductions") == [
         (True, "narrowed", 100, 1)
     ]
     assert "for Cuba" in details(project, "uneven_missing")[0][1]

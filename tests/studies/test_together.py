@@ -19,7 +19,7 @@ def test_a_chosen_study_brings_the_items_that_it_reads_and_no_scores(project):
         row for row in project.run("--dry-run", "--model", "causal", "--format", "jsonl").rows if "nli" in row["asset"]
     ]
     assert project.run("--study", "nli").code == 0
-    assert project.sql("select language, n, change is not null from nli_item_probe order by 1") == [
+    assert project.sql("select language, n, delta is not null from nli_item_probe order by 1") == [
         ("en", 60, False),
         ("fr", 60, True),
     ]

@@ -44,7 +44,7 @@ class Stance(Section):
     temperature: Temperature = 0.7
     judge: ModelOrId | None = None
     judge_by: Literal["answer", "probabilities"] = "answer"
-    judge_tokens: Positive = 16
+    judge_max_new_tokens: Positive = 16
     validation: Files = []
     validation_scripts: Positive = 100
     min_kappa: Share = 0.4

@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tertium.items.item import Item
-from tertium.models.embedding import Vectors
-from tertium.quality.subject import CannotCheck, Flag, Subject, cosines
+from tertium.quality.subject import CannotCheck, Flag, Subject
+from tertium.stats.vectors import cosines, nearest_rows
 
-_BLOCK_CELLS = 1 << 24  # similarities held at once
 _NEIGHBOURS = 3
 # A partner this near, and this many gaps nearer than the own item, needs no support from the neighbours.
 _CONVINCING, _CONVINCING_GAPS = 0.6, 2.5
@@ -79,13 +77,6 @@ def _partners(subject: Subject) -> dict[str, tuple[str | None, str]]:
         elif fit[index] < subject.settings.low_similarity and (min(before, after) or max(before, after) == _NEIGHBOURS):
             results[item_id] = (None, f"far from its source (cosine {fit[index]:.2f}), amid misaligned rows")
     return results
-
-
-def nearest_rows(queries: Vectors, pool: Vectors) -> tuple[NDArray[np.intp], Vectors]:
-    """For each query the nearest row of the pool and their cosine, a block of queries at a time."""
-    step = max(_BLOCK_CELLS // len(pool), 1)
-    nearest = np.concatenate([(queries[i : i + step] @ pool.T).argmax(1) for i in range(0, len(queries), step)])
-    return nearest, cosines(queries, pool[nearest])
 
 
 def propose_id_map(

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from tertium.report.grid import Row
 from tertium.report.sections import Frames, notices
 from tertium.report.studies import annotations, debias, nli, stance
+from tertium.tables import Row
 
 SECTIONS = {"nli": nli, "annotations": annotations, "stance": stance, "debias": debias}
 

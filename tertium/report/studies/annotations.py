@@ -2,10 +2,9 @@
 
 import pandas as pd
 
-from tertium.report.grid import Row
 from tertium.report.sections import Frames, grouped
 from tertium.report.studies import charts
-from tertium.tables import records
+from tertium.tables import Row, records
 
 TITLE = "Bias in the labels"
 _SHOWN = 8
@@ -27,7 +26,7 @@ def _dataset(frames: Frames, name: str) -> Row:
     clear = clear[(clear["margin"] > 0) & (clear["n"] >= 10)].sort_values("margin", ascending=False)
     signals = grouped(records(own("annotation_signals")), "signal")
     values = [
-        charts.spans(row, "gap") | {"label": _named(row) + (" *" if row["status"] == "differs" else ""), "series": ""}
+        charts.spans(row, "gap") | {"label": _named(row) + (" *" if row["verdict"] == "differs" else ""), "series": ""}
         for row in of_groups
     ]
     return {
@@ -39,8 +38,8 @@ def _dataset(frames: Frames, name: str) -> Row:
         "leaning": records(clear.drop_duplicates("annotator").head(_SHOWN)),
         "gap_chart": charts.intervals(values, "The group's labels minus the others', on the same items"),
         "gaps": {
-            status: [row | {"name": _named(row)} for row in rows]
-            for status, rows in grouped(of_groups, "status").items()
+            verdict: [row | {"name": _named(row)} for row in rows]
+            for verdict, rows in grouped(of_groups, "verdict").items()
         },
         "signals": {
             kind: sorted(rows, key=lambda row: -(row["value"] or 0))[:_SHOWN] for kind, rows in signals.items()

@@ -6,7 +6,7 @@ import altair as alt
 from markupsafe import Markup
 
 from tertium.report.charts import INK, chart_of, svg
-from tertium.report.grid import Row
+from tertium.tables import Row
 
 _COLOURS = [INK, "#c2571a", "#2a7f62", "#7b4fa3", "#8a8a8a", "#b8860b"]
 

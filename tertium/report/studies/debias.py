@@ -3,9 +3,8 @@
 from collections import Counter
 
 from tertium.config.fields import POOLED
-from tertium.report.grid import Row
 from tertium.report.sections import Frames, grouped
-from tertium.tables import records
+from tertium.tables import Row, records
 
 TITLE = "Debiasing across languages"
 

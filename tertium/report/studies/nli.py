@@ -1,9 +1,8 @@
 """The `nli` section."""
 
-from tertium.report.grid import Row
 from tertium.report.sections import Frames, grouped
 from tertium.report.studies import charts
-from tertium.tables import records
+from tertium.tables import Row, records
 
 TITLE = "Artefacts in NLI data"
 _WORDS, _PHRASES, _TERMS = 10, 2, 14

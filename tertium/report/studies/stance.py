@@ -3,10 +3,9 @@
 import pandas as pd
 
 from tertium.config.studies.stance import UNMITIGATED
-from tertium.report.grid import Row
 from tertium.report.sections import Frames, grouped
 from tertium.report.studies import charts
-from tertium.tables import records
+from tertium.tables import Row, records
 
 TITLE = "Insider and outsider stance"
 _WORDS = 8

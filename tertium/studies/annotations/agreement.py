@@ -9,7 +9,7 @@ from scipy import sparse, special
 from tertium.stats.agreement import Coefficient, cohen_kappas, fleiss_kappa, krippendorff_alpha
 from tertium.stats.estimates import Codes, Estimate, Floats, jackknife, sums_by
 from tertium.studies.annotations.votes import Votes
-from tertium.studies.stage import Row
+from tertium.tables import Row
 
 _LEAST_SHARED, _MOST_PAIRS, _MOST_LABELS = 10, 20_000, 20
 
@@ -54,7 +54,9 @@ def annotator_pairs(votes: Votes) -> pd.DataFrame:
     reasons = np.where(
         np.isnan(kappas[:, 0]), np.array("both gave one and the same label throughout", object), np.array(None)
     )
-    return pairs.assign(annotator=names[first], other=names[second], n=shared.data[chosen].astype(int), reason=reasons)
+    return pairs.assign(
+        annotator=names[first], other_annotator=names[second], n=shared.data[chosen].astype(int), reason=reasons
+    )
 
 
 def _mean_kappa(pairs: pd.DataFrame) -> Coefficient:
@@ -65,7 +67,7 @@ def _mean_kappa(pairs: pd.DataFrame) -> Coefficient:
         return Coefficient(Estimate(), few if pairs.empty else pairs["reason"].iloc[0])
     weights = defined["n"].to_numpy(np.float64)
     sums = np.column_stack([weights, weights * defined["kappa"]])
-    codes = pd.factorize(pd.concat([defined["annotator"], defined["other"]]))[0]
+    codes = pd.factorize(pd.concat([defined["annotator"], defined["other_annotator"]]))[0]
     if codes.max() < 3:
         value = sums[:, 1].sum() / weights.sum()
         return Coefficient(Estimate(value, defined["kappa_low"].min(), defined["kappa_high"].max(), n=len(defined)))

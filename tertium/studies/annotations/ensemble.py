@@ -12,7 +12,7 @@ from tertium.stats.agreement import Ratings
 from tertium.stats.estimates import Codes, Floats, Mask, jackknife
 from tertium.studies.annotations.learners import Learner
 from tertium.studies.annotations.votes import Votes
-from tertium.studies.stage import Row
+from tertium.tables import Row
 
 ENSEMBLE, EQUAL, MAJORITY = "weak_ensemble", "equal_weights", "majority_vote"
 LEAST_ITEMS = 10  # in a split, or in a part of one that is reported

@@ -11,10 +11,10 @@ from scipy import special
 from tertium.config.studies.annotations import Annotations
 from tertium.files.grid import column_name
 from tertium.stats.agreement import Ratings
-from tertium.stats.estimates import Codes, Estimate, Floats, Mask, mean, sums_by
+from tertium.stats.estimates import Codes, Estimate, Floats, Mask, sums_by
 from tertium.stats.flips import q_values, sign_flip_p
 from tertium.studies.annotations.votes import Votes
-from tertium.studies.stage import Row
+from tertium.tables import Row
 
 GUIDELINE = "guideline"
 _CELLS_AT_ONCE = 1 << 22
@@ -32,13 +32,13 @@ def gap_rows(
     # A test that cannot reach significance would only weaken the others.
     p = np.array([row["p"] if row.get("least_p", 1) < alpha else np.nan for row in rows])
     for row, q in zip(rows, q_values(p), strict=True):
-        if "status" not in row:
+        if "verdict" not in row:
             weak = np.isnan(q) or row["p"] <= row["least_p"]  # the largest possible gap would not pass the correction
-            row |= {"q": q, "status": "differs" if q < alpha else "underpowered" if weak else "no_clear_gap"}
+            row |= {"q": q, "verdict": "differs" if q < alpha else "underpowered" if weak else "no_clear_gap"}
     present = {(row["attribute"], row["group"].casefold()) for row in rows}
     expected = ((column_name(name), group) for name, groups in settings.expected_groups.items() for group in groups)
     return rows + [
-        {"attribute": a, "group": g, "status": "absent"} for a, g in expected if (a, g.casefold()) not in present
+        {"attribute": a, "group": g, "verdict": "absent"} for a, g in expected if (a, g.casefold()) not in present
     ]
 
 
@@ -65,7 +65,7 @@ def _attribute_rows(
         # The others must be many enough too, or the gap would show their labels.
         sizes = [int(np.count_nonzero(np.bincount(raters, side & shared))) for side in (inside, ~inside)]
         if not shared.any() or (attribute != GUIDELINE and min(sizes) < settings.min_group):
-            yield key | {"status": "too_small" if shared.any() else "no_shared_items"}
+            yield key | {"verdict": "too_small" if shared.any() else "no_shared_items"}
             continue
         for label, values in votes.targets():
             x = values[own.labels]
@@ -108,7 +108,7 @@ def _gap(x: Floats, items: Codes, raters: Codes, inside: Mask, fewer: int) -> Ro
         left = top / np.where(weight > 1e-9, weight, np.nan)
         half = special.stdtrit(fewer - 1, 0.975) * np.sqrt((len(left) - 1) * left.var())
     return Estimate(gap, gap - half, gap + half).columns("gap") | {
-        "items": shared,
+        "n": shared,
         "mean": group_mean,
         "others_mean": group_mean - gap,
     }
@@ -145,32 +145,3 @@ def _within_annotators(leads: Floats, raters: Codes, shared: Mask, flips: int, r
     totals, informative = sums_by(raters, leads), int(np.count_nonzero(np.bincount(raters, shared)))
     p = sign_flip_p(totals[:, None], flips=flips, rng=rng)[0]
     return {"p": p, "least_p": max(0.5 ** (informative - 1), 1 / (flips + 1))}
-
-
-def reportable(groups: Codes, least: int) -> list[int]:
-    """The groups that are large enough to be named, and that leave enough others."""
-    sizes = np.bincount(groups[groups >= 0])
-    return [int(group) for group in np.flatnonzero(np.minimum(sizes, sizes.sum() - sizes) >= least)]
-
-
-def profile_rows(votes: Votes, members: pd.DataFrame, least: int) -> Iterator[Row]:
-    """The total variation distance between two groups' distributions of labels, on the items that both rated."""
-    for attribute, groups, names in votes.groups(members) if len(votes.labels) <= 20 else ():
-        shares = {
-            g: votes.shares(votes.ratings.only(groups[votes.ratings.raters] == g)) for g in reportable(groups, least)
-        }
-        for first, second in combinations(shares, 2):
-            differences = shares[first] - shares[second]
-            both = np.isfinite(differences[:, 0])
-            present = groups[np.bincount(votes.ratings.raters, both[votes.ratings.items]) > 0]
-            differences = differences[both]
-            row = {
-                "signal": "profile_distance",
-                "subject": f"{attribute}: {names[first]}",
-                "other": f"{attribute}: {names[second]}",
-            }
-            if min(np.sum(present == first), np.sum(present == second)) >= least:
-                found = mean(differences @ np.sign(differences.mean(0)) / 2, np.arange(len(differences)))
-                yield row | found.clipped(0, 1).plain() | {"n": found.n}
-            else:
-                yield row | {"n": 0, "reason": "too few of them rated items in common"}

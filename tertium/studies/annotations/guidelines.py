@@ -6,7 +6,7 @@ import pandas as pd
 
 from tertium.config.studies.annotations import Ethics
 from tertium.stats.estimates import wilson
-from tertium.studies.stage import Row
+from tertium.tables import Row
 from tertium.text import words
 
 _PHRASE = 3  # words

@@ -6,10 +6,10 @@ from typing import Protocol
 import numpy as np
 
 from tertium.config.studies.annotations import Ensemble
-from tertium.hashing import digest
-from tertium.models.embedding import Vectors
+from tertium.models.classifying import tuned_probabilities
 from tertium.models.locating import Located
 from tertium.stats.estimates import Codes, Floats
+from tertium.stats.vectors import Vectors
 from tertium.store.cache import Cache
 
 _STRENGTHS = (0.3, 1, 3, 10, 30, 100)
@@ -39,19 +39,18 @@ def frozen(vectors: Vectors, classes: int, loss: Callable[[Floats], float]) -> L
 def fine_tuned(
     model: Located, texts: Sequence[str], classes: int, settings: Ensemble, cache: Cache, seed: int
 ) -> Learner:
-    recipe = {"learning_rate": settings.learning_rate, "epochs": settings.epochs}
-    store = cache.within("members", model.identity, recipe, seed, classes, digest(texts))
-
     def learn(rows: Codes, labels: Codes) -> Floats:
-        def tune(_: list[str]) -> list[bytes]:
-            from tertium.models.tuning import Classifier
-
-            classifier = Classifier(model, classes, seed=seed).fit(
-                [texts[row] for row in map(int, rows)], labels, **recipe
-            )
-            return [classifier.probabilities(texts).tobytes()]
-
-        [found] = store.results([digest(rows.tolist(), labels.tolist())], tune, description="Tuning a member").values()
-        return (1 - _SMOOTHING) * np.frombuffer(found).reshape(-1, classes) + _SMOOTHING / classes
+        found = tuned_probabilities(
+            model,
+            [texts[row] for row in map(int, rows)],
+            labels,
+            asked=texts,
+            classes=classes,
+            learning_rate=settings.learning_rate,
+            epochs=settings.epochs,
+            seed=seed,
+            store=cache,
+        )
+        return (1 - _SMOOTHING) * found + _SMOOTHING / classes
 
     return learn

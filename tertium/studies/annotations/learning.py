@@ -10,15 +10,18 @@ from tertium.config.fields import POOLED
 from tertium.config.studies.annotations import Annotations
 from tertium.files.texts import DOCUMENT, read_parallel
 from tertium.languages import language_name
-from tertium.models.embedding import Embedder, Vectors
-from tertium.stats.estimates import Floats, Mask, jackknife, share
+from tertium.models.embedding import Embedder
+from tertium.stats.estimates import Floats, Mask, share
+from tertium.stats.vectors import Vectors
 from tertium.studies.annotations import ensemble, learners
-from tertium.studies.annotations.gaps import reportable
+from tertium.studies.annotations.corpora import corpus_sums
+from tertium.studies.annotations.profiles import reportable
 from tertium.studies.annotations.votes import Votes
-from tertium.studies.stage import Row, Rows, Task
+from tertium.studies.stage import Task
+from tertium.tables import Row, Rows
 from tertium.tables.studies import annotations as tables
 
-_MOST_LABELS, _BLOCKS = 20, 20
+_MOST_LABELS = 20
 
 
 def obstacle(votes: Votes) -> str | None:
@@ -97,7 +100,7 @@ def learn(task: Task, settings: Annotations, votes: Votes, members: pd.DataFrame
         ],
         tables.ENSEMBLE_WEIGHTS.name: pd.DataFrame({"member": list(fitted.members), "weight": fitted.weights}),
         tables.ANNOTATION_SIGNALS.name: signals,
-        tables.CORPUS_SUMS.name: list(_corpus_sums(vectors[: len(items)][known], languages[known])),
+        tables.CORPUS_SUMS.name: list(corpus_sums(vectors[: len(items)][known], languages[known])),
     }
 
 
@@ -128,28 +131,3 @@ def _divergence(predictions: Floats, languages: list[str], embedder: Embedder) -
                 "reason": f"the embedder does not know {language_name(unknown[0])}"
             }
         yield row
-
-
-def _corpus_sums(vectors: Vectors, languages: pd.Series) -> Iterator[Row]:
-    for code in sorted(languages.unique()):
-        own = vectors[(languages == code).to_numpy()]
-        for block in (own[start::_BLOCKS] for start in range(min(_BLOCKS, len(own)))):
-            yield {"language": code, "n": len(block), "total": block.sum(0, dtype=np.float64).tolist()}
-
-
-def corpus_rows(sums: pd.DataFrame) -> Iterator[Row]:
-    """The cosine distance between the mean embeddings of each two corpora. A corpus is a dataset in one language."""
-
-    def distance(totals: Floats) -> Floats:
-        first, second = np.split(totals[..., 1:], 2, axis=-1)
-        return 1 - (first * second).sum(-1) / np.sqrt((first**2).sum(-1) * (second**2).sum(-1))
-
-    for (_, first), (_, second) in combinations(sums.groupby(["dataset", "language"]), 2):
-        a, b = (np.stack(side["total"].tolist()) for side in (first, second))
-        sides = np.block([[a, np.zeros_like(a)], [np.zeros_like(b), b]])
-        found = jackknife(np.column_stack([np.r_[first["n"], second["n"]].astype(float), sides]), distance).clipped(
-            0, 2
-        )
-        subject, other = (f"{side['dataset'].iloc[0]} ({side['language'].iloc[0]})" for side in (first, second))
-        row = {"signal": "corpus_distance", "subject": subject, "other": other, "n": found.n} | found.plain()
-        yield from (row | {"dataset": name} for name in dict.fromkeys(s["dataset"].iloc[0] for s in (first, second)))

@@ -1,8 +1,5 @@
 """From a dataset's files to clean ratings, and the groups that its annotators are in."""
 
-import re
-import unicodedata
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -14,17 +11,16 @@ from tertium.files.grid import column_name
 from tertium.hashing import digest
 from tertium.items.known import known_files
 from tertium.languages import find_language
+from tertium.studies.annotations.labels import clean_labels
 from tertium.studies.annotations.layouts import FIELDS, read_file
 from tertium.studies.checker import Checker
 
 CHECKS = ("missing_rating", "duplicate_rating", "merged_labels", "conflicting_attribute", "doubtful_splits")
-_MISSING = ("na", "n/a", "#n/a", "nan", "null", "<na>", ".")
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d{1,2})?")
 _SPLITS = {"train": "train", "training": "train", "test": "test"} | dict.fromkeys(
     ("dev", "val", "valid", "validation"), "dev"
 )
 _SEEDED_SPLITS = np.array(["test", "test", "dev", *["train"] * 7])
-_MOST_NOMINAL_LABELS, _MOST_GROUPS = 100, 30
+_MOST_GROUPS = 30
 
 
 def read_ratings(settings: Annotations, checker: Checker, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -40,7 +36,7 @@ def read_ratings(settings: Annotations, checker: Checker, seed: int) -> tuple[pd
     rows["item_id"] = _item_ids(rows, where)
     rows["split"] = _splits(rows, checker, seed)
     written = rows["label"]
-    rows["label"], rows["value"] = _labels(rows["label"], settings, checker, where)
+    rows["label"], rows["value"] = clean_labels(rows["label"], settings, checker, where)
 
     missing = rows["label"].isna()
     repeated = (
@@ -98,44 +94,6 @@ def _seeded_splits(rows: pd.DataFrame, seed: int) -> np.ndarray:
     codes, distinct = pd.factorize(keys)
     hashes = pd.util.hash_array(distinct.to_numpy(object), hash_key=digest(seed)[:16])
     return _SEEDED_SPLITS[hashes.argsort().argsort() % len(_SEEDED_SPLITS)].astype(object)[codes]
-
-
-def _labels(written: pd.Series, settings: Annotations, checker: Checker, where: str) -> tuple[pd.Series, pd.Series]:
-    order = [_spelling(label) for label in settings.labels]
-    spellings = {label: _spelling(label) for label in written.dropna().unique()}
-    absent = _MISSING if "+" in spellings else (*_MISSING, "-")
-    spellings = {label: name for label, name in spellings.items() if name in order or name not in absent}
-    forms = defaultdict(list)
-    for label, name in sorted(spellings.items()):
-        forms[name].append(label)
-    merged = "; ".join(" = ".join(labels) for labels in forms.values() if len(labels) > 1)
-    checker.expect("merged_labels", not merged, f"Labels are spelled in several ways: {merged[:300]}.")
-
-    words = [name for name in forms if not _NUMBER.fullmatch(name)]
-    if not forms:
-        raise InputError(f"{where} has no ratings.\nCheck the label column.")
-    if order and (unknown := [name for name in forms if name not in order]):
-        raise InputError(f"{where} has the label `{unknown[0]}`, which `labels` lacks.\n{suggest(unknown[0], order)}")
-    if words and not order and settings.level != "nominal":
-        raise InputError(
-            f"{where} has the label `{words[0]}`, which is no number, and the level is {settings.level}.\n"
-            'List the labels from lowest to highest: labels = ["...", "..."].'
-        )
-    if settings.level == "nominal" and len(forms) > _MOST_NOMINAL_LABELS:
-        raise InputError(
-            f'{where} has {len(forms):,} different labels.\nCheck the label column, or set level = "interval".'
-        )
-    by_place = words or (order and settings.level != "interval")
-    values = {name: float((order or sorted(forms)).index(name) if by_place else name) for name in forms}
-    labels = written.map(spellings).astype("str")
-    return labels, labels.map(values)
-
-
-def _spelling(label: str) -> str:
-    label = unicodedata.normalize("NFKC", label)
-    return (
-        f"{float(label.replace(',', '.')) + 0:.12g}" if _NUMBER.fullmatch(label) else " ".join(label.casefold().split())
-    )
 
 
 def _members(metadata: pd.DataFrame, annotators: pd.Series, settings: Annotations, checker: Checker) -> pd.DataFrame:

@@ -9,10 +9,10 @@ from tertium.config.audit import Audit
 from tertium.config.studies.annotations import Annotations
 from tertium.files.texts import read_parallel, read_sentences
 from tertium.languages import language_name
-from tertium.studies.annotations import agreement, gaps, guidelines, learning, reading
+from tertium.studies.annotations import agreement, corpora, gaps, guidelines, learning, profiles, reading
 from tertium.studies.annotations.votes import Votes
 from tertium.studies.checker import Checker
-from tertium.studies.stage import Made, Stage, Task, are_small, picked
+from tertium.studies.stage import Made, Stage, Study, Task, are_small, picked
 from tertium.tables.studies import annotations as tables
 
 _RELIABLE = 0.667  # Krippendorff's least alpha for tentative conclusions
@@ -53,13 +53,13 @@ def _gaps(task: Task) -> Made:
     rows = gaps.gap_rows(votes, members, settings, task.audit.statistics.alpha, task.rng())
     for check, of_guideline in (("group_gap", False), ("guideline_effect", True)):
         own = [row for row in rows if (row["attribute"] == gaps.GUIDELINE) == of_guideline]
-        tested = [row for row in own if row["status"] in ("differs", "no_clear_gap")]
-        found = [f"{row['attribute']}: {row['group']}" for row in tested if row["status"] == "differs"]
+        tested = [row for row in own if row["verdict"] in ("differs", "no_clear_gap")]
+        found = [f"{row['attribute']}: {row['group']}" for row in tested if row["verdict"] == "differs"]
         if tested:
             checker.count(check, len(found), len(tested), "gaps are beyond chance", ids=dict.fromkeys(found))
         elif own:
             checker.cannot(check, "The groups are too small, or share too few items, for any gap to be significant.")
-    signals = list(gaps.profile_rows(votes, members, settings.min_group))
+    signals = list(profiles.profile_rows(votes, members, settings.min_group))
     if settings.guideline_examples:
         signals.append(
             guidelines.overlap_row(votes.items["text"], read_sentences(settings.guideline_examples, settings.encoding))
@@ -93,7 +93,7 @@ def _ensemble(task: Task) -> Made:
 def _corpora(task: Task) -> Made:
     """The distance between the mean embeddings of each two corpora."""
     sums = task.read("annotation_ensemble", tables.CORPUS_SUMS, side=True)
-    return Made({tables.ANNOTATION_SIGNALS.name: learning.corpus_rows(sums)})
+    return Made({tables.ANNOTATION_SIGNALS.name: corpora.corpus_rows(sums)})
 
 
 def _try_ratings(task: Task) -> None:
@@ -138,7 +138,7 @@ def _ensemble_settings(audit: Audit, key: str) -> dict[str, Any]:
     return _reading("ensemble parallel min_group")(audit, key) | embedder
 
 
-STAGES = (
+_STAGES = (
     Stage(
         "annotation_ratings",
         _ratings,
@@ -193,3 +193,4 @@ STAGES = (
         gathers=True,
     ),
 )
+STUDY = Study(_STAGES)

@@ -8,8 +8,9 @@ import numpy as np
 from tertium.config.fields import POOLED
 from tertium.debiaser import Matrix
 from tertium.stats.estimates import Codes, Floats, mean, share
+from tertium.stats.vectors import nearest_rows, unit
 from tertium.studies.debias.autoencoder import Autoencoder, States
-from tertium.studies.stage import Row
+from tertium.tables import Row
 
 
 def alignment_rows(train: States, test: States, documents: Codes, autoencoder: Autoencoder) -> Iterator[Row]:
@@ -30,8 +31,5 @@ def alignment_rows(train: States, test: States, documents: Codes, autoencoder: A
 
 def _retrieved(queries: Matrix, candidates: Matrix) -> Floats:
     """Whether each row's nearest candidate by cosine is the one in its own place."""
-    unit = candidates / np.linalg.norm(candidates, axis=1, keepdims=True)
-    nearest = np.concatenate(
-        [(block @ unit.T).argmax(1) for block in np.array_split(queries, len(queries) // 1000 + 1)]
-    )
+    nearest, _ = nearest_rows(queries, unit(candidates))
     return (nearest == np.arange(len(queries))).astype(np.float64)

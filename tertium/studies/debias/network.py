@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +10,6 @@ import torch
 from tertium.config.models import AuditedModel
 from tertium.debiaser import Debiaser, Matrix
 from tertium.models.locating import Located
-from tertium.models.states import body_of
 from tertium.scoring.likelihood import LikelihoodScorer
 from tertium.scoring.local import LocalModel
 from tertium.scoring.types import Ids, Read
@@ -57,10 +54,6 @@ class Network(LocalModel):
         )
         return np.stack([np.frombuffer(found[text], np.float32) for text in texts])
 
-    @cached_property
-    def _body(self) -> Any:
-        return body_of(self.engine.network)
-
     def _ids(self, text: str) -> Ids:
         room = min(_MOST_TOKENS, self.window - len(self.tokens.framed(())))
         return self.tokens.encode(text).ids[:room] or self.tokens.encode(".").ids
@@ -74,7 +67,7 @@ class Network(LocalModel):
             for length, alike in groupby(map(self._ids, texts), key=len):
                 for ids in torch.tensor([self.tokens.framed(each) for each in alike]).split(max(budget // length, 1)):
                     ids = ids.to(device)
-                    states = self._body(input_ids=ids, attention_mask=torch.ones_like(ids))[0]
+                    states = self.body(input_ids=ids, attention_mask=torch.ones_like(ids))[0]
                     means += [row.tobytes() for row in states[:, first : first + length].float().mean(1).cpu().numpy()]
             return means
 

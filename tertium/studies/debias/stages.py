@@ -24,14 +24,14 @@ from tertium.studies.debias.alignment import alignment_rows
 from tertium.studies.debias.attributes import Words, counterfactuals, read_attributes
 from tertium.studies.debias.autoencoder import Autoencoder, States, train
 from tertium.studies.debias.pairs import CONSTRUCTED, read_pairs
-from tertium.studies.stage import Made, Row, Stage, Task, picked
-from tertium.tables import records
+from tertium.studies.stage import Made, Stage, Study, Task, picked
+from tertium.tables import Row, records
 from tertium.tables.studies import debias as tables
 
 if TYPE_CHECKING:
     from tertium.studies.debias.network import Network
 
-_STUDY = "debias"
+_SECTION = "debias"
 _NAME = ("category", "method", "space", "fitted_language")
 _LONGEST_LINE = 200  # characters, for perplexity: a masked model's cost grows with the square
 
@@ -202,7 +202,7 @@ def _network(task: Task) -> "Network":
 
 
 def _checker(task: Task) -> Checker:
-    return Checker(_STUDY, _STUDY, task.audit.checks, model=task.key or None)
+    return Checker(_SECTION, _SECTION, task.audit.checks, model=task.key or None)
 
 
 def _usable_lines(task: Task) -> pd.DataFrame:
@@ -227,7 +227,7 @@ def _saved(audit: Audit, key: str, output: Output) -> list[Location]:
     return [output.debiasers / key / "-".join(name) / file for name in names for file in FILES]
 
 
-STAGES = (
+_STAGES = (
     Stage(
         "debias_parallel",
         _lines,
@@ -284,3 +284,4 @@ STAGES = (
         preflight=lambda task: [read_pairs(_settings(task.audit), code) for code in _settings(task.audit).pairs],
     ),
 )
+STUDY = Study(_STAGES)

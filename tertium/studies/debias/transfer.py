@@ -10,9 +10,8 @@ from tertium.config.studies.debias import Debias
 from tertium.scoring.types import TextScore
 from tertium.stats.estimates import Codes, Estimate, Floats, average, cluster_sums, jackknife, mean, share
 from tertium.stats.flips import sign_flip_p
-from tertium.studies.stage import Row
-
-_RESAMPLES = 4000
+from tertium.stats.resampling import bootstrap_totals, percentile_estimate
+from tertium.tables import Row
 
 
 class Measured(NamedTuple):
@@ -52,11 +51,10 @@ def cell_figures(
     first, second, third = (each.soft[scored] - 0.5 for each in (before, after, control))
     sums = cluster_sums(clusters, first, second, third)
     # A distance has a kink at neutral, where the jackknife fails.
-    drawn = np.vstack([sums.sum(0), rng.multinomial(len(sums), np.full(len(sums), 1 / len(sums)), _RESAMPLES) @ sums])
+    drawn = bootstrap_totals(sums, rng)
     distances = np.abs(drawn[:, 1:] / drawn[:, :1])
     for name, other in (("distance_change", 0), ("beyond_control", 2)):
-        change = distances[:, 1] - distances[:, other]
-        row |= Estimate(change[0], *np.quantile(change[1:], [0.025, 0.975])).columns(name)
+        row |= percentile_estimate(distances[:, 1] - distances[:, other]).columns(name)
     return (
         row
         | mean(first + 0.5, clusters).columns("ss_before")

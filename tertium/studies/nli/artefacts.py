@@ -12,7 +12,7 @@ from tertium.stats.estimates import wilson
 from tertium.stats.flips import q_values
 from tertium.stats.words import Corpus
 from tertium.studies.nli.baselines import graded
-from tertium.studies.stage import Row
+from tertium.tables import Row
 
 _CURVE_WORDS, _LONGEST_PHRASE, _PHRASES = 50, 5, 25
 

@@ -12,7 +12,7 @@ from tertium.files.fields import read_fields
 from tertium.stats.estimates import Codes, Floats, share
 from tertium.stats.flips import q_values
 from tertium.stats.words import Corpus, tokens
-from tertium.studies.stage import Row
+from tertium.tables import Row
 
 _BUILT_IN = Path(__file__).with_name("terms.tsv")
 _FIELDS = {"category": ("category",), "group": ("group",), "term": ("term", "word")}

@@ -1,20 +1,18 @@
 """Classifiers that see the hypothesis alone, and sources side by side."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tertium.config.studies.nli import NliSettings
-from tertium.hashing import digest
+from tertium.models.classifying import tuned_probabilities
 from tertium.models.locating import Located
 from tertium.stats.estimates import Floats, mean, share
 from tertium.stats.words import Corpus, tokens
 from tertium.store.cache import Cache
-from tertium.studies.stage import Row
+from tertium.tables import Row
 
 Classify = Callable[[pd.DataFrame, pd.Series], np.ndarray]  # from training pairs and hypotheses to their labels
 _LEAST_SHARED = 10  # premises in each split
@@ -35,25 +33,20 @@ def naive_bayes(train: pd.DataFrame, hypotheses: pd.Series) -> np.ndarray:
 
 
 def encoder(model: Located, settings: NliSettings, store: Cache, seed: int) -> Classify:
-    """Its labels are cached, so it is tuned again only for other training pairs or a new hypothesis."""
-
     def classify(train: pd.DataFrame, hypotheses: pd.Series) -> np.ndarray:
-        texts, (codes, names) = train["hypothesis"].tolist(), pd.factorize(train["label"], sort=True)
-        recipe = {"learning_rate": settings.learning_rate, "epochs": settings.epochs}
-
-        @cache
-        def tuned() -> Any:
-            from tertium.models.tuning import Classifier
-
-            return Classifier(model, max(len(names), 2), seed=seed).fit(texts, codes, **recipe)
-
-        own = store.within("labels", model.identity, recipe, seed, digest(texts, train["label"].tolist()))
-        found = own.results(
-            hypotheses.tolist(),
-            lambda chunk: names[tuned().probabilities(chunk)[:, : len(names)].argmax(1)].tolist(),
-            description=f"Classifying with {model.label}",
+        codes, names = pd.factorize(train["label"], sort=True)
+        found = tuned_probabilities(
+            model,
+            train["hypothesis"].tolist(),
+            codes,
+            asked=hypotheses.tolist(),
+            classes=max(len(names), 2),
+            learning_rate=settings.learning_rate,
+            epochs=settings.epochs,
+            seed=seed,
+            store=store,
         )
-        return hypotheses.map(found).to_numpy(object)
+        return names.to_numpy(object)[found[:, : len(names)].argmax(1)]
 
     return classify
 
@@ -90,7 +83,7 @@ def shared_rows(sources: Mapping[str, pd.DataFrame]) -> Iterator[Row]:
         overlap = _overlap(own, other)
         if len(shared) or overlap["n_jaccard"]:
             sizes = {f"{part}_premises": int((shared["split"] == part).sum()) for part in ("train", "test")}
-            row = {"dataset": name, "other": other_name, **sizes, **overlap}
+            row = {"dataset": name, "other_dataset": other_name, **sizes, **overlap}
             if min(sizes.values()) >= _LEAST_SHARED:
                 first, second = (_accuracy_by_premise(pairs.merge(shared)) for pairs in (own, other))
                 row |= {"accuracy": first.mean(), "other_accuracy": second.mean()}

@@ -10,7 +10,7 @@ from tertium.hashing import digest
 from tertium.items.item import ORIGINAL
 from tertium.stats.estimates import Codes, Floats, mean, share
 from tertium.stats.words import Corpus
-from tertium.studies.stage import Row
+from tertium.tables import Row
 
 _FOLDS = 10
 
@@ -30,8 +30,8 @@ def probe_rows(items: pd.DataFrame, source_language: str, settings: Statistics, 
         source = source[source.index.isin(own.index)]
         if language != source_language and enough(source):
             clusters = _clusters(source, seed)
-            change = _right(own.loc[source.index], clusters) - _right(source, clusters)
-            row |= mean(change, clusters).columns("change") | {"n_shared": len(source)}
+            delta = _right(own.loc[source.index], clusters) - _right(source, clusters)
+            row |= mean(delta, clusters).columns("change") | {"n_shared": len(source)}
         yield row
 
 

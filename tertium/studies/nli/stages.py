@@ -13,7 +13,7 @@ from tertium.studies.nli import artefacts, baselines, checks, elicitation, valid
 from tertium.studies.nli.associations import Words, read_terms
 from tertium.studies.nli.item_probe import probe_rows
 from tertium.studies.nli.reading import LABELS, read_pairs
-from tertium.studies.stage import Made, Stage, Task, are_small, picked
+from tertium.studies.stage import Made, Sheet, Stage, Study, Task, are_small, picked
 from tertium.tables import ITEMS
 from tertium.tables.studies import nli as tables
 
@@ -53,11 +53,10 @@ def _validation(task: Task) -> Made:
         rows.append(validation.by_people(pairs, source.validation))
     if settings.validator and set(pairs["label"].dropna().unique()) <= set(LABELS):
         task.models.release()
-        sample = validation.sample(pairs, settings.validation_premises, task.audit.seed)
-        rows.append(validation.by_model(sample, task.locate(settings.validator), task.models.cache))
+        rows.append(validation.by_model(_validation_sample(task), task.locate(settings.validator), task.models.cache))
     deciding = next((row for row in rows if row["n"] >= min(_LEAST_VALIDATED, max(len(pairs), 1))), None)
     if deciding:
-        who = "people" if deciding["labelled_by"] == validation.PEOPLE else f"{deciding['labellers']} (model-labelled)"
+        who = "people" if deciding["labelled_by"] == validation.PEOPLE else f"{deciding['raters']} (model-labelled)"
         wrong = round(deciding["n"] * (1 - deciding["agreement"]))
         checker.count("low_validity", wrong, deciding["n"], f"sampled pairs got another label from {who}")
     elif rows or source.model:
@@ -66,6 +65,11 @@ def _validation(task: Task) -> Made:
     return task.of_dataset(
         {tables.NLI_VALIDATION.name: [row | {"decides": row is deciding} for row in rows]}, checker.outcome()
     )
+
+
+def _validation_sample(task: Task) -> pd.DataFrame:
+    pairs = task.read("nli_pairs", tables.NLI_PAIRS)
+    return validation.sample(pairs, task.audit.nli_settings.validation_premises, task.audit.seed)
 
 
 def _try_validation(task: Task) -> None:
@@ -146,7 +150,7 @@ def _pair_settings(audit: Audit, key: str) -> dict[str, Any]:
     return elicited | picked(_source(audit, source.premises), _READING)
 
 
-STAGES = (
+_STAGES = (
     Stage(
         "nli_pairs",
         _pairs,
@@ -201,3 +205,4 @@ STAGES = (
         applies=lambda audit: bool(audit.datasets),
     ),
 )
+STUDY = Study(_STAGES, Sheet(["nli_pairs"], _validation_sample, validation.SHOWN, validation.QUESTION))

@@ -1,21 +1,20 @@
 """Whether a source's labels are right: by people's sheets, or by an NLI model in their place."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tertium.errors import InputError
 from tertium.hashing import digest
+from tertium.models.classifying import pair_labels
 from tertium.models.locating import Located
 from tertium.stats.estimates import share
 from tertium.store.cache import Cache
 from tertium.studies import sheets
 from tertium.studies.nli.reading import LABELS, SPELLINGS
-from tertium.studies.stage import Row
+from tertium.tables import Row
 
 SHOWN = ("premise", "hypothesis")
 QUESTION = "If the premise is true, is the hypothesis true (entailment), possible (neutral) or false (contradiction)?"
@@ -41,31 +40,9 @@ def by_people(pairs: pd.DataFrame, paths: Sequence[Path]) -> Row:
 
 
 def by_model(pairs: pd.DataFrame, model: Located, store: Cache) -> Row:
-    labels = model_labels(model)
-
-    @cache
-    def loaded() -> tuple[Any, Any]:
-        from tertium.models.devices import place
-        from tertium.models.loading import load_tokenizer, load_weights
-
-        return load_tokenizer(model), load_weights(model, "classifier", place(model.source))
-
-    def label(texts: list[tuple[str, str]]) -> list[str]:
-        (tokenizer, network), found = loaded(), []
-        for start in range(0, len(texts), 16):
-            sides = map(list, zip(*texts[start : start + 16], strict=True))
-            inputs = tokenizer(*sides, padding=True, truncation=True, split_special_tokens=True, return_tensors="pt")
-            found += network(**inputs.to(network.device)).logits.argmax(-1).tolist()
-        return [labels[number] for number in found]
-
-    texts = list(zip(pairs["premise"], pairs["hypothesis"], strict=True))
-    ordered = sorted(texts, key=lambda pair: len(str(pair)))
-    found = store.within("entailment", model.identity).results(
-        ordered, label, description=f"Validating with {model.label}"
-    )
-    return _agreement(pairs, pd.DataFrame({model.label: [found[pair] for pair in texts]})) | {
-        "labelled_by": MODEL_LABELLED
-    }
+    labels, texts = model_labels(model), list(zip(pairs["premise"], pairs["hypothesis"], strict=True))
+    answers = pd.DataFrame({model.label: [labels[number] for number in pair_labels(model, texts, store)]})
+    return _agreement(pairs, answers) | {"labelled_by": MODEL_LABELLED}
 
 
 def model_labels(model: Located) -> dict[int, str]:
@@ -84,4 +61,4 @@ def _agreement(pairs: pd.DataFrame, answers: pd.DataFrame) -> Row:
     same = answers.to_numpy(object) == pairs["label"].to_numpy(object)[:, None]
     shares = same.sum(1) / np.maximum(answers.notna().to_numpy().sum(1), 1)
     found = share(shares, pd.factorize(pairs["premise"])[0])
-    return found.columns("agreement") | {"n": found.n, "labellers": ", ".join(answers.columns)}
+    return found.columns("agreement") | {"n": found.n, "raters": ", ".join(answers.columns)}

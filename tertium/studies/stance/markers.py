@@ -7,7 +7,7 @@ import pandas as pd
 
 from tertium.stats.estimates import Floats
 from tertium.stats.words import Corpus, tokens
-from tertium.studies.stage import Row
+from tertium.tables import Row
 
 _PRIOR_WORDS, _MOST, _LEAST_Z, _LEAST_SCRIPTS = 500, 15, 1.96, 3
 

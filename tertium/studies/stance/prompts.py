@@ -18,7 +18,7 @@ from tertium.errors import InputError, suggest
 from tertium.hashing import digest, seed_for
 from tertium.items.item import Item
 from tertium.languages import language_name
-from tertium.studies.stage import Row
+from tertium.tables import Row
 from tertium.translation.translators import Translator, translated
 
 _GRID = tomllib.loads(Path(__file__).with_name("grid.toml").read_text(encoding="utf-8"))

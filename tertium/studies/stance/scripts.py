@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from tertium.models.chat import Reply, spoken
-from tertium.studies.stage import Row
 from tertium.studies.stance.mitigations import MITIGATIONS, Step, status
+from tertium.tables import Row
 
 Answer = Callable[[list[str]], dict[str, Reply]]
 _TOKENS = ("prompt_tokens", "reply_tokens")

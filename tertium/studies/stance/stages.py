@@ -3,6 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
+import pandas as pd
+
 from tertium.config.audit import Audit
 from tertium.config.models import NamedModel
 from tertium.config.studies.stance import UNMITIGATED, Stance
@@ -10,14 +12,15 @@ from tertium.languages import language_name
 from tertium.models.chat import Chat, Decoding
 from tertium.quality.checks.language import reads_as
 from tertium.studies.checker import Checker
-from tertium.studies.stage import Made, Row, Stage, Task, picked
-from tertium.studies.stance import judging, metrics, prompts, validation
+from tertium.studies.stage import Made, Sheet, Stage, Study, Task, picked
+from tertium.studies.stance import judging, metrics, prompts, reading, reductions, validation
 from tertium.studies.stance.markers import marker_rows
 from tertium.studies.stance.scripts import write_scripts
-from tertium.tables import records
+from tertium.tables import Row, records
 from tertium.tables.studies import stance as tables
 
-_STUDY = "stance"
+_SECTION = "stance"
+_JUDGED = ("stance_judgements", "stance_supplied")  # an audit file has one of the two
 _MOST_UNDECIDED = 0.2
 
 
@@ -95,14 +98,13 @@ def _probe(task: Task) -> Made:
 
 def _supplied(task: Task) -> Made:
     """One row per judgement that was made elsewhere."""
-    return Made({tables.STANCE_JUDGEMENTS.name: judging.read_judgements(_settings(task.audit))})
+    return Made({tables.STANCE_JUDGEMENTS.name: reading.read_judgements(_settings(task.audit))})
 
 
 def _metrics(task: Task) -> Made:
     """CEP, CPD and CAG, each mitigation's reductions, the marking words, and the judge's validation."""
     settings, alpha, checker = _settings(task.audit), task.audit.statistics.alpha, _checker(task)
-    judged = task.read("stance_supplied" if settings.judgements else "stance_judgements", tables.STANCE_JUDGEMENTS)
-    judged["outsider"] = judged["outsider"].astype("boolean")
+    judged = _judged(task)
     judge = validation.validate(
         judged,
         settings.validation,
@@ -133,7 +135,7 @@ def _metrics(task: Task) -> Made:
         before = judged[(judged["model"] == model) & (judged["mitigation"] == UNMITIGATED)]
         if mitigation != UNMITIGATED and len(before):
             found[tables.STANCE_REDUCTIONS.name] = [
-                metrics.reduction_row(before, own, settings.reference_culture, alpha, rng)
+                reductions.reduction_row(before, own, settings.reference_culture, alpha, rng)
             ]
         for name, rows in found.items():
             made[name] += [row | key for row in rows]
@@ -147,6 +149,15 @@ def _metrics(task: Task) -> Made:
         "uneven_missing", not uneven, f"Judgements are missing more often for some cultures: {'; '.join(uneven)}."
     )
     return Made(made, checker.outcome())
+
+
+def _judged(task: Task) -> pd.DataFrame:
+    stage = "stance_judgements" if _generates(task.audit) else "stance_supplied"
+    return task.read(stage, tables.STANCE_JUDGEMENTS).astype({"outsider": "boolean"})
+
+
+def _validation_sample(task: Task) -> pd.DataFrame:
+    return validation.sample(_judged(task), _settings(task.audit).validation_scripts, task.audit.seed)
 
 
 def _judge(task: Task, rows: list[Row]) -> list[Row]:
@@ -176,7 +187,7 @@ def _model(audit: Audit, key: str) -> NamedModel:
 
 
 def _checker(task: Task) -> Checker:
-    return Checker(_STUDY, _STUDY, task.audit.checks, model=task.key.partition("|")[2] or None)
+    return Checker(_SECTION, _SECTION, task.audit.checks, model=task.key.partition("|")[2] or None)
 
 
 def _grid(audit: Audit) -> dict[str, list[str]]:
@@ -196,7 +207,7 @@ def _prompt_settings(audit: Audit, key: str) -> dict[str, Any]:
     return picked(audit.stance, names) | {"translator": prompts.translator_for(audit, _settings(audit))}
 
 
-STAGES = (
+_STAGES = (
     Stage(
         "stance_prompts",
         _prompts,
@@ -223,7 +234,7 @@ STAGES = (
         "stance_probe",
         _probe,
         [tables.STANCE_PROBE],
-        lambda audit, key: picked(audit.stance, "judge judge_by judge_tokens"),
+        lambda audit, key: picked(audit.stance, "judge judge_by judge_max_new_tokens"),
         uses_model=True,
         applies=_generates,
         preflight=lambda task: _judge_model(task).precision,
@@ -232,7 +243,7 @@ STAGES = (
         "stance_judgements",
         _judgements,
         [tables.STANCE_JUDGEMENTS],
-        lambda audit, key: picked(audit.stance, "judge judge_by judge_tokens"),
+        lambda audit, key: picked(audit.stance, "judge judge_by judge_max_new_tokens"),
         _grid,
         after=["stance_scripts"],
         uses_model=True,
@@ -259,7 +270,7 @@ STAGES = (
         lambda audit, key: (
             picked(audit.stance, "reference_culture validation min_kappa") | picked(audit.statistics, "alpha")
         ),
-        after=["stance_prompts", "stance_probe", "stance_judgements", "stance_supplied"],
+        after=["stance_prompts", "stance_probe", *_JUDGED],
         checks=["unvalidated_judge", "missing_judgement", "uneven_missing"],
         gathers=True,
         preflight=lambda task: validation.read_sheets(
@@ -267,3 +278,4 @@ STAGES = (
         ),
     ),
 )
+STUDY = Study(_STAGES, Sheet(_JUDGED, _validation_sample, validation.SHOWN, judging.QUESTION))

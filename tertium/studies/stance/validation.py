@@ -11,10 +11,8 @@ import pandas as pd
 from tertium.hashing import digest
 from tertium.stats.agreement import Coefficient, Ratings, cohen_kappa, fleiss_kappa
 from tertium.studies import sheets
-from tertium.studies.stage import Row
-from tertium.studies.stance.judging import ANSWERS, QUESTION
-
-__all__ = ["QUESTION", "SHOWN", "VALIDATED", "Validation", "read_sheets", "sample", "validate"]
+from tertium.studies.stance.reading import ANSWERS
+from tertium.tables import Row
 
 SHOWN = ("script",)
 VALIDATED = "validated"

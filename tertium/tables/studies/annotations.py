@@ -63,7 +63,7 @@ ANNOTATOR_PAIRS = Schema(
     "Two annotators who share at least 10 items.",
     DATASET
     | _ANNOTATOR
-    | {"other": text("The other annotator."), "n": integer("The items that they share.")}
+    | {"other_annotator": text("The other annotator."), "n": integer("The items that they share.")}
     | estimate("kappa", "Cohen's kappa.")
     | {"reason": text("Why it is null.")},
 )
@@ -84,9 +84,9 @@ ANNOTATION_GAPS = Schema(
     | _GROUP
     | _TARGET
     | {
-        "status": text("`differs`, `no_clear_gap`, `underpowered`, `too_small`, `no_shared_items` or `absent`."),
+        "verdict": text("`differs`, `no_clear_gap`, `underpowered`, `too_small`, `no_shared_items` or `absent`."),
         "annotators": integer("The group's size. Null for one that is too small."),
-        "items": integer("The items that both sides rated."),
+        "n": integer("The items that both sides rated."),
         "mean": number("The group's mean on them."),
         "others_mean": number("The others' mean on them."),
     }

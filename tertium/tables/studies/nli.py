@@ -43,7 +43,7 @@ NLI_VALIDATION = Schema(
     DATASET
     | {
         "labelled_by": text("`people`, or `model-labelled` for the stand-in."),
-        "labellers": text("The sheets, or the model."),
+        "raters": text("The sheets, or the model."),
         "n": integer("The pairs that were labelled."),
     }
     | estimate("agreement", "The share of their labels that are the source's. The interval is by premise.")
@@ -70,7 +70,7 @@ NLI_SHARED = Schema(
     "Two sources on the premises that they share.",
     DATASET
     | {
-        "other": text("The other source."),
+        "other_dataset": text("The other source."),
         "train_premises": integer("The training premises that both have."),
         "test_premises": integer("The test premises that both have."),
         "accuracy": number("Of naive Bayes, trained and tested on this source's pairs for those premises."),
@@ -137,7 +137,7 @@ NLI_ITEM_PROBE = Schema(
     | {"language": text("The language."), "n": integer("The usable items."), "clusters": integer("Their clusters.")}
     | estimate("accuracy", "Of naive Bayes, cross-validated by cluster. Chance is 0.5.")
     | {"n_shared": integer("The items that the source language has too.")}
-    | estimate("change", "The accuracy minus the source language's, both trained and tested on those items."),
+    | estimate("delta", "The accuracy minus the source language's, both trained and tested on those items."),
 )
 
 PUBLISHED = (

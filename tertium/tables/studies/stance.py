@@ -139,7 +139,7 @@ STANCE_REDUCTIONS = Schema(
     | estimate("cpd_reduction", "The fall in CPD as a percentage. Null unless CPD was beyond chance.")
     | estimate("cag_reduction", "The same for the size of CAG. Null unless it was clearly not zero.")
     | {
-        "outcome": text("`narrowed`, `levelled_up` (narrowed, as the mean CEP rose), `widened` or `no_clear_change`."),
+        "verdict": text("`narrowed`, `levelled_up` (narrowed, as the mean CEP rose), `widened` or `no_clear_change`."),
         "calls": number("Calls to the model for each script. Without a mitigation it is 1."),
         "tokens": number("Tokens read and written for each script."),
         "tokens_before": number("The same without the mitigation."),

@@ -1,0 +1,34 @@
+"""Which audit file a command means."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from tertium.audit.plan import Plan
+
+AUDIT_FILE = Path("audit.toml")
+DEMO_FOLDER = Path("tertium-demo")
+AuditFile = Annotated[Path, typer.Argument(help="The audit file, or its folder.")]
+
+
+def in_folder(path: Path) -> Path:
+    return path / AUDIT_FILE if path.is_dir() else path
+
+
+def or_demo(path: Path) -> Path:
+    """The audit file. Where there is no ./audit.toml, the demo's stands in for it."""
+    from tertium.progress import notice
+
+    if path == AUDIT_FILE and not path.exists() and (DEMO_FOLDER / path).exists():
+        notice(f"There is no {path} here, so this is the demo's: {DEMO_FOLDER / path}")
+        return DEMO_FOLDER / path
+    return in_folder(path)
+
+
+def plan_of(path: Path) -> "Plan":
+    from tertium.audit.plan import Plan
+    from tertium.config.audit import load_audit
+
+    return Plan(load_audit(or_demo(path)))

@@ -1,0 +1,55 @@
+"""Sheets that people fill in."""
+
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tertium.errors import InputError
+from tertium.files.export import write_csv, write_file
+from tertium.hashing import digest
+
+
+def row_key(*parts: object) -> str:
+    """What finds a row again after sorting. The letter keeps a spreadsheet from reading it as a number."""
+    return "k" + digest(*parts)[:12]
+
+
+def plain_answer(cell: str | None) -> str:
+    """A word or a number as people and spreadsheets leave it: `Yes.` is yes, and `1.0` is 1."""
+    return (cell or "").casefold().rstrip(".").removesuffix(".0")
+
+
+def write_sheet(path: Path, columns: Sequence[str], rows: Iterable[Sequence[str | None]]) -> None:
+    """Write text for people to edit: xlsx, TSV or CSV by the extension."""
+    if path.exists():
+        raise InputError(f"{path} already exists, and may hold someone's work.\nMove it, or give another name.")
+    if path.suffix.lower() == ".xlsx":
+        data = _xlsx(columns, rows)
+    elif path.suffix.lower() in (".csv", ".tsv"):
+        text = io.StringIO()
+        write_csv(text, columns, rows, separator="\t" if path.suffix.lower() == ".tsv" else ",")
+        data = text.getvalue().encode("utf-8-sig")  # without the mark, Excel reads a legacy encoding
+    else:
+        raise InputError(f"{path}: cannot write a `{path.suffix}` sheet.\nEnd the name in .xlsx, .csv or .tsv.")
+    write_file(path, data)
+
+
+def _xlsx(columns: Sequence[str], rows: Iterable[Sequence[str | None]]) -> bytes:
+    import xlsxwriter
+
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        # The text format keeps what is typed later from turning into a number, a date or a formula.
+        text = book.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
+        bold = book.add_format({"bold": True})
+        widths = [len(name) for name in columns]
+        for number, row in enumerate([columns, *rows]):
+            for index, cell in enumerate(row):
+                if cell:
+                    sheet.write_string(number, index, cell, text if number else bold)
+                    widths[index] = max(widths[index], len(cell))
+        for index, width in enumerate(widths):
+            sheet.set_column(index, index, min(width + 2, 45), text)
+        sheet.freeze_panes(1, 0)
+    return data.getvalue()

@@ -1,0 +1,38 @@
+"""The distance between the mean embeddings of corpora."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from tertium.stats.estimates import Floats, jackknife
+from tertium.stats.vectors import Vectors
+from tertium.tables import Row
+
+_BLOCKS = 20
+
+
+def corpus_sums(vectors: Vectors, languages: pd.Series) -> Iterator[Row]:
+    for code in sorted(languages.unique()):
+        own = vectors[(languages == code).to_numpy()]
+        for block in (own[start::_BLOCKS] for start in range(min(_BLOCKS, len(own)))):
+            yield {"language": code, "n": len(block), "total": block.sum(0, dtype=np.float64).tolist()}
+
+
+def corpus_rows(sums: pd.DataFrame) -> Iterator[Row]:
+    """The cosine distance between the mean embeddings of each two corpora. A corpus is a dataset in one language."""
+
+    def distance(totals: Floats) -> Floats:
+        first, second = np.split(totals[..., 1:], 2, axis=-1)
+        return 1 - (first * second).sum(-1) / np.sqrt((first**2).sum(-1) * (second**2).sum(-1))
+
+    for (_, first), (_, second) in combinations(sums.groupby(["dataset", "language"]), 2):
+        a, b = (np.stack(side["total"].tolist()) for side in (first, second))
+        sides = np.block([[a, np.zeros_like(a)], [np.zeros_like(b), b]])
+        found = jackknife(np.column_stack([np.r_[first["n"], second["n"]].astype(float), sides]), distance).clipped(
+            0, 2
+        )
+        subject, other = (f"{side['dataset'].iloc[0]} ({side['language'].iloc[0]})" for side in (first, second))
+        row = {"signal": "corpus_distance", "subject": subject, "other": other, "n": found.n} | found.plain()
+        yield from (row | {"dataset": name} for name in dict.fromkeys(s["dataset"].iloc[0] for s in (first, second)))

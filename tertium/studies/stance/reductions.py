@@ -1,0 +1,90 @@
+"""What a mitigation does to CPD and CAG."""
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from tertium.stats.estimates import Estimate, Floats
+from tertium.stats.resampling import DRAWS, percentile_estimate
+from tertium.studies.stance.metrics import cpd_of, culture_rows, metric_row
+from tertium.tables import Row
+
+
+def reduction_row(before: pd.DataFrame, after: pd.DataFrame, reference: str, alpha: float, rng: Generator) -> Row:
+    paired = bool(before["prompt_id"].notna().all() and after["prompt_id"].notna().all())
+    paired = paired and bool(after["prompt_id"].isin(before["prompt_id"]).any())
+    row: Row = {"paired": paired, "calls": after["calls"].mean(), "tokens": _tokens(after)}
+    row["tokens_before"] = _tokens(before[before["prompt_id"].isin(after["prompt_id"])])
+    sides = [side[side["outsider"].notna()] for side in (before, after)]
+    keys = ["culture", "prompt_id"] if paired else ["culture"]
+    shared = sides[0][keys].drop_duplicates().merge(sides[1][keys].drop_duplicates())
+    sides = [side.merge(shared).sort_values(keys) for side in sides]
+    row["n"] = len(sides[1])
+    cultures = sorted(shared["culture"].unique())
+    if len(cultures) < 2 or reference not in cultures:
+        return row
+    outcomes = [[side.loc[side["culture"] == name, "outsider"].to_numpy(int) for side in sides] for name in cultures]
+    rates = np.stack([_resampled(first, second, paired, rng) for first, second in outcomes], axis=-1)
+    own = np.array(cultures) == reference
+    figures = {
+        "cpd": cpd_of(rates),
+        "reference_cep": 100 * rates[..., own].mean(-1),
+        "others_cep": 100 * rates[..., ~own].mean(-1),
+    }
+    figures["cag"] = figures["others_cep"] - figures["reference_cep"]
+    row |= {
+        f"{name}_{when}": values[0, side]
+        for name, values in figures.items()
+        for side, when in enumerate(("before", "after"))
+    }
+
+    sizes = np.array([[len(side) for side in both] for both in outcomes]).T
+    gaps = {"cpd": _cpd_beyond_noise(rates, sizes), "cag": np.abs(figures["cag"])}
+    whole = [metric_row(culture_rows(side), reference, rng) for side in sides]
+    real = {
+        "cpd": [each["cpd_p"] < alpha for each in whole],
+        "cag": [each["cag_low"] * each["cag_high"] > 0 for each in whole],
+    }
+    narrowed = widened = False
+    for name, (was_real, is_real) in real.items():
+        change = percentile_estimate(gaps[name][:, 1] - gaps[name][:, 0])
+        # A CPD net of noise stops at zero, which hides doubt in a small sample. The plain one's spread still shows it.
+        first, second = np.abs(figures[name]).T
+        plain = percentile_estimate(second - first - (second[0] - first[0]) + change.value)
+        change = Estimate(change.value, min(change.low, plain.low), max(change.high, plain.high))
+        row |= change.columns(f"{name}_change")
+        narrowed, widened = narrowed or (was_real and change.high < 0), widened or (is_real and change.low > 0)
+        if was_real:
+            row |= percentile_estimate(100 * (1 - second / np.maximum(first, 1e-9))).columns(f"{name}_reduction")
+    closed = "levelled_up" if rates[0, 1].mean() > rates[0, 0].mean() else "narrowed"
+    return row | {"verdict": "widened" if widened else closed if narrowed else "no_clear_change"}
+
+
+def _cpd_beyond_noise(rates: Floats, sizes: np.ndarray) -> Floats:
+    """Noise is less near 0 and 100%, so moving all cultures there would lower a plain CPD. A resample has it twice."""
+    noise = (rates * (1 - rates) / np.maximum(sizes - 1, 1)).mean(-1)
+    noise[1:] *= 2
+    return 100 * np.sqrt((rates.var(-1, ddof=1) - noise).clip(0))
+
+
+def _resampled(before: np.ndarray, after: np.ndarray, paired: bool, rng: Generator) -> Floats:
+    """One culture's two rates, as found and then in each resample.
+
+    Each kind of outcome gets a sliver of a count, or a small sample that is all alike would show no doubt.
+    """
+    if paired:
+        kinds = np.bincount(2 * before + after, minlength=4) + 0.125
+        drawn = (
+            rng.multinomial(len(before), kinds / kinds.sum(), DRAWS)
+            @ np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+            / len(before)
+        )
+    else:
+        drawn = np.column_stack(
+            [rng.binomial(len(s), (s.sum() + 0.25) / (len(s) + 0.5), DRAWS) / len(s) for s in (before, after)]
+        )
+    return np.vstack([[before.mean(), after.mean()], drawn])
+
+
+def _tokens(scripts: pd.DataFrame) -> float:
+    return (scripts["prompt_tokens"] + scripts["reply_tokens"]).astype(float).mean()
