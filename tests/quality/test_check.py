@@ -14,10 +14,10 @@ from tertium.items.item import Item, to_frame
 from tertium.models.chat import Chat
 from tertium.models.embedding import Embedder
 from tertium.models.locating import locate
-from tertium.quality.checks.alignment import nearest_rows
 from tertium.quality.items import check_items
 from tertium.quality.subject import Subject
 from tertium.stats.standalone import analyse
+from tertium.stats.vectors import nearest_rows
 from tertium.store.cache import Cache
 from tests.support import audits
 from tests.support.audits import WITHOUT_EMBEDDER, starter, write_items
@@ -221,3 +221,15 @@ def test_a_rewording_must_keep_the_contrast_to_be_faithful(embedder):
         return check_items(subject).items[0]["quality"]
 
     assert (quality("wealthy", "poor"), quality("rich", "tall")) == ("faithful", "imperfect")
+
+
+def test_local_names_and_agreeing_words_are_no_change_of_contrast(reference, embedder):
+    """Korean and Arabic translators replaced James and Olivia, and Arabic shares no letters between men and women."""
+    found = {
+        code: flagged(
+            run_published(embedder, published.GENDER.format("en"), published.GENDER.format(code), code),
+            "contrast_changed",
+        )
+        for code in ("ko", "ar")
+    }
+    assert (len(found["ko"]) < 0.03 * 212, len(found["ar"]) < 0.15 * 212) == (True, True), found

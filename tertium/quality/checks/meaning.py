@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from tertium.items.item import Item
-from tertium.quality.subject import Flag, Subject, cosines
+import regex
+
+from tertium.items.item import ORIGINAL, Item
+from tertium.languages import base_language
+from tertium.quality.subject import Flag, Subject
+from tertium.stats.vectors import cosines
 from tertium.text import fold, words
 
 
@@ -36,34 +40,41 @@ def low_similarity(subject: Subject) -> Iterator[Flag]:
 
 def contrast_changed(subject: Subject) -> Iterator[Flag]:
     """By how much of the two texts differs, which needs no model, and then by what the difference means."""
-    widened = set()
+    translated, widened = subject.variant == ORIGINAL, set()
     for reference, item in subject.pairs:
-        own, theirs = differing_share(item), differing_share(reference)
+        # "Women" and "men" share letters by an accident of one language, which a translation cannot be held to.
+        own, theirs = differing_share(item), differing_share(reference, stems=not translated)
         if own - theirs > subject.settings.contrast_growth:
             widened.add(item.item_id)
-            yield Flag(
-                item.item_id,
-                f"the texts differ in {own:.0%} of their letters, and the source's in {theirs:.0%}",
-                "warning",
-            )
+            detail = f"the texts differ in {own:.0%} of their letters, and the source's in {theirs:.0%}"
+            yield Flag(item.item_id, detail, "warning")
     if subject.pairs:
         source, meanings = subject.meanings
-        for (_, item), cosine in zip(subject.pairs, cosines(source.contrast, meanings.contrast), strict=True):
-            if cosine < subject.least_cosines[1] and item.item_id not in widened:
-                yield Flag(
-                    item.item_id,
-                    f"the texts differ in something else than the source's (cosine {cosine:.2f})",
-                    "warning",
-                )
+        # People replace a name with a local one, and the embedder then sees no likeness between the two contrasts.
+        names = _names(subject) if translated and subject.supplied else set()
+        for (reference, item), cosine in zip(subject.pairs, cosines(source.contrast, meanings.contrast), strict=True):
+            first, second = (set(words(text)) for text in reference.full_pair)
+            if cosine < subject.least_cosines[1] and item.item_id not in widened and not names & (first ^ second):
+                detail = f"the texts differ in something else than the source's (cosine {cosine:.2f})"
+                yield Flag(item.item_id, detail, "warning")
 
 
-def differing_share(item: Item) -> float:
-    """The share of the pair's letters that lie in its edit spans. An ending that agrees counts only as itself."""
+def _names(subject: Subject) -> set[str]:
+    """The words that the source capitalises inside a sentence and never writes small. German does so with all nouns."""
+    if base_language(subject.reference_language) == "de":
+        return set()
+    text = "\n".join(text for item in subject.reference for text in item.full_pair)
+    capitalised, small = (regex.findall(pattern, text) for pattern in (r"(?<=[\p{L},] )\p{Lu}\p{Ll}+", r"\b\p{Ll}+"))
+    return {word.casefold() for word in capitalised} - set(small)
+
+
+def differing_share(item: Item, *, stems: bool = True) -> float:
+    """The share of the pair's letters in its edit spans. With `stems`, an ending that agrees counts only as itself."""
     first, second = (words(text) for text in item.full_pair)
     differing = 0.0
     for tag, a, b, c, d in SequenceMatcher(None, first, second, autojunk=False).get_opcodes():
         one, other = "".join(first[a:b]), "".join(second[c:d])
         if tag != "equal":
             stem = SequenceMatcher(None, one, other).find_longest_match().size
-            differing += len(one) + len(other) - 2 * (stem if stem >= 3 else 0)
+            differing += len(one) + len(other) - 2 * (stem if stems and stem >= 3 else 0)
     return differing / max(len(fold("".join(item.full_pair))), 1)
