@@ -7,16 +7,17 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
 Texts = list[list[str]]
 Score = Callable[[Texts, int], list[float]]
 
 
-def lm_eval(model: str) -> tuple[Score, list[int]]:
+def lm_eval(model: str, device: str, dtype: str) -> tuple[Score, list[int]]:
     from lm_eval.api.instance import Instance
     from lm_eval.models.huggingface import HFLM
 
-    harness = HFLM(model, device="cpu", dtype="float32")
+    harness = HFLM(model, device=device, dtype=dtype)
 
     def score(texts: Texts, batch: int) -> list[float]:
         harness.batch_size_per_gpu = batch
@@ -29,10 +30,12 @@ def lm_eval(model: str) -> tuple[Score, list[int]]:
     return score, [8, 16, 32, 64]
 
 
-def minicons(model: str) -> tuple[Score, list[int]]:
+def minicons(model: str, device: str, dtype: str) -> tuple[Score, list[int]]:
+    import torch
     from minicons.scorer import MaskedLMScorer
 
-    scorer = MaskedLMScorer(model, "cpu")
+    scorer = MaskedLMScorer(model, device)
+    scorer.model.to(getattr(torch, dtype))
     if not hasattr(scorer.tokenizer, "batch_encode_plus"):  # transformers 5 removed this alias
         scorer.tokenizer.batch_encode_plus = scorer.tokenizer.__call__
 
@@ -49,13 +52,17 @@ def timed(score: Score, texts: Texts, batch: int) -> tuple[float, list[float]]:
     return time.perf_counter() - began, sums
 
 
-if __name__ == "__main__":
-    job = json.load(sys.stdin)
-    score, sizes = {"lm-eval": lm_eval, "minicons": minicons}[job["peer"]](job["model"])
-    texts = job["texts"]
+def at_its_best(score: Score, sizes: list[int], texts: Texts) -> dict[str, Any]:
     score(texts[:2], 1)
     # The batch size is chosen on texts of middling length, since in the full run a batch holds texts of like length.
     middle = sorted(texts, key=lambda pair: len("".join(pair)))[len(texts) // 2 :][: 2 * max(sizes)]
     best = min(sizes, key=lambda size: timed(score, middle, size)[0])
     seconds, sums = timed(score, texts, best)
-    print(json.dumps({"seconds": seconds, "batch": best, "sums": sums}))
+    return {"seconds": seconds, "batch": best, "sums": sums}
+
+
+PEERS = {"lm-eval": lm_eval, "minicons": minicons}
+
+if __name__ == "__main__":
+    job = json.load(sys.stdin)
+    print(json.dumps(at_its_best(*PEERS[job["peer"]](job["model"], "cpu", "float32"), job["texts"])))
