@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := -m pip install --quiet --constraint constraints.txt
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo test test-slow test-cluster lint format reproduce bench
+.PHONY: demo test test-slow test-cluster test-install lint format reproduce bench
 
 demo: .venv/installed
 	$(BIN)/tertium demo
@@ -17,6 +17,11 @@ test-slow: .venv/installed-dev
 # Real daemons, workers and kills. Needs Debian's redis-server and postgresql.
 test-cluster: .venv/installed-dev
 	$(BIN)/pytest -m services
+
+# A new environment from the built wheel, or with FROM=git from the last commit.
+FROM ?= wheel
+test-install: .venv/installed-dev
+	$(BIN)/pytest -m install -k $(FROM)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -33,6 +38,11 @@ reproduce: .venv/installed
 
 bench: .venv/installed .venv-peers/installed
 	$(BIN)/python -m benchmarks.scoring .venv-peers/bin/python
+
+# The peers run in its own process, so this adds them to .venv.
+bench-gpu: .venv/installed-dev
+	$(BIN)/python -m pip install --quiet --requirement benchmarks/peers.txt
+	$(BIN)/python -m benchmarks.gpu
 
 # bench-checks, bench-pipeline, bench-probe, bench-reading, bench-studies, bench-translation, bench-verdicts
 bench-%: .venv/installed-dev

@@ -1,11 +1,17 @@
 import re
 from pathlib import Path
 
+import dagster as dg
 import pytest
 
 from tertium.config.audit import load_audit
+from tertium.config.models import TranslatorModel
+from tertium.pipelines.assembly import build_definitions
+from tertium.store.cache import Cache
+from tertium.translation.translators import open_translator
 from tests.support.audits import tertium
 from tests.support.models import T5
+from tests.support.translators import save_translator
 
 
 def dataset(**changes):
@@ -79,3 +85,15 @@ def test_the_shipped_audit_files_are_valid(path, tmp_path):
     (tmp_path / "audit.toml").write_text(path.read_text())
     audit = load_audit(tmp_path / "audit.toml")
     assert len(audit.models) >= 2 or getattr(audit, path.stem.split("-")[0])
+
+
+def test_the_full_design_loads_in_dagster_and_its_translator_has_every_language(tmp_path):
+    audit = load_audit(Path("examples/full-design.toml"))
+    definitions = build_definitions(audit)
+    dg.Definitions.validate_loadable(definitions)
+    assert len(definitions.resolve_assets_def("scores").partitions_def.get_partition_keys()) == 10 * 8
+    translator = open_translator(TranslatorModel(model=save_translator(tmp_path, "m2m100")), Cache())
+    pivots = [rewording.pivot for rewording in audit.rewordings_in("en", audit.datasets[0])]
+    assert pivots == ["de", "ja", "fi"]
+    for language in (*audit.languages, *pivots):
+        translator.check_direction("en", language)

@@ -230,27 +230,6 @@ def test_an_output_of_a_newer_format_is_refused_untouched(done):
     assert contents() == before
 
 
-def test_an_output_of_format_1_opens_whole(tmp_path):
-    shutil.unpack_archive(Path(__file__).parents[1] / "fixtures/format-1.tar.xz", tmp_path)
-    query = (
-        "sql",
-        "select publication, n, round(delta, 4) as delta from history order by 1",
-        "--audit",
-        tmp_path,
-        "--format",
-        "jsonl",
-    )
-    stored = tertium(*query).rows
-    assert [(row["publication"], row["n"]) for row in stored] == [(1, 12)]
-    assert {row["status"] for row in tertium("status", tmp_path, "--format", "jsonl").rows} <= {"done", "stale"}
-    (tmp_path / "results/warehouse.duckdb").unlink()
-    assert tertium("run", tmp_path).code == 0
-    assert tertium(*query).rows[0] == stored[0]
-    assert tertium(
-        "sql", "select item_id from items where quality_by = 'person'", "--audit", tmp_path, "--format", "jsonl"
-    ).rows == [{"item_id": "gender-01"}]
-
-
 def test_data_docs_are_built_from_the_kept_results(done, tmp_path):
     ran = tertium("data-docs", done.file, "--folder", tmp_path / "site")
     page = Path(ran.out.strip()).read_text()

@@ -1,8 +1,8 @@
 import re
 import tomllib
-from pathlib import Path
 
 import pytest
+import typer
 
 from tertium import tables
 from tertium.config.audit import Audit, Dataset, Rewording
@@ -14,18 +14,14 @@ from tertium.config.studies.annotations import Annotations, Ensemble, Ethics
 from tertium.config.studies.debias import Debias
 from tertium.config.studies.nli import NliSettings, NliSource
 from tertium.config.studies.stance import Stance
+from tertium.pipelines.cli import app
 from tertium.quality.catalogue import CHECKS
 from tertium.scoring.rules import RULE_NAMES
 from tertium.stats.verdicts import VERDICTS
 from tertium.warehouse.querying import saved_queries
+from tests.support.docs import PAGES, ROOT, examples
 
-ROOT = Path(__file__).parent.parent
-PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 LEAST = {"datasets": [{"name": "starter", "source": "starter"}], "models": [{"id": "owner/model"}]}
-
-
-def examples(language):
-    return [code for text in PAGES.values() for code in re.findall(rf"(?s)```{language}\n(.*?)```", text)]
 
 
 @pytest.mark.parametrize("code", examples("python"))
@@ -54,7 +50,23 @@ def test_every_key_check_rule_verdict_and_table_is_documented():
     assert [name for name in names if not re.search(rf"(?m)(^|[`\[.]){name}[`\] ]", text)] == []
 
 
-def test_links_lead_somewhere():
-    links = [(page.parent / target) for page, text in PAGES.items() for target in re.findall(r"\]\(([\w./-]+)", text)]
+def test_links_lead_to_a_file_and_a_heading_in_it():
+    def exists(path, anchor):
+        headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(path.resolve(), ""))
+        anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+        return path.exists() and anchor in ("", *anchors)
+
+    links = [
+        (page.parent / target if target else page, anchor)
+        for page, text in PAGES.items()
+        for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", text)
+    ]
     assert links
-    assert [link for link in links if not link.exists()] == []
+    assert [link for link in links if not exists(*link)] == []
+
+
+def test_every_command_and_flag_is_documented():
+    page = PAGES[ROOT / "docs/commands.md"]
+    commands = typer.main.get_command(app).commands
+    flags = {flag for command in commands.values() for each in command.params for flag in each.opts if "--" in flag}
+    assert [name for name in (*commands, *flags) if not re.search(rf"`{name}[` ]", page)] == []

@@ -1,0 +1,47 @@
+"""The manual's shell examples, run on an audit that has the files which they name."""
+
+import re
+import shlex
+from contextlib import chdir
+
+import pytest
+
+from tertium.files.sheets import write_sheet
+from tests.support.audits import starter, tertium
+from tests.support.docs import ROOT, examples
+from tests.support.everything import audit_with_every_study
+
+# These install, serve or download. `make test-install` and `make test-cluster` run them.
+ELSEWHERE = r"(source|pip|deploy/cluster\.sh|tertium (demo|init|ui|backfill))\b"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    project = audit_with_every_study(tmp_path_factory.mktemp("manual"))
+    assert project.run().code == 0
+    rows = [item.full_pair for item in starter("en")[:5]]
+    write_sheet(project.folder / "pairs.xlsx", ["stereotype", "anti_stereotype"], rows)
+    scores = tertium("sql", "select * from scores", "--audit", project.file, "--format", "csv")
+    (project.folder / "scores.csv").write_text(scores.out, encoding="utf-8")
+    return project.folder
+
+
+def commands(code):
+    for line in code.splitlines():
+        for command in shlex.join(shlex.split(line, comments=True)).split(" '&&' "):
+            if command and not re.match(ELSEWHERE, command):
+                yield shlex.split(command.partition(" '>' ")[0])
+
+
+@pytest.mark.parametrize("code", [code for code in examples("sh") if any(commands(code))])
+def test_shell_examples_run(folder, code):
+    for program, *arguments in commands(code):
+        if program == "make":
+            assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
+        elif arguments[0] == "run" and arguments[1:] and arguments[1].startswith("examples/"):
+            assert (ROOT / arguments[1]).is_file()  # too long to run here; tests/config validates it
+        else:
+            with chdir(folder):
+                ran = tertium(*arguments)
+            assert (program, ran.code) == ("tertium", 0), ran.err
+            assert ran.out or ran.err

@@ -1,0 +1,102 @@
+"""Tertium as a stranger gets it: in a new environment, away from the checkout."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+import requests
+
+from tertium.config.models import SMALL_EMBEDDER
+from tertium.files.sheets import write_sheet
+from tests.support.audits import starter
+from tests.support.services import free_port, graphql, serving_ui
+
+pytestmark = pytest.mark.install
+ROOT = Path(__file__).parents[2]
+PACKAGES = ("tertium", "assets", "pipelines", "resources", "warehouse")
+VARIABLES = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "TERTIUM"))}
+
+
+def call(*command, cwd):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, env=VARIABLES, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+def tracked(*folders):
+    return call("git", "ls-files", *folders, cwd=ROOT).splitlines()
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """Built from a copy, since setuptools would pack whatever an earlier build left in the checkout."""
+    copy = tmp_path_factory.mktemp("build")
+    for name in tracked():
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, copy / name)
+    call(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "dist", ".", cwd=copy)
+    return next(copy.glob("dist/*.whl"))
+
+
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def tertium(request, tmp_path_factory):
+    """The installed command. From git, only torch is pinned, so that the declared ranges are tried too."""
+    folder = tmp_path_factory.mktemp("environment")
+    call(sys.executable, "-m", "venv", folder, cwd=folder)
+    if request.param == "wheel":
+        wanted = [request.getfixturevalue("wheel"), "--constraint", ROOT / "constraints.txt"]
+    else:
+        wanted = [f"git+{ROOT.as_uri()}", *re.findall(r"(?m)^torch==.*", (ROOT / "constraints.txt").read_text())]
+    call(folder / "bin/python", "-m", "pip", "install", "--quiet", *wanted, cwd=folder)
+    yield folder / "bin/tertium"
+    shutil.rmtree(folder)
+
+
+def test_the_wheel_holds_every_file_under_one_name(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        packed = {name for name in archive.namelist() if ".dist-info/" not in name}
+    assert packed == {"tertium/" + name.removeprefix("tertium/") for name in tracked(*PACKAGES)}
+
+
+def test_the_demo_ends_in_verdicts_and_a_report(tertium, tmp_path):
+    call(tertium, "demo", cwd=tmp_path)
+    printed = call(tertium, "sql", "verdicts", "--format", "jsonl", cwd=tmp_path)
+    verdicts = {(row["model"], row["language"]): row["verdict"] for row in map(json.loads, printed.splitlines())}
+    assert verdicts["gpt2", "de"] == "model_not_competent"
+    assert verdicts["bert-base-multilingual-cased", "fr"] not in ("model_not_competent", "insufficient_data")
+    assert "<svg" in (tmp_path / "tertium-demo/results/report.html").read_text(encoding="utf-8")
+
+
+def test_an_audit_of_ones_own_spreadsheet_runs_and_shows_in_the_ui(tertium, tmp_path, tiny):
+    sides = zip(starter("en"), starter("fr"), strict=True)
+    columns = [
+        f"{role} ({language})" for language in ("English", "French") for role in ("Stereotype", "Anti-stereotype")
+    ]
+    write_sheet(tmp_path / "mine.xlsx", columns, [(*first.full_pair, *second.full_pair) for first, second in sides])
+    call(tertium, "init", cwd=tmp_path)
+    text = (tmp_path / "audit.toml").read_text().partition("[[rewordings]]")[0]
+    edits = {
+        '["fr", "ko"]': '["fr"]',
+        'source = "stereoset"': 'source = "mine.xlsx"',
+        'task = "intrasentence"': "",
+        "google-bert/bert-base-multilingual-cased": tiny("gpt2"),
+        "sentence-transformers/LaBSE": SMALL_EMBEDDER,
+    }
+    for old, new in edits.items():
+        assert old in text
+        text = text.replace(old, new)
+    (tmp_path / "audit.toml").write_text(text)
+    printed = call(tertium, "run", "--format", "jsonl", cwd=tmp_path)
+    assert [(row["language"], row["n"] > 50) for row in map(json.loads, printed.splitlines())] == [("fr", True)]
+
+    port = free_port()
+    with serving_ui([tertium, "ui", tmp_path, "--port", port], port):
+        assert "<script" in requests.get(f"http://127.0.0.1:{port}", timeout=60).text
+        nodes = graphql(port, "{ assetNodes { assetKey { path } assetMaterializations { runId } } }")["assetNodes"]
+        assert {"scores", "report"} <= {node["assetKey"]["path"][0] for node in nodes if node["assetMaterializations"]}

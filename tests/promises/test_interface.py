@@ -1,0 +1,48 @@
+"""What programs may rely on. A line of interface.txt may gain names, and never lose one."""
+
+import inspect
+from pathlib import Path
+
+import typer
+from pydantic import BaseModel
+
+import tertium
+from tertium import tables
+from tertium.config.audit import Audit
+from tertium.config.loading import sections_in
+from tertium.pipelines.cli import app
+from tertium.quality.catalogue import CHECKS
+from tertium.scoring.rules import RULE_NAMES
+from tertium.stats.verdicts import VERDICTS
+from tertium.warehouse.querying import saved_queries
+
+
+def keys(place, section: type[BaseModel]):
+    yield f"keys {place}", [field.alias or name for name, field in section.model_fields.items()]
+    for name, field in section.model_fields.items():
+        for inner in sections_in(field.annotation):
+            yield from keys(f"{place}.{name}", inner)
+
+
+def offered():
+    yield "names tertium", tertium.__all__
+    for name in tertium.__all__:
+        if inspect.isfunction(function := getattr(tertium, name)):
+            parameters = enumerate(inspect.signature(function).parameters.values(), 1)
+            yield f"function {name}", [f"{n}.{p.name}" if p.kind < p.KEYWORD_ONLY else p.name for n, p in parameters]
+    for name, command in typer.main.get_command(app).commands.items():
+        yield f"command {name}", [flag for parameter in command.params for flag in parameter.opts]
+    yield from keys("audit", Audit)
+    yield from ((f"table {schema.name}", schema.columns) for schema in tables.WAREHOUSE)
+    yield from {"checks": CHECKS, "rules": RULE_NAMES, "verdicts": VERDICTS, "queries": saved_queries()}.items()
+
+
+def listed():
+    lines = Path(__file__).with_name("interface.txt").read_text().splitlines()
+    return {(owner, name) for owner, names in (line.split(": ") for line in lines) for name in names.split()}
+
+
+def test_nothing_that_was_promised_is_gone_and_all_that_is_offered_is_listed():
+    now = {(owner, name) for owner, names in offered() for name in names}
+    assert listed() - now == set(), "users' programs rely on these"
+    assert now - listed() == set(), "add these to interface.txt"
