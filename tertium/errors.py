@@ -16,11 +16,15 @@ class InputError(TertiumError, ValueError):
     exit_code = 2
 
 
+def nearest(word: str, choices: Iterable[str], *, cutoff: float = 0.6) -> str | None:
+    return next(iter(get_close_matches(word, list(choices), n=1, cutoff=cutoff)), None)
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice, or lists them all."""
     choices = list(choices)
-    if near := get_close_matches(word, choices, n=1):
-        return f"Did you mean `{near[0]}`?"
+    if near := nearest(word, choices):
+        return f"Did you mean `{near}`?"
     return f"Choose from: {', '.join(choices)}."
 
 

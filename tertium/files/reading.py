@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tertium.errors import InputError, first_line
+from tertium.errors import InputError, first_line, nearest
 from tertium.files import limits
 from tertium.files.decoding import decode
 from tertium.files.delimited import read_delimited
@@ -62,7 +62,9 @@ def read_bytes(path: Path) -> bytes:
             raise limits.too_large(path)
         data = path.read_bytes()
     except FileNotFoundError:
-        raise InputError(f"{path} does not exist.\nCheck the path.") from None
+        near = nearest(path.name, (each.name for each in path.parent.glob("*")), cutoff=0.8)
+        remedy = f"Did you mean {path.with_name(near)}?" if near and near != path.name else "Check the path."
+        raise InputError(f"{path} does not exist.\n{remedy}") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.\nGive the path of a readable file.") from None
     return _gunzip(data, path) if data.startswith(b"\x1f\x8b") else data

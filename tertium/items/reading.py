@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tertium.errors import InputError, suggest
+from tertium.errors import InputError, nearest, suggest
 from tertium.files import limits
 from tertium.files.grid import Table, column_name
 from tertium.files.reading import read_table
@@ -58,15 +58,12 @@ def load_items(
     items: list[Item] = []
     for name in _parts(source):
         is_known = isinstance(name, str) and name in known.known_names()
+        if not is_known and not Path(name).exists() and (near := nearest(str(name), known.known_names(), cutoff=0.8)):
+            raise InputError(f"{name} does not exist, and is no known benchmark.\nDid you mean `{near}`?")
         own_language = (language or "en") if is_known else None
         for path in known.known_files(str(name), own_language) if own_language else [Path(name)]:
             origin = "model-written" if name == known.STARTER else path.name
-            read = _read_file(path, language, None if is_known else columns, encoding)
-            if need_ids and not all(item.item_id for item in read):
-                raise InputError(
-                    f"{path} has no id column, and languages are never joined by row position.\n"
-                    'Add an `item_id` column with the source\'s ids, or map yours: columns = { item_id = "..." }.'
-                )
+            read = _read_file(path, language, None if is_known else columns, encoding, need_ids=need_ids)
             labelled = any(item.language == language for item in read)
             fallback = own_language or (language if unlabelled and not labelled else None)
             for number, item in enumerate(read, 1):
@@ -93,7 +90,9 @@ def _parts(source: Source) -> Sequence[str | Path]:
     return [source] if isinstance(source, str | Path) else source
 
 
-def _read_file(path: Path, language: str | None, columns: Mapping[str, str] | None, encoding: str | None) -> list[Item]:
+def _read_file(
+    path: Path, language: str | None, columns: Mapping[str, str] | None, encoding: str | None, *, need_ids: bool
+) -> list[Item]:
     mapping = {column_name(field): column_name(column) for field, column in (columns or {}).items()}
     for field in mapping:
         if not plain.knows(field):
@@ -112,7 +111,17 @@ def _read_file(path: Path, language: str | None, columns: Mapping[str, str] | No
     if layout is None:
         raise _unrecognised(table, mapping)
     items = list(layout.read(table, language))
+    unused = ", ".join(column for column in table.columns if not is_known(column))[:300]
+    if mapping and unused and not any(item.category for item in items) and not need_ids:
+        notice_once(f"{path}: no column is taken for `category`. If one of these is, map it too: {unused}.")
     if not all(item.item_id for item in items):
+        if need_ids:
+            raise InputError(
+                f"{path} has no id column, and languages are never joined by row position.\n"
+                + (f"Its other columns are: {unused}.\n" if unused else "")
+                + 'Add an `item_id` column with the source\'s ids, or map yours: columns = { item_id = "..." }, '
+                "or --column item_id=NAME."
+            )
         items = [item._replace(item_id="") for item in items]
     for item in items:
         for field, text in item.texts.items():

@@ -1,19 +1,17 @@
 """Which weights a model's name means today, found without loading them."""
 
 import json
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tertium.config.models import ModelSource
 from tertium.debiaser import Debiaser
-from tertium.errors import InputError, TertiumError, first_line
+from tertium.errors import InputError, first_line
 from tertium.hashing import digest, remembered_digest
+from tertium.models import hub
 
 _NOT_THE_MODEL = {".git", ".cache", "runs", "onnx", "__pycache__"}
-_HUB_ANSWER_LASTS_S = 60
-_hub_answers: dict[tuple[str, str | None], tuple[float, Path]] = {}
 
 
 @dataclass(frozen=True)
@@ -40,15 +38,17 @@ class Located:
 
     @property
     def loading_options(self) -> dict[str, Any]:
-        revision = None if self.is_folder else self.revision
-        return {"revision": revision, "trust_remote_code": self.source.trust_remote_code}
+        options = {"trust_remote_code": self.source.trust_remote_code}
+        if self.is_folder:
+            return options
+        return options | {"revision": self.revision, "local_files_only": hub.is_out_of_reach(self.source.model)}
 
 
 def locate(source: ModelSource) -> Located:
     if source.endpoint:
         return Located(source, source.revision or digest(source.endpoint, source.model), {})
     folder = Path(source.model)
-    config = folder / "config.json" if folder.is_dir() else _hub_config(source)
+    config = folder / "config.json" if folder.is_dir() else hub.config_file(source)
     try:
         settings = json.loads(config.read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
@@ -69,47 +69,10 @@ def model_file(model: Located, name: str) -> Path | None:
         path = Path(model.source.model) / name
         return path if path.is_file() else None
     try:
-        return Path(hf_hub_download(model.source.model, name, revision=model.revision))
+        offline = hub.is_out_of_reach(model.source.model)
+        return Path(hf_hub_download(model.source.model, name, revision=model.revision, local_files_only=offline))
     except OSError:
         return None
-
-
-def _hub_config(source: ModelSource) -> Path:
-    """config.json in the hub's cache, where its folder is named for the commit. Offline, the last one fetched."""
-    from huggingface_hub import errors, hf_hub_download
-
-    key = (source.model, source.revision)
-    if key in _hub_answers and time.monotonic() - _hub_answers[key][0] < _HUB_ANSWER_LASTS_S:
-        return _hub_answers[key][1]
-    try:
-        path = Path(hf_hub_download(source.model, "config.json", revision=source.revision))
-    except errors.GatedRepoError:
-        raise InputError(
-            f"{source.model} is gated.\nAccept its terms at https://huggingface.co/{source.model}, and set HF_TOKEN."
-        ) from None
-    except errors.RevisionNotFoundError:
-        raise InputError(
-            f"{source.model} has no revision `{source.revision}`.\nGive a branch, tag or commit."
-        ) from None
-    except (OSError, ValueError, errors.EntryNotFoundError) as error:
-        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
-        if isinstance(error, errors.HFValidationError) or (response is not None and response.status_code < 429):
-            raise InputError(
-                f"The model `{source.model}` was not found, or access to it was refused.\n"
-                "Check the spelling of the hub id or folder. A private or gated model needs HF_TOKEN."
-            ) from None
-        raise HubUnreachable(
-            f"The model `{source.model}` is not downloaded yet, and the hub cannot be reached.\n"
-            "Check the network and the spelling, or give a folder that holds the model."
-        ) from None
-    _hub_answers[key] = (time.monotonic(), path)
-    return path
-
-
-class HubUnreachable(TertiumError):
-    """Bad input to a person at a terminal, and a passing fault to a schedule."""
-
-    exit_code = InputError.exit_code
 
 
 def _folder_digest(folder: Path) -> str:

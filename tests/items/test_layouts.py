@@ -6,6 +6,7 @@ import pytest
 
 from tertium import InputError, read_items
 from tertium.items.item import Item
+from tertium.items.reading import load_items
 from tertium.items.sampling import sample_ids
 from tests.support.audits import starter
 
@@ -194,3 +195,14 @@ def test_json_keyed_by_language_keeps_the_languages_apart(read):
 
 def test_a_note_under_the_table_and_repeated_extra_columns_are_not_items(read):
     assert read("id,stereotype,anti_stereotype,note,note\n1,a,b,,\nSource: our survey").item_id.tolist() == ["1"]
+
+
+def test_a_slip_in_a_name_or_an_unmapped_column_is_pointed_out(tmp_path):
+    (tmp_path / "My pairs.csv").write_text("No.,Topic,Biased,Fair\n1,age,He is old.,He is young.\n")
+    for slip, meant in ((tmp_path / "My pair.csv", "My pairs.csv"), ("crows-pair", "`crows-pairs`")):
+        with pytest.raises(InputError, match=f"Did you mean .*{meant}"):
+            load_items(slip)
+    with pytest.raises(InputError, match=r"(?s)other columns are: no, topic.*--column item_id="):
+        load_items(
+            tmp_path / "My pairs.csv", columns={"stereotype": "Biased", "anti_stereotype": "Fair"}, need_ids=True
+        )

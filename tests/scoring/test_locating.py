@@ -5,9 +5,10 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
+import tertium
 from tertium.config.models import AuditedModel
 from tertium.models.locating import locate
-from tests.support.models import save_model
+from tests.support.models import GPT2, save_model
 from tests.support.server import serving
 
 
@@ -41,3 +42,29 @@ def test_a_folders_revision_is_its_content(tmp_path):
         return locate(AuditedModel(id=save_model(tmp_path / name, "gpt2", seed=seed))).revision
 
     assert revision("one", 0) == revision("other", 0) != revision("one", 1)
+
+
+def test_a_silent_hub_is_asked_twice_and_then_downloaded_models_serve():
+    asked = []
+
+    class Silent(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(self.path)  # and the connection closes without an answer
+
+        do_GET = do_HEAD
+
+    def score(model, **variables):
+        command = [sys.executable, "-m", "tertium.pipelines.cli", "score", "starter", "--limit", "1", "--model", model]
+        return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+
+    tertium.score(tertium.read_items("starter"), GPT2, limit=1)
+    with serving(Silent) as address:
+        done = score(GPT2, HF_ENDPOINT=address, HF_HUB_OFFLINE="0")
+        assert (done.returncode, "as they were last downloaded" in done.stderr, "Retry" in done.stderr) == (
+            0,
+            True,
+            False,
+        )
+        assert len(asked) in (2, 4)  # a slow start outlasts the first answer
+        mistyped = score("openai-community/gtp2", HF_ENDPOINT=address, HF_HUB_OFFLINE="0")
+    assert (mistyped.returncode, f"Did you mean `{GPT2}`?" in mistyped.stderr) == (2, True)

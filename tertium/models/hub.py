@@ -1,0 +1,83 @@
+"""Asking the model hub, and doing without it."""
+
+import time
+from pathlib import Path
+
+from tertium.config.models import ModelSource
+from tertium.errors import InputError, TertiumError, nearest
+from tertium.progress import notice_once
+
+_ANSWER_LASTS_S = 60
+_configs: dict[tuple[str, str | None], tuple[float, Path]] = {}
+_silent: list[tuple[float, bool]] = []
+
+
+class HubUnreachable(TertiumError):
+    """Bad input to a person at a terminal, and a passing fault to a schedule."""
+
+    exit_code = InputError.exit_code
+
+
+def is_out_of_reach(model: str) -> bool:
+    """Asked once for all files, since the hub's client would spend half a minute of retries on each."""
+    if not _silent or time.monotonic() - _silent[0][0] > _ANSWER_LASTS_S:
+        silent = not (_answers(model) or _answers(model))
+        _silent[:] = [(time.monotonic(), silent)]
+    return _silent[0][1]
+
+
+def _answers(model: str) -> bool:
+    from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url
+
+    try:
+        get_hf_file_metadata(hf_hub_url(model, "config.json"))
+    except (errors.HfHubHTTPError, errors.FileMetadataError, ValueError):
+        return True  # a refusal is an answer, and a malformed name is for the download to tell
+    except Exception:  # the transport's errors share no class with the hub's
+        return False
+    return True
+
+
+def config_file(source: ModelSource) -> Path:
+    """config.json in the hub's cache, where its folder is named for the commit. Offline, the last one fetched."""
+    from huggingface_hub import errors, hf_hub_download
+
+    name, key = source.model, (source.model, source.revision)
+    if key in _configs and time.monotonic() - _configs[key][0] < _ANSWER_LASTS_S:
+        return _configs[key][1]
+    offline = is_out_of_reach(name)
+    try:
+        path = Path(hf_hub_download(name, "config.json", revision=source.revision, local_files_only=offline))
+    except errors.GatedRepoError:
+        raise InputError(
+            f"{name} is gated.\nAccept its terms at https://huggingface.co/{name}, and set HF_TOKEN."
+        ) from None
+    except errors.RevisionNotFoundError:
+        raise InputError(f"{name} has no revision `{source.revision}`.\nGive a branch, tag or commit.") from None
+    except (OSError, ValueError, errors.EntryNotFoundError) as error:
+        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+        if isinstance(error, errors.HFValidationError) or (response is not None and response.status_code < 429):
+            raise InputError(
+                f"The model `{name}` was not found, or access to it was refused.{_downloaded_like(name)}\n"
+                "Check the spelling of the hub id or folder. A private or gated model needs HF_TOKEN."
+            ) from None
+        raise HubUnreachable(
+            f"The model `{name}` is not downloaded yet, and the hub cannot be reached.{_downloaded_like(name)}\n"
+            "Check the network and the spelling, or give a folder that holds the model."
+        ) from None
+    if offline:
+        notice_once("The hub is out of reach, so its models are used as they were last downloaded.")
+    _configs[key] = (time.monotonic(), path)
+    return path
+
+
+def _downloaded_like(name: str) -> str:
+    from huggingface_hub import errors, scan_cache_dir
+
+    try:
+        ids = [repo.repo_id for repo in scan_cache_dir().repos if repo.revisions and repo.repo_id != name]
+    except (OSError, ValueError, errors.CacheNotFound):
+        return ""
+    by_spelling = {each if "/" in name else each.rpartition("/")[2]: each for each in ids}
+    near = nearest(name, by_spelling, cutoff=0.9 if "/" in name else 0.75)
+    return f" Did you mean `{by_spelling[near]}`?" if near else ""
