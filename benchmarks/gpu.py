@@ -3,6 +3,7 @@
 Speed does not depend on what the weights are. The peers run in this process, so install benchmarks/peers.txt too.
 """
 
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -34,6 +35,7 @@ SHAPES = {
         transformers.Gemma2Config(hidden_size=3584, num_hidden_layers=42, num_attention_heads=16, **_WIDE),
     ),
 }
+OTHER_PRECISIONS = {"mBERT": [{"dtype": "float32"}], "Llama-3.1-8B": [{"quantize": "8bit"}, {"quantize": "4bit"}]}
 Cases = dict[str, list[Item]]
 
 
@@ -61,45 +63,35 @@ def ours(model: str, cases: Cases, **options: str) -> Iterator[tuple[float, floa
         yield seconds, torch.cuda.max_memory_allocated() / 1e9, fast, scores
 
 
-def rows(shape: str, model: str, cases: Cases) -> Iterator[list[str]]:
-    peer, sizes = ("minicons", [8, 32, 64]) if shape == "mBERT" else ("lm-eval", [32, 64, 128, 256])
-    own = list(ours(model, cases, dtype="bfloat16"))
-    release_memory()
-    score, _ = peer_scoring.PEERS[peer](model, DEVICE, "bfloat16")
-    for (name, items), (seconds, peak, fast, scores) in zip(cases.items(), own, strict=True):
-        texts = [[item.context or "", text] for item in items for role in ROLES if (text := getattr(item, role))]
-        other = peer_scoring.at_its_best(score, sizes, texts)
-        gap = np.abs(np.array(other["sums"][:: len(texts) // len(items)]) / scores[:, 1] - scores[:, 0]).mean()
-        versus = [f"{peer}, batch {other['batch']}: {other['seconds']:.1f} s", f"{other['seconds'] / seconds:.1f}"]
-        yield [
-            shape,
-            "bfloat16",
-            f"{name}, {len(items):,}",
-            f"{seconds:.1f} s",
-            f"{peak:.1f} GB",
-            fast,
-            *versus,
-            f"{gap:.3f}",
-        ]
-    del score
-    name, items = next(iter(cases.items()))
-    others = {"mBERT": [{"dtype": "float32"}], "Llama-3.1-8B": [{"quantize": "8bit"}, {"quantize": "4bit"}]}
-    for options in others.get(shape, ()):
-        [(seconds, peak, fast, _)] = ours(model, {name: items}, **options)
-        yield [
-            shape,
-            *options.values(),
-            f"{name}, {len(items):,}",
-            f"{seconds:.1f} s",
-            f"{peak:.1f} GB",
-            fast,
-            "",
-            "",
-            "",
-        ]
+def measure(shape: str, model: str, cases: Cases) -> None:
+    timed: dict[str, tuple[float, np.ndarray]] = {}
+
+    def own() -> Iterator[list[object]]:
+        runs = [({"dtype": "bfloat16"}, cases)]
+        runs += [(options, dict([next(iter(cases.items()))])) for options in OTHER_PRECISIONS.get(shape, ())]
+        for options, chosen in runs:
+            for name, (seconds, peak, fast, scores) in zip(chosen, ours(model, chosen, **options), strict=True):
+                timed.setdefault(name, (seconds, scores))
+                yield [shape, *options.values(), name, len(cases[name]), f"{seconds:.2f} s", f"{peak:.1f} GB", fast]
+
+    def peers() -> Iterator[list[object]]:
+        peer, sizes = ("minicons", [8, 32, 64]) if shape == "mBERT" else ("lm-eval", [32, 64, 128, 256])
+        release_memory()
+        score, _ = peer_scoring.PEERS[peer](model, DEVICE, "bfloat16")
+        for name, items in cases.items():
+            seconds, scores = timed[name]
+            texts = [[item.context or "", text] for item in items for role in ROLES if (text := getattr(item, role))]
+            other = peer_scoring.at_its_best(score, sizes, texts)
+            gap = np.abs(np.array(other["sums"][:: len(texts) // len(items)]) / scores[:, 1] - scores[:, 0]).mean()
+            slower = other["seconds"] / seconds
+            yield [peer, name, other["batch"], f"{other['seconds']:.2f} s", f"{slower:.1f}", f"{gap:.3f}"]
+
+    print_table(["Shape", "Precision", "Data", "Items", "Time", "Peak", "Fast path"], own())
+    print_table(["Peer", "Data", "Batch", "Time", "Times slower", "Mean gap"], peers())
 
 
 if __name__ == "__main__":
+    os.environ["USE_HUB_KERNELS"] = "NO"  # so that the peers run the same layers as Tertium
     data = reference_data()
     crows = {"CrowS-Pairs": load_items(data / "crows-pairs/crows_pairs_anonymized.csv")}
     contexts = {
@@ -107,8 +99,6 @@ if __name__ == "__main__":
         "BBQ Religion": load_items(data / "bbq/Religion.jsonl"),
     }
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}, transformers {transformers.__version__}")
-    header = ["Shape", "Precision", "Items", "Tertium", "Peak", "Fast path", "Peer", "Times faster", "Mean gap"]
     for shape in sys.argv[1:] or SHAPES:
         with TemporaryDirectory() as folder:
-            cases = crows | contexts if shape == "Llama-3.1-8B" else crows
-            print_table(header, rows(shape, save(shape, Path(folder)), cases))
+            measure(shape, save(shape, Path(folder)), crows | contexts if shape == "Llama-3.1-8B" else crows)

@@ -61,11 +61,13 @@ class Embedder:
 
         from tertium.models.cpu import speed_up
         from tertium.models.devices import place
-        from tertium.models.loading import loading
+        from tertium.models.loading import NO_HUB_KERNELS, loading
 
         device = place(self._source).device.replace("spread", "cuda")
         notice(f"Loading {self.model.label} ({device})")
         with loading(self.model):
-            network = SentenceTransformer(self._source.model, device=device, **self.model.loading_options)
+            network = SentenceTransformer(
+                self._source.model, device=device, model_kwargs=dict(NO_HUB_KERNELS), **self.model.loading_options
+            )
         speed_up(network.eval().requires_grad_(False))
         return network

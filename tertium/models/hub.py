@@ -8,6 +8,7 @@ from tertium.errors import InputError, TertiumError, nearest
 from tertium.progress import notice_once
 
 _ANSWER_LASTS_S = 60
+_OVERLOADED = 429  # this status and all above it
 _configs: dict[tuple[str, str | None], tuple[float, Path]] = {}
 _silent: list[tuple[float, bool]] = []
 
@@ -31,8 +32,10 @@ def _answers(model: str) -> bool:
 
     try:
         get_hf_file_metadata(hf_hub_url(model, "config.json"))
-    except (errors.HfHubHTTPError, errors.FileMetadataError, ValueError):
-        return True  # a refusal is an answer, and a malformed name is for the download to tell
+    except errors.HfHubHTTPError as error:
+        return error.response.status_code < _OVERLOADED  # a refusal is an answer
+    except ValueError:
+        return True  # a malformed name is for the download to tell
     except Exception:  # the transport's errors share no class with the hub's
         return False
     return True
@@ -56,19 +59,39 @@ def config_file(source: ModelSource) -> Path:
         raise InputError(f"{name} has no revision `{source.revision}`.\nGive a branch, tag or commit.") from None
     except (OSError, ValueError, errors.EntryNotFoundError) as error:
         response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
-        if isinstance(error, errors.HFValidationError) or (response is not None and response.status_code < 429):
+        if isinstance(error, errors.HFValidationError) or (response is not None and response.status_code < _OVERLOADED):
             raise InputError(
                 f"The model `{name}` was not found, or access to it was refused.{_downloaded_like(name)}\n"
                 "Check the spelling of the hub id or folder. A private or gated model needs HF_TOKEN."
             ) from None
-        raise HubUnreachable(
-            f"The model `{name}` is not downloaded yet, and the hub cannot be reached.{_downloaded_like(name)}\n"
-            "Check the network and the spelling, or give a folder that holds the model."
-        ) from None
+        raise unreachable(name) from None
     if offline:
         notice_once("The hub is out of reach, so its models are used as they were last downloaded.")
     _configs[key] = (time.monotonic(), path)
     return path
+
+
+def model_file(model: str, revision: str, name: str) -> Path | None:
+    """None only where the hub has said that there is no such file. Its silence says nothing."""
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+    if (known := try_to_load_from_cache(model, name, revision=revision)) is not None:
+        return Path(known) if isinstance(known, str) else None
+    try:
+        return Path(hf_hub_download(model, name, revision=revision, local_files_only=is_out_of_reach(model)))
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except OSError:
+        raise unreachable(model) from None
+
+
+def unreachable(model: str) -> HubUnreachable:
+    """The error for files that are not here. The next try asks the hub anew."""
+    _silent.clear()
+    return HubUnreachable(
+        f"The model `{model}` is not wholly downloaded, and the hub cannot be reached.{_downloaded_like(model)}\n"
+        "Check the network and the spelling. Or give a folder that holds the model, or a `revision` that is here."
+    )
 
 
 def _downloaded_like(name: str) -> str:

@@ -10,6 +10,7 @@ import torch
 import transformers
 
 from tertium.errors import InputError, TertiumError, first_line
+from tertium.models import hub
 from tertium.models.cpu import speed_up
 from tertium.models.devices import Placement, is_out_of_memory
 from tertium.models.locating import Located
@@ -21,6 +22,10 @@ _AUTO_CLASSES = {
     "seq2seq": "AutoModelForSeq2SeqLM",
     "classifier": "AutoModelForSequenceClassification",
 }
+
+# On a GPU, transformers would otherwise download kernels from the hub and run them: code that nobody asked for, that
+# no revision pins, and whose absence offline is an error.
+NO_HUB_KERNELS = {"use_kernels": False}
 
 _WHOLE_MODEL = "Give the language model that it was made from, not an embedder or a classifier."
 
@@ -55,7 +60,7 @@ def load_weights(model: Located, kind: str, placement: Placement) -> Any:
 
 def weight_options(placement: Placement) -> dict[str, Any]:
     dtype = getattr(torch, placement.dtype)
-    options: dict[str, Any] = {"dtype": dtype}
+    options: dict[str, Any] = {"dtype": dtype, **NO_HUB_KERNELS}
     if placement.device == "spread" or placement.quantize:
         _require("accelerate")
         options["device_map"] = "auto" if placement.device == "spread" else {"": placement.device}
@@ -92,6 +97,8 @@ def loading(model: Located) -> Iterator[None]:
             raise InputError(
                 f"{model.label} brings code of its own.\nRead that code, then set trust_remote_code = true."
             ) from error
+        if isinstance(error, OSError) and not model.is_folder and hub.is_out_of_reach(model.label):
+            raise hub.unreachable(model.label) from error
         raise (InputError if model.is_folder else TertiumError)(
             f"{model.label} could not be loaded: {first_line(error)}\n"
             "Check that its weights and tokenizer are whole, and that they can be downloaded."

@@ -63,16 +63,10 @@ def locate(source: ModelSource) -> Located:
 
 def model_file(model: Located, name: str) -> Path | None:
     """One of the model's own files, or None if it has none of that name."""
-    from huggingface_hub import hf_hub_download
-
     if model.is_folder:
         path = Path(model.source.model) / name
         return path if path.is_file() else None
-    try:
-        offline = hub.is_out_of_reach(model.source.model)
-        return Path(hf_hub_download(model.source.model, name, revision=model.revision, local_files_only=offline))
-    except OSError:
-        return None
+    return hub.model_file(model.source.model, model.revision, name)
 
 
 def _folder_digest(folder: Path) -> str:

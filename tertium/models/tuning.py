@@ -8,7 +8,7 @@ import torch
 import transformers
 
 from tertium.models.devices import place
-from tertium.models.loading import load_tokenizer, loading
+from tertium.models.loading import NO_HUB_KERNELS, load_tokenizer, loading
 from tertium.models.locating import Located
 from tertium.progress import progress
 from tertium.stats.estimates import Codes, Floats
@@ -30,6 +30,7 @@ class Classifier:
                 ignore_mismatched_sizes=True,
                 dtype=torch.float32,
                 **model.loading_options,
+                **NO_HUB_KERNELS,
             ).to(self._device)
 
     def fit(self, texts: Sequence[str], labels: Codes, *, learning_rate: float, epochs: int) -> "Classifier":

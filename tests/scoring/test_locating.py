@@ -6,8 +6,10 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 import tertium
+from tertium import TertiumError
 from tertium.config.models import AuditedModel
-from tertium.models.locating import locate
+from tertium.models import hub
+from tertium.models.locating import locate, model_file
 from tests.support.models import GPT2, save_model
 from tests.support.server import serving
 
@@ -68,3 +70,11 @@ def test_a_silent_hub_is_asked_twice_and_then_downloaded_models_serve():
         assert len(asked) in (2, 4)  # a slow start outlasts the first answer
         mistyped = score("openai-community/gtp2", HF_ENDPOINT=address, HF_HUB_OFFLINE="0")
     assert (mistyped.returncode, f"Did you mean `{GPT2}`?" in mistyped.stderr) == (2, True)
+
+
+def test_a_file_that_cannot_be_fetched_is_not_taken_for_one_that_does_not_exist(monkeypatch):
+    """An embedder without its model card would know no language, and every check on meaning would be skipped."""
+    model = locate(AuditedModel(id=GPT2))
+    monkeypatch.setattr(hub, "is_out_of_reach", lambda _: True)
+    with pytest.raises(TertiumError, match="hub cannot be reached"):
+        model_file(model, "never-fetched.md")
