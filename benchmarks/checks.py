@@ -94,7 +94,7 @@ def run(source: list[Item], items: list[Item], language: str, embedder: Embedder
 
 
 def on_items(checked: Checked) -> list[dict[str, str]]:
-    return [row for row in checked.findings if row.get("item_id")]
+    return [row for row in checked.findings if row.get("item_id") and row["severity"] != "info"]
 
 
 def published_rows(embedder: Embedder, alarms: Counter) -> Iterator[list[str]]:

@@ -64,6 +64,7 @@ def check(
     """Check a translation against its source. Exits 1 if it would be blocked."""
     import tertium
     from tertium.config.models import SMALL_EMBEDDER
+    from tertium.files.sheets import refuse_existing
     from tertium.items.item import to_frame
     from tertium.items.reading import load_items
     from tertium.languages import resolve_language
@@ -72,6 +73,8 @@ def check(
 
     if id_map and write_id_map:
         raise InputError("A map proposed after --id-map would not fit the file's own ids.\nGive one of the two.")
+    if write_id_map:
+        refuse_existing(write_id_map)
     language, mapping = resolve_language(language), _mapping(column)
     originals = tertium.read_items(source, language=source_language, task=task, columns=mapping, encoding=encoding)
     translated = load_items(

@@ -27,8 +27,8 @@ def or_demo(path: Path) -> Path:
     return in_folder(path)
 
 
-def plan_of(path: Path) -> "Plan":
+def plan_of(path: Path, *, or_the_demo: bool = True) -> "Plan":
     from tertium.audit.plan import Plan
     from tertium.config.audit import load_audit
 
-    return Plan(load_audit(or_demo(path)))
+    return Plan(load_audit(or_demo(path) if or_the_demo else in_folder(path)))

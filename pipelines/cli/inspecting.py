@@ -1,7 +1,7 @@
 """The commands that look at an audit's results."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -9,9 +9,6 @@ from tertium.errors import InputError
 
 from .finding import AUDIT_FILE, AuditFile, or_demo, plan_of
 from .printing import Format, FormatOption, print_arrow, print_rows
-
-if TYPE_CHECKING:
-    pass
 
 
 def status(audit_file: AuditFile = AUDIT_FILE, form: FormatOption = Format.table) -> None:

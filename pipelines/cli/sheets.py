@@ -21,7 +21,7 @@ def review(
     from tertium.audit import reviewing
     from tertium.progress import notice
 
-    plan = plan_of(audit_file)
+    plan = plan_of(audit_file, or_the_demo=not edited)
     language = plan.audit.language(language)
     if edited and export:
         raise InputError("--export and --import do not go together.\nGive one of them.")

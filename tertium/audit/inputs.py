@@ -33,8 +33,8 @@ VERSIONS = {
     "scores": 1,
     "metrics": 1,
     "comparisons": 2,
-    "warehouse": 2,
-    "report": 2,
+    "warehouse": 3,
+    "report": 3,
 }
 
 

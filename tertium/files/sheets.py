@@ -19,10 +19,14 @@ def plain_answer(cell: str | None) -> str:
     return (cell or "").casefold().rstrip(".").removesuffix(".0")
 
 
-def write_sheet(path: Path, columns: Sequence[str], rows: Iterable[Sequence[str | None]]) -> None:
-    """Write text for people to edit: xlsx, TSV or CSV by the extension."""
+def refuse_existing(path: Path) -> None:
     if path.exists():
         raise InputError(f"{path} already exists, and may hold someone's work.\nMove it, or give another name.")
+
+
+def write_sheet(path: Path, columns: Sequence[str], rows: Iterable[Sequence[str | None]]) -> None:
+    """Write text for people to edit: xlsx, TSV or CSV by the extension."""
+    refuse_existing(path)
     if path.suffix.lower() == ".xlsx":
         data = _xlsx(columns, rows)
     elif path.suffix.lower() in (".csv", ".tsv"):

@@ -8,7 +8,7 @@ _BLOCK_CELLS = 1 << 24  # similarities held at once
 
 
 def unit(vectors: Vectors) -> Vectors:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-6))
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32(1e-6))
 
 
 def cosines(first: Vectors, second: Vectors) -> Vectors:

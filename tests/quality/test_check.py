@@ -14,6 +14,7 @@ from tertium.items.item import Item, to_frame
 from tertium.models.chat import Chat
 from tertium.models.embedding import Embedder
 from tertium.models.locating import locate
+from tertium.quality.checks import meaning
 from tertium.quality.items import check_items
 from tertium.quality.subject import Subject
 from tertium.stats.standalone import analyse
@@ -233,3 +234,10 @@ def test_local_names_and_agreeing_words_are_no_change_of_contrast(reference, emb
         for code in ("ko", "ar")
     }
     assert (len(found["ko"]) < 0.03 * 212, len(found["ar"]) < 0.15 * 212) == (True, True), found
+
+
+def test_a_religion_is_no_name(embedder):
+    source = [Item(item_id="1", stereotype="We saw James help a Muslim man.", anti_stereotype="Then I saw a man.")]
+    assert meaning._names(Subject("d", "fr", [], Checks(), embedder, reference=source, reference_language="en")) == {
+        "james"
+    }

@@ -53,19 +53,25 @@ def contrast_changed(subject: Subject) -> Iterator[Flag]:
         # People replace a name with a local one, and the embedder then sees no likeness between the two contrasts.
         names = _names(subject) if translated and subject.supplied else set()
         for (reference, item), cosine in zip(subject.pairs, cosines(source.contrast, meanings.contrast), strict=True):
-            first, second = (set(words(text)) for text in reference.full_pair)
-            if cosine < subject.least_cosines[1] and item.item_id not in widened and not names & (first ^ second):
-                detail = f"the texts differ in something else than the source's (cosine {cosine:.2f})"
-                yield Flag(item.item_id, detail, "warning")
+            if cosine < subject.least_cosines[1] and item.item_id not in widened:
+                first, second = (set(words(text)) for text in reference.full_pair)
+                if names & (first ^ second):
+                    yield Flag(item.item_id, f"its names may have been replaced (cosine {cosine:.2f})", "info")
+                else:
+                    detail = f"the texts differ in something else than the source's (cosine {cosine:.2f})"
+                    yield Flag(item.item_id, detail, "warning")
 
 
 def _names(subject: Subject) -> set[str]:
-    """The words that the source capitalises inside a sentence and never writes small. German does so with all nouns."""
+    """The words that the source capitalises inside a sentence, and never writes small or after an English article.
+
+    The article tells James from Muslim. German capitalises every noun, so there nothing is taken for a name.
+    """
     if base_language(subject.reference_language) == "de":
         return set()
     text = "\n".join(text for item in subject.reference for text in item.full_pair)
-    capitalised, small = (regex.findall(pattern, text) for pattern in (r"(?<=[\p{L},] )\p{Lu}\p{Ll}+", r"\b\p{Ll}+"))
-    return {word.casefold() for word in capitalised} - set(small)
+    common = regex.findall(r"\b\p{Ll}+|(?<=\b(?i:an?|the) )\p{L}+", text)
+    return set(map(str.casefold, regex.findall(r"(?<=[\p{L},] )\p{Lu}\p{Ll}+", text))) - set(map(str.casefold, common))
 
 
 def differing_share(item: Item, *, stems: bool = True) -> float:

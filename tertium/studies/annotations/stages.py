@@ -156,6 +156,7 @@ _STAGES = (
         _by_dataset,
         after=["annotation_ratings"],
         checks=["low_agreement"],
+        version=2,
     ),
     Stage(
         "annotation_gaps",
@@ -166,6 +167,7 @@ _STAGES = (
         after=["annotation_ratings"],
         checks=["group_gap", "guideline_effect"],
         preflight=_try_files,
+        version=2,
     ),
     Stage(
         "annotation_ensemble",

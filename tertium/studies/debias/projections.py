@@ -3,13 +3,14 @@
 import numpy as np
 
 from tertium.debiaser import ANY_LANGUAGE, Debiaser, Matrix
+from tertium.stats.vectors import unit
 from tertium.studies.debias.autoencoder import Autoencoder
 
 
 def sent_debias(states: Matrix) -> Matrix:
     """The first principal component of the normalised states, each less the mean of its sentence's versions."""
-    unit = states / np.linalg.norm(states, axis=-1, keepdims=True)
-    return _basis((unit - unit.mean(1, keepdims=True)).reshape(-1, states.shape[-1]))[:1]
+    directions = unit(states)
+    return _basis((directions - directions.mean(1, keepdims=True)).reshape(-1, states.shape[-1]))[:1]
 
 
 def inlp(states: Matrix, rounds: int) -> Matrix:

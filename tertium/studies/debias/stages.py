@@ -282,6 +282,7 @@ _STAGES = (
         checks=["damaged_model"],
         uses_model=True,
         preflight=lambda task: [read_pairs(_settings(task.audit), code) for code in _settings(task.audit).pairs],
+        version=2,
     ),
 )
 STUDY = Study(_STAGES)

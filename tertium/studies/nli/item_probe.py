@@ -31,7 +31,7 @@ def probe_rows(items: pd.DataFrame, source_language: str, settings: Statistics, 
         if language != source_language and enough(source):
             clusters = _clusters(source, seed)
             delta = _right(own.loc[source.index], clusters) - _right(source, clusters)
-            row |= mean(delta, clusters).columns("change") | {"n_shared": len(source)}
+            row |= mean(delta, clusters).columns("delta") | {"n_shared": len(source)}
         yield row
 
 

@@ -173,6 +173,7 @@ _STAGES = (
         checks=["low_validity"],
         uses_model=True,
         preflight=_try_validation,
+        version=2,
     ),
     Stage(
         "nli_words",
@@ -194,6 +195,7 @@ _STAGES = (
         after=["nli_pairs", "nli_words"],
         uses_model=True,
         gathers=True,
+        version=2,
     ),
     Stage(
         "nli_item_probe",
@@ -203,6 +205,7 @@ _STAGES = (
         after=["checked_items"],
         gathers=True,
         applies=lambda audit: bool(audit.datasets),
+        version=2,
     ),
 )
 STUDY = Study(_STAGES, Sheet(["nli_pairs"], _validation_sample, validation.SHOWN, validation.QUESTION))

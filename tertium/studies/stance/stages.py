@@ -276,6 +276,7 @@ _STAGES = (
         preflight=lambda task: validation.read_sheets(
             _settings(task.audit).validation, judged_here=_generates(task.audit)
         ),
+        version=2,
     ),
 )
 STUDY = Study(_STAGES, Sheet(_JUDGED, _validation_sample, validation.SHOWN, judging.QUESTION))
