@@ -77,5 +77,7 @@ class Checker:
                 if settings.limit(check) is not None:
                     decision, finding = block_or_waive(gate, check, decision["detail"], settings)
                     outcome.findings.append(finding)
+                elif waiver := settings.waiver(check, gate["dataset"], gate["language"]):
+                    decision |= {"outcome": "waived", "waiver": waiver}
             outcome.gates.append(gate | {"stage": "study"} | decision)
         return outcome
