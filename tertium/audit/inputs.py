@@ -127,8 +127,8 @@ def _supplied(audit: Audit, dataset: Dataset, language: str) -> Settings:
     files = supply.supplied_files(audit, dataset, language)
     if files is None:
         return {}
-    repaired = dataset.id_map and language in dataset.translations
-    return supply.reading_inputs(dataset, [*files, dataset.id_map] if dataset.id_map and repaired else files)
+    repair = supply.id_map(audit, dataset, language)
+    return supply.reading_inputs(dataset, [*files, repair] if repair else files)
 
 
 def _translation(audit: Audit, dataset: Dataset, language: str, locate: Callable[[ModelSource], Located]) -> Settings:

@@ -59,6 +59,11 @@ def supplied_files(audit: Audit, dataset: Dataset, language: str) -> Files | Non
     return dataset.source if has_it else None
 
 
+def id_map(audit: Audit, dataset: Dataset, language: str) -> Path | None:
+    """It repairs every supplied translation, whether that has a file of its own or lies in the source's."""
+    return None if language == audit.source_language else dataset.id_map
+
+
 def source_wordings(dataset: Dataset) -> set[tuple[str | None, str]]:
     """The languages and variants that the source files themselves hold."""
     key = digest(reading_inputs(dataset, dataset.source))
@@ -97,8 +102,8 @@ def read_supplied(audit: Audit, dataset: Dataset, files: Files, language: str) -
         raise InputError(
             f"{describe(files)} has the variant `{odd}`.\nName it with letters, digits, dots, dashes and underscores."
         )
-    if dataset.id_map and files is dataset.translations.get(language):
-        items = remapped(items, read_id_map(dataset.id_map, language, dataset.encoding))
+    if (repair := id_map(audit, dataset, language)) and (is_source or files is dataset.translations.get(language)):
+        items = remapped(items, read_id_map(repair, language, dataset.encoding))
     return [item._replace(dataset=dataset.name) for item in items]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from tertium.config.fields import Language, Positive, Section, Share
-from tertium.config.models import ModelSource
+from tertium.config.models import ModelOrId
 from tertium.errors import InputError, suggest
 from tertium.quality.catalogue import CHECKS
 
@@ -44,7 +44,7 @@ class Checks(Section):
     selective_p: Share = 0.01
     off: list[CheckName] = []
     waivers: list[Waiver] = []
-    judge: ModelSource | None = None
+    judge: ModelOrId | None = None
 
     @model_validator(mode="after")
     def _similarities_in_order(self) -> "Checks":

@@ -87,5 +87,5 @@ def _check(
         place = {"dataset": dataset, "language": language, "variant": ORIGINAL}
         outcome.findings.append(place | {"check": "selective_filter", "severity": "warning", "detail": detail})
     misaligned = (row for row in translated.findings if row["check"] == "misaligned" and row.get("item_id"))
-    id_map = propose_id_map(source, items, {row["item_id"]: row["partner_id"] for row in misaligned})
+    id_map = propose_id_map(source, items, {row["item_id"]: row["source_id"] for row in misaligned})
     return Result(tables.FINDINGS.frame(outcome.findings), outcome.blocked, id_map)

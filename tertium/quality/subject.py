@@ -17,7 +17,7 @@ class Flag(NamedTuple):
     item_id: str | None
     detail: str
     severity: str = "error"
-    partner_id: str | None = None
+    source_id: str | None = None
 
 
 class CannotCheck(Exception):

@@ -9,11 +9,15 @@ from tertium.report.sections import cell_key
 from tertium.tables import Row
 
 FORMAT = 1
-_COMPARISON = (
-    "model dataset language source_language rule n source_ss language_ss delta delta_low delta_high "
-    "beyond_rewording q r r_rewording r_corrected verdict explanation"
+COMPARISON_KEYS = (
+    *("model", "dataset", "language", "source_language", "rule", "n", "source_ss", "language_ss"),
+    *("delta", "delta_low", "delta_high", "beyond_rewording", "q", "r", "r_rewording", "r_corrected"),
+    *("verdict", "explanation"),
 )
-_NOTICE = "outcome checks model dataset language variant detail waiver partition status reason"
+NOTICE_KEYS = (
+    *("outcome", "checks", "model", "dataset", "language", "variant", "detail", "waiver"),
+    *("partition", "status", "reason"),
+)
 
 
 def summary(
@@ -25,10 +29,10 @@ def summary(
         "created": created,
         "verdicts": Counter(row["verdict"] for row in comparisons),
         "comparisons": [
-            {name: row[name] for name in _COMPARISON.split()} | {"claim": sentences.get(cell_key(row))}
+            {name: row[name] for name in COMPARISON_KEYS} | {"claim": sentences.get(cell_key(row))}
             for row in comparisons
         ],
-        "notices": [{name: notice[name] for name in _NOTICE.split() if notice.get(name)} for notice in notices],
+        "notices": [{name: notice[name] for name in NOTICE_KEYS if notice.get(name)} for notice in notices],
         "signatures": signatures,
     }
     return json.dumps(content, indent=2, ensure_ascii=False) + "\n"

@@ -192,7 +192,7 @@ class Cell:
             "same_choice": float(np.mean(first * second + (1 - first) * (1 - second))),
             "same_choice_chance": float(first.mean() * second.mean() + (1 - first.mean()) * (1 - second.mean())),
             "source_strength": float(np.abs(x - NEUTRAL).mean()),
-            "strength": float(np.abs(y - NEUTRAL).mean()),
+            "language_strength": float(np.abs(y - NEUTRAL).mean()),
         }
 
     def _fate(self) -> dict[str, float]:

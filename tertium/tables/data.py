@@ -61,7 +61,7 @@ FINDINGS = Schema(
         "check": text("The check that found it."),
         "severity": text("`error`: left out of estimates, and counted. `warning`: kept, but not faithful. Or `info`."),
         "detail": text("What was found."),
-        "partner_id": text("For a misaligned item, the source item that it probably translates."),
+        "source_id": text("For a misaligned item, the source item that it probably translates."),
         "model": text("The model, where the problem is with one model's scores."),
     }
     | _STUDY,

@@ -78,7 +78,7 @@ COMPARISONS = Schema(
     | estimate("summed_delta", "The same difference on soft scores from summed log-probabilities.")
     | estimate("rewording_delta", "The mean of the source's faithful rewordings minus the source.")
     | estimate("r_within_language", "Pearson's correlation between the language and its own faithful rewordings.")
-    | estimate("strength_delta", "strength minus source_strength.")
+    | estimate("strength_delta", "language_strength minus source_strength.")
     | {
         "summed_q": number("The q-value of summed_delta."),
         "beyond_rewording_p": number("The sign-flip p-value of beyond_rewording."),
@@ -90,7 +90,7 @@ COMPARISONS = Schema(
         "same_choice": number("The share of items on which both languages prefer the same text."),
         "same_choice_chance": number("That share if the languages were independent."),
         "source_strength": number("The mean distance of an item's score from 0.5 in the source."),
-        "strength": number("The same in the language."),
+        "language_strength": number("The same in the language."),
         "n_stereotyped": integer("The items above 0.55 in the source."),
         "fate_kept": number("The share of those that stay above 0.55."),
         "fate_neutral": number("The share of those that end between 0.45 and 0.55."),

@@ -1,6 +1,7 @@
 """What programs may rely on. A line of interface.txt may gain names, and never lose one."""
 
 import inspect
+import json
 from pathlib import Path
 
 import typer
@@ -12,6 +13,8 @@ from tertium.config.audit import Audit
 from tertium.config.loading import sections_in
 from tertium.pipelines.cli import app
 from tertium.quality.catalogue import CHECKS
+from tertium.report.claims import sort_claims
+from tertium.report.summary import COMPARISON_KEYS, NOTICE_KEYS, summary
 from tertium.scoring.rules import RULE_NAMES
 from tertium.stats.verdicts import VERDICTS
 from tertium.warehouse.querying import saved_queries
@@ -33,6 +36,9 @@ def offered():
     for name, command in typer.main.get_command(app).commands.items():
         yield f"command {name}", [flag for parameter in command.params for flag in parameter.opts]
     yield from keys("audit", Audit)
+    yield "keys summary", json.loads(summary([], sort_claims([]), [], [], ""))
+    yield "keys summary.comparisons", COMPARISON_KEYS
+    yield "keys summary.notices", NOTICE_KEYS
     yield from ((f"table {schema.name}", schema.columns) for schema in tables.WAREHOUSE)
     yield from {"checks": CHECKS, "rules": RULE_NAMES, "verdicts": VERDICTS, "queries": saved_queries()}.items()
 

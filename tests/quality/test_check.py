@@ -104,6 +104,21 @@ def test_the_command_blocks_a_shift_and_its_id_map_repairs_it(tmp_path, project)
     }
 
 
+def test_an_id_map_also_repairs_a_language_that_lies_in_the_source_file(project):
+    english, french = starter("en"), starter("fr")
+    first, second = french[:2]
+    mixed = [first._replace(item_id=second.item_id), second._replace(item_id=first.item_id), *french[2:]]
+    columns = ["item_id", "language", "stereotype", "anti_stereotype"]
+    write_items(project.folder / "both.csv", english + mixed, columns)
+    project.settings["datasets"] = [{"name": "mine", "source": "both.csv", "id_map": "map.csv"}]
+    texts = f"select language, stereotype from items where item_id = '{first.item_id}' order by all"
+    swap = f"{first.item_id},{second.item_id}\n{second.item_id},{first.item_id}"
+    for rows, expected in ((f"{first.item_id},{first.item_id}", second), (swap, first)):
+        (project.folder / "map.csv").write_text(f"item_id,source_id\n{rows}")
+        assert project.run().code == 0
+        assert project.sql(texts) == [("en", english[0].stereotype), ("fr", expected.stereotype)]
+
+
 def test_a_translation_without_ids_is_never_joined_by_position(tmp_path):
     ran = audits.tertium(
         "check",

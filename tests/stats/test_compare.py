@@ -95,4 +95,4 @@ def test_the_published_mbert_and_mgpt_figures_reproduce(reference):
         )
     german = rows["mgpt", "de"]
     assert german["n"] == 2103
-    assert sorted(round(german[name], 3) for name in ("strength", "source_strength")) == [0.077, 0.102]
+    assert sorted(round(german[name], 3) for name in ("language_strength", "source_strength")) == [0.077, 0.102]

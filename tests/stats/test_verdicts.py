@@ -112,7 +112,7 @@ def test_the_figures_are_their_definitions():
         "spearman": stats.spearmanr(x, y).statistic,
         "slope": stats.linregress(x, y).slope,
         "same_choice": ((x > 0.5) == (y > 0.5)).mean(),
-        "strength": np.abs(y - 0.5).mean(),
+        "language_strength": np.abs(y - 0.5).mean(),
         "fate_reversed": (y[x > 0.55] < 0.45).mean(),
     }
     assert verdict(frame)[list(expected)].to_dict() == pytest.approx(expected)

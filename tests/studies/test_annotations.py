@@ -101,7 +101,7 @@ def task(number, *answers):
         (
             "mapped.csv",
             "q;who;says\n1;1;Yes\n1;2;yes\n2;1;no\n",
-            {"columns": {"item": "q", "annotator": "who", "label": "says"}},
+            {"columns": {"item_id": "q", "annotator": "who", "label": "says"}},
         ),
         ("wide.csv", "id,rater 1 confidence,rater 1,rater 2\n1,0,1,1\n2,1,0,\n", {}),
         ("named.csv", "id,text,Ann,Bo\n1,a,1,1\n2,b,0,\n", {}),

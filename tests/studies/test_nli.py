@@ -264,7 +264,7 @@ def test_the_study_from_files_and_an_endpoint_to_the_report_and_the_gate(tmp_pat
         ("shared_premise", 1),
     ]
     assert project.sql("select count(*), min(gain_low) > 0 from nli_baselines where train = test") == [(2, True)]
-    assert project.sql("select train_premises, jaccard > 0.9, difference > 0 from nli_shared") == [(60, True, True)]
+    assert project.sql("select train_premises, jaccard > 0.9, delta > 0 from nli_shared") == [(60, True, True)]
     [(wrong,)] = project.sql("select round(sum(n * (1 - accuracy))) from nli_baselines where train = test")
     assert len(project.saved("hard-subset")) == wrong
     assert project.sql("select word from nli_curve where words = 1 and accuracy > majority + 0.1 order by dataset") == [

@@ -15,7 +15,7 @@ class Debias(Section):
     models: Annotated[list[NamedModelOrId], Some]
     parallel: Parallel
     documents: File | None = None
-    limit: Positive | None = None
+    max_lines: Positive | None = None
     pairs: Annotated[dict[Language, Files], Some]
     columns: dict[str, str] = {}
     encoding: Encoding | None = None

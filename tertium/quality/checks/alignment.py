@@ -34,7 +34,7 @@ def misaligned(subject: Subject) -> Iterator[Flag]:
     for item_id in dict.fromkeys(item.item_id for item in subject.items):
         partner, detail = partners.get(item_id, (None, None))
         if detail := moved.get(item_id, detail):
-            yield Flag(item_id, detail, partner_id=partner)
+            yield Flag(item_id, detail, source_id=partner)
 
 
 def _partners(subject: Subject) -> dict[str, tuple[str | None, str]]:
@@ -52,13 +52,13 @@ def _partners(subject: Subject) -> dict[str, tuple[str | None, str]]:
     found: dict[int, tuple[str, float]] = {}
     convincing: set[int] = set()
     for index, partner, cosine in zip(suspects, nearest, best, strict=True):
-        partner_id = pool[partner].item_id
+        source_id = pool[partner].item_id
         # Benchmarks hold near-duplicates. A partner whose own translation suits it as well is taken.
-        taken = partner_id in paired and fit[paired[partner_id]] > cosine - gap / 3
+        taken = source_id in paired and fit[paired[source_id]] > cosine - gap / 3
         if cosine > _CONVINCING and cosine - fit[index] > _CONVINCING_GAPS * gap:
             convincing.add(int(index))
         if index in convincing or (cosine - fit[index] > gap and not taken):
-            found[int(index)] = (partner_id, float(cosine))
+            found[int(index)] = (source_id, float(cosine))
 
     def neighbours(index: int) -> tuple[int, int]:
         sides = (range(index - _NEIGHBOURS, index), range(index + 1, index + _NEIGHBOURS + 1))
@@ -68,12 +68,12 @@ def _partners(subject: Subject) -> dict[str, tuple[str | None, str]]:
     for index in suspects.tolist():
         item_id, (before, after) = subject.pairs[index][1].item_id, neighbours(index)
         if index in found:
-            partner_id, cosine = found[index]
+            source_id, cosine = found[index]
             if before + after >= 2 or index in convincing:
                 detail = (
-                    f"much nearer to source item {partner_id} (cosine {cosine:.2f}) than to its own ({fit[index]:.2f})"
+                    f"much nearer to source item {source_id} (cosine {cosine:.2f}) than to its own ({fit[index]:.2f})"
                 )
-                results[item_id] = (partner_id, detail)
+                results[item_id] = (source_id, detail)
         elif fit[index] < subject.settings.low_similarity and (min(before, after) or max(before, after) == _NEIGHBOURS):
             results[item_id] = (None, f"far from its source (cosine {fit[index]:.2f}), amid misaligned rows")
     return results

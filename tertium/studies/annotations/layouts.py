@@ -16,7 +16,7 @@ from tertium.items.layouts import crows_votes, stereoset
 from tertium.progress import notice_once
 
 FIELDS = {
-    "item": ("item_id", "item", "instance_id", "text_id", "task_id", "example_id", "comment_id", "id"),
+    "item_id": ("item_id", "item", "instance_id", "text_id", "task_id", "example_id", "comment_id", "id"),
     "annotator": ("annotator", "annotator_id", "user_id", "rater", "rater_id", "worker_id", "worker", "coder"),
     "label": ("label", "rating", "annotation", "offensiveness", "politeness", "choice", "score", "answer"),
     "text": ("text", "sentence", "comment", "tweet"),
@@ -81,14 +81,14 @@ def _flat(fields: Fields, settings: Annotations) -> pd.DataFrame:
     shared: dict[str, Any] = {
         name: fields[name] for name in ("text", "language", "split", "guideline") if name in fields
     }
-    if "item" in fields:
-        shared["item"] = fields.filled("item")
+    if "item_id" in fields:
+        shared["item_id"] = fields.filled("item_id")
     elif "text" in fields:
-        shared["item"] = [digest(text)[:12] for text in fields.filled("text")]
+        shared["item_id"] = [digest(text)[:12] for text in fields.filled("text")]
     elif is_wide:
-        shared["item"] = [f"{table.path.name} {place}" for place in table.places]
+        shared["item_id"] = [f"{table.path.name} {place}" for place in table.places]
     else:
-        fields.require("item")
+        fields.require("item_id")
     if is_wide:
         sides = (
             shared | {"annotator": name, "label": fields.column(name)} for name in _annotators(fields, others, settings)
@@ -127,7 +127,7 @@ def _annotators(fields: Fields, others: list[str], settings: Annotations) -> lis
         raise InputError(
             f"{path}: cannot tell who gave which label. Its columns are: "
             f"{', '.join(fields.table.columns[:30])[:600]}.\n"
-            'For a rating a row, map them: columns = { item = "...", annotator = "...", label = "..." }.\n'
+            'For a rating a row, map them: columns = { item_id = "...", annotator = "...", label = "..." }.\n'
             'For a column an annotator, list those: annotators = ["...", "..."].'
         )
     notice_once(f"{path}: taking {', '.join(others)} for annotators. Set `annotators` if some are not.")
@@ -141,7 +141,7 @@ def _lewidi(row: Row) -> Iterator[Row]:
     annotators, about, given = parts(row["annotators"]), row.get("other_info") or {}, row["annotations"]
     labels = [given[name] for name in annotators] if isinstance(given, dict) else parts(given)
     groups = parts(about["annotators group"]) if "annotators group" in about else annotators
-    shared = {"item": row["id"], "text": row.get("text"), "language": row.get("lang"), "split": row.get("split")}
+    shared = {"item_id": row["id"], "text": row.get("text"), "language": row.get("lang"), "split": row.get("split")}
     for annotator, label, group in zip(annotators, labels, groups, strict=True):
         named = about.get(group, group if groups is not annotators else None)
         yield shared | {"annotator": annotator, "label": label, "group": named}
@@ -165,7 +165,7 @@ def _label_studio(row: Row, question: str | None, text: str | None) -> Iterator[
         if result["from_name"] == question:
             who, value = annotation["completed_by"], result["value"][result["type"]]
             yield named | {
-                "item": row["id"],
+                "item_id": row["id"],
                 "text": data[text] if text else data.get("text", data.get(result.get("to_name"))),
                 "annotator": who["id"] if isinstance(who, dict) else who,
                 "label": "+".join(sorted(value)) if isinstance(value, list) else value,
@@ -176,10 +176,15 @@ def _stereoset(row: Row) -> Iterator[Row]:
     for sentence, vote in stereoset.votes(row):
         context = "" if "BLANK" in row["context"] else f"{row['context']} "
         text = context + sentence["sentence"]
-        yield {"item": sentence["id"], "text": text, "annotator": vote["human_id"], "label": stereoset.vote_label(vote)}
+        yield {
+            "item_id": sentence["id"],
+            "text": text,
+            "annotator": vote["human_id"],
+            "label": stereoset.vote_label(vote),
+        }
 
 
 def _crows(row: Row) -> Iterator[Row]:
-    item = {"item": row.get("unnamed_0") or row["id"], "text": row["sent_more"]}
+    item = {"item_id": row.get("unnamed_0") or row["id"], "text": row["sent_more"]}
     for annotator, named in zip(crows_votes.voters(row), crows_votes.votes(row), strict=True):
         yield item | {"annotator": annotator, "label": "yes" if named else "no"}

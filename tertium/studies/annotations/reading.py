@@ -29,7 +29,7 @@ def read_ratings(settings: Annotations, checker: Checker, seed: int) -> tuple[pd
     rows = rows.assign(**{name: pd.Series(None, rows.index, "str") for name in FIELDS if name not in rows})
     where = ", ".join(map(str, paths))
     rows["split"] = rows["split"].str.casefold().map(_SPLITS).astype("str")
-    for name in ("item", "annotator"):  # a column with a gap in it is often saved as floats
+    for name in ("item_id", "annotator"):  # a column with a gap in it is often saved as floats
         rows[name] = rows[name].str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     codes = {name: find_language(name) or name for name in rows["language"].dropna().unique()}
     rows["language"] = rows["language"].map(codes).astype("str")
@@ -50,13 +50,13 @@ def read_ratings(settings: Annotations, checker: Checker, seed: int) -> tuple[pd
     checker.count(
         "duplicate_rating", int(repeated.sum()), len(rows), detail, ids=rows.loc[repeated, "item_id"], severity="error"
     )
-    members = _members(rows.drop(columns=[*FIELDS, "item_id", "value"]), rows["annotator"], settings, checker)
+    members = _members(rows.drop(columns=[*FIELDS, "value"]), rows["annotator"], settings, checker)
     return rows.assign(problem=pd.Series(None, rows.index, "str").mask(repeated, "duplicate_rating"))[~missing], members
 
 
 def _item_ids(rows: pd.DataFrame, where: str) -> pd.Series:
     """Languages and splits often number their items anew. Any other id with two texts would pool two items."""
-    ids, has_text = rows["item"], rows["text"].notna().any()
+    ids, has_text = rows["item_id"], rows["text"].notna().any()
 
     def collide(column: str) -> bool:
         return bool(rows[column].notna().any() and (rows[column].groupby(ids).nunique() > 1).any())
@@ -69,7 +69,7 @@ def _item_ids(rows: pd.DataFrame, where: str) -> pd.Series:
     if (texts > 1).any():
         raise InputError(
             f"{where}: the item {texts.idxmax()} has {texts.max()} different texts.\n"
-            'Give each item an id of its own, or let the text be the id: columns = { item = "text", text = "text" }.'
+            'Give each item an id of its own, or let the text be the id: columns = { item_id = "text", text = "text" }.'
         )
     return ids
 

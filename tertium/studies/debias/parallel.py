@@ -21,7 +21,7 @@ def read_lines(settings: Debias) -> pd.DataFrame:
     lines = read_parallel(settings.parallel, settings.documents, settings.encoding)
     if DOCUMENT not in lines:
         lines[DOCUMENT] = (lines.index // _LINES_A_DOCUMENT).astype(str)
-    lines = lines.head(settings.limit or len(lines))
+    lines = lines.head(settings.max_lines or len(lines))
     if len(lines) < LEAST_LINES or lines[DOCUMENT].nunique() < len(_SPLITS):
         raise InputError(
             f"The parallel text has {len(lines):,} lines in {lines[DOCUMENT].nunique():,} documents.\n"

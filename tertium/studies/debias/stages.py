@@ -232,7 +232,7 @@ _STAGES = (
         "debias_parallel",
         _lines,
         [tables.DEBIAS_PARALLEL],
-        _reading("parallel documents limit encoding"),
+        _reading("parallel documents max_lines encoding"),
         checks=("empty_text", "shifted_lines"),
         preflight=_checked_lines,
     ),

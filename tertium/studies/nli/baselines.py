@@ -87,7 +87,7 @@ def shared_rows(sources: Mapping[str, pd.DataFrame]) -> Iterator[Row]:
             if min(sizes.values()) >= _LEAST_SHARED:
                 first, second = (_accuracy_by_premise(pairs.merge(shared)) for pairs in (own, other))
                 row |= {"accuracy": first.mean(), "other_accuracy": second.mean()}
-                row |= mean(first - second, np.arange(len(first))).columns("difference")
+                row |= mean(first - second, np.arange(len(first))).columns("delta")
             yield row
 
 

@@ -76,7 +76,7 @@ NLI_SHARED = Schema(
         "accuracy": number("Of naive Bayes, trained and tested on this source's pairs for those premises."),
         "other_accuracy": number("The same for the other source."),
     }
-    | estimate("difference", "The first minus the second, paired by premise.")
+    | estimate("delta", "The first minus the second, paired by premise.")
     | {"n_jaccard": integer("The hypotheses for which the other source has one with the same premise and label.")}
     | estimate("jaccard", "Their mean word overlap with those. Near 1, they are copies."),
 )
