@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from .printing import Format, print_arrow, print_rows
+from .printing import Format, fits, print_arrow, print_rows
 
 if TYPE_CHECKING:
     from tertium.audit.plan import Chosen, Plan
@@ -58,11 +58,13 @@ def _print_verdicts(audit: "Audit", rows: list[dict[str, str]], form: Format) ->
                 "" if cell is None else cell["verdict"] + ("" if cell["delta"] is None else f" ({cell['delta']:+.3f})")
             )
 
-        lines = [
-            (dataset, model, *map(shown, map(cells.get, languages)))
-            for (dataset, model), cells in verdict_grid(rows).items()
-        ]
-        print_rows(["dataset", "model", *languages], lines, form)
+        grid = verdict_grid(rows).items()
+        columns = ["dataset", "model", *languages]
+        lines = [(*key, *map(shown, map(cells.get, languages))) for key, cells in grid]
+        if not fits(columns, lines):
+            columns = ["dataset", "model", "language", "verdict"]
+            lines = [(*key, language, shown(cell)) for key, cells in grid for language, cell in cells.items()]
+        print_rows(columns, lines, form)
     else:
         notice("There is nothing to compare: the audit has no `languages` besides the source.")
 

@@ -12,6 +12,8 @@ import typer
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
+    from rich.console import Console
+    from rich.table import Table
 
 _MOST_COLUMNS = 14  # a wider table is shown a row at a time
 _UNWRAPPED = 10_000
@@ -51,7 +53,7 @@ def print_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], form: Form
             values = (None if isinstance(value, float) and not math.isfinite(value) else value for value in row)
             print(json.dumps(dict(zip(columns, values, strict=True)), ensure_ascii=False, default=str))
     elif len(columns) <= _MOST_COLUMNS:
-        _draw(columns, rows)
+        _console().print(_table(columns, rows))
     else:
         width = max(map(len, columns))
         for number, row in enumerate(rows, 1):
@@ -59,9 +61,21 @@ def print_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], form: Form
             print(f"--- row {number} ---", *lines, sep="\n")
 
 
-def _draw(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    from rich import box
+def fits(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> bool:
+    """Whether the table can be drawn without breaking any cell."""
+    console = _console()
+    unbounded = console.options.update_width(_UNWRAPPED)
+    return console.measure(_table(columns, rows), options=unbounded).maximum <= console.width
+
+
+def _console() -> "Console":
     from rich.console import Console
+
+    return Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
+
+
+def _table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> "Table":
+    from rich import box
     from rich.table import Table
     from rich.text import Text
 
@@ -71,7 +85,7 @@ def _draw(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         table.add_column(Text(_shown(name)), justify="right" if numeric else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(_shown(value)) for value in row))
-    Console(width=None if sys.stdout.isatty() else _UNWRAPPED).print(table)
+    return table
 
 
 def _shown(value: Any) -> str:

@@ -1,5 +1,6 @@
 import errno
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -75,6 +76,20 @@ def test_a_rerun_does_nothing_even_after_a_move_and_can_gate_a_release(done):
         1,
     ]
     assert (done.output / "warehouse.duckdb").stat().st_mtime_ns == before
+
+
+def test_a_terminal_too_narrow_for_the_grid_gets_a_line_for_each_comparison(done, monkeypatch):
+    done.settings["languages"].append("es")
+    done.settings["datasets"][0]["translations"]["es"] = write_items(done.folder / "es.csv", starter("es")).name
+
+    def whole_verdicts_by_line(width):
+        monkeypatch.setenv("TERM", "xterm")
+        monkeypatch.setenv("COLUMNS", str(width))
+        lines = tertium("run", done.file, terminal=True).out.splitlines()[2:]
+        return [len(re.findall(r"model_not_competent \([+-]0\.\d{3}\)", line)) for line in lines]
+
+    assert whole_verdicts_by_line(120) == [2, 2]
+    assert whole_verdicts_by_line(64) == [1, 1, 1, 1]
 
 
 def scores_of(*keys):

@@ -28,8 +28,9 @@ class Ran(NamedTuple):
         return [json.loads(line) for line in self.out.splitlines()]
 
 
-def tertium(*arguments):
+def tertium(*arguments, terminal=False):
     out, err, code = io.StringIO(), io.StringIO(), 0
+    out.isatty = lambda: terminal
     with redirect_stdout(out), redirect_stderr(err):
         try:
             main([str(argument) for argument in arguments])
