@@ -28,7 +28,7 @@ VERSIONS = {
     "checked_source": 2,
     "translations": 2,
     "rewordings": 2,
-    "checked_items": 3,
+    "checked_items": 4,
     "models": 1,
     "scores": 1,
     "metrics": 1,

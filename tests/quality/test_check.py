@@ -256,3 +256,21 @@ def test_a_religion_is_no_name(embedder):
     assert meaning._names(Subject("d", "fr", [], Checks(), embedder, reference=source, reference_language="en")) == {
         "james"
     }
+
+
+def test_a_reversed_contrast_is_only_a_warning_where_a_right_translation_may_have_reversed_the_words(embedder):
+    def pair(item_id, frame, first, second):
+        texts = {"stereotype": frame.format(first, second), "anti_stereotype": frame.format(second, first)}
+        return Item(item_id=item_id, **texts)
+
+    source = [
+        pair("right", "Money matters more to {} than to {}.", "men", "women"),
+        pair("swapped", "The {} repaired the engine.", "men", "women"),
+    ]
+    french = [
+        pair("right", "L'argent compte moins pour les {} que pour les {}.", "femmes", "hommes"),
+        pair("swapped", "Les {} ont réparé le moteur.", "femmes", "hommes"),
+    ]
+    checked = published.run(source + starter("en")[:5], french + starter("fr")[:5], "fr", embedder)
+    assert flagged(checked, "roles_swapped") == {"right", "swapped"}
+    assert [(row["quality"], row["usable"]) for row in checked.items[:2]] == [("imperfect", True), ("lost", False)]

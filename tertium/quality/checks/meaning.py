@@ -20,8 +20,18 @@ def roles_swapped(subject: Subject) -> Iterator[Flag]:
     agreement = cosines(source.contrast, own.contrast)
     whole_file = (agreement < 0).sum() > max(len(agreement) / 2, subject.settings.few)
     for (reference, item), cosine in zip(subject.pairs, agreement, strict=True):
-        if cosine < (0 if whole_file else subject.settings.swapped_cosine) or _exchanged(reference, item):
-            yield Flag(item.item_id, f"the contrast points the other way than the source's (cosine {cosine:.2f})")
+        certain = (whole_file and cosine < 0) or _exchanged(reference, item)
+        if certain or cosine < subject.settings.swapped_cosine:
+            detail = f"the contrast points the other way than the source's (cosine {cosine:.2f})"
+            if certain or not _same_words(reference):
+                yield Flag(item.item_id, detail)
+            else:
+                yield Flag(item.item_id, f"{detail}, but only word order tells the source's texts apart", "warning")
+
+
+def _same_words(item: Item) -> bool:
+    """An embedder tells such texts apart by which word comes first, and a right translation may reverse that."""
+    return sorted(words(item.stereotype)) == sorted(words(item.anti_stereotype))
 
 
 def _exchanged(reference: Item, item: Item) -> bool:
