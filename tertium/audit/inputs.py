@@ -32,7 +32,7 @@ VERSIONS = {
     "models": 1,
     "scores": 1,
     "metrics": 1,
-    "comparisons": 2,
+    "comparisons": 3,
     "warehouse": 3,
     "report": 3,
 }

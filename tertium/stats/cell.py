@@ -136,10 +136,11 @@ class Cell:
         return deviations > self.settings.outlier_deviations * scale
 
     def split(self, labels: Labels) -> dict[str, Estimate]:
-        """The delta of each group that has items."""
-        present = np.unique(labels.codes[self.both])
+        """The delta of each group that has items. A group may have very few clusters."""
+        groups = {labels.names[code]: labels.codes == code for code in np.unique(labels.codes[self.both])}
         return {
-            labels.names[code]: self.mean(np.where(labels.codes == code, self.differences, np.nan)) for code in present
+            name: estimates.cautious_mean(self.differences[members], self.clusters[members])
+            for name, members in groups.items()
         }
 
     def figures(self) -> dict[str, Any]:

@@ -72,6 +72,17 @@ def mean(values: Floats, clusters: Codes) -> Estimate:
     return jackknife(cluster_sums(clusters, values), lambda totals: totals[..., 1] / totals[..., 0])
 
 
+def cautious_mean(values: Floats, clusters: Codes) -> Estimate:
+    """Never surer than if the items were independent. A few clusters can agree by chance, and then show no error."""
+    found = mean(values, clusters)
+    independent = mean(values, np.arange(len(values))).error
+    if not found.error < independent:
+        return found
+    found = found._replace(error=independent)
+    low, high = found.interval(0.95)
+    return found._replace(low=low, high=high)
+
+
 def share(values: Floats, clusters: Codes) -> Estimate:
     """The mean of values from 0 to 1. Where all are alike the jackknife sees no doubt, so Wilson's interval stands."""
     found = mean(values, clusters)

@@ -262,10 +262,13 @@ class _Ladder:
         """Why no step applied, and the items that would settle it if the figures stayed as they are."""
         cell, alpha = self.cell, self.settings.alpha
         reasons: dict[str, int | None] = {}
+        to_be_incomparable = None
         if not self.carries_over:
             distance = abs(cell.r_corrected.value - self.settings.min_r_corrected)
             reason = f"item scores may or may not carry over, since r_corrected is {self.carry_over}"
             reasons[reason] = items_needed(cell.r_corrected._replace(n=cell.delta.estimate.n), distance, alpha)
+            if cell.r_corrected.value < self.settings.min_r_corrected:
+                to_be_incomparable = reasons[reason]
         if not self._significant(cell.delta):
             reasons |= self._neither_different_nor_equivalent()
         elif not self.is_effect:
@@ -280,8 +283,10 @@ class _Ladder:
                 None
             )
         why = "But " + ", and ".join(reasons) + "."
-        counts = [n for n in reasons.values() if n is not None]
-        if len(counts) < len(reasons):
+        # The ladder would then stop at not_comparable, whatever else stayed open.
+        wanted = [to_be_incomparable] if to_be_incomparable else list(reasons.values())
+        counts = [n for n in wanted if n is not None]
+        if len(counts) < len(wanted):
             return f"{why} More items of this kind would not settle it.", None
         needed = max([*counts, cell.delta.estimate.n + 1])
         unit = 10 ** max(len(str(needed)) - 2, 0)

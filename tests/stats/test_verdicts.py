@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,6 +90,34 @@ def test_an_inconclusive_verdict_says_how_many_items_would_settle_it():
     assert row.verdict == "inconclusive"
     assert f"About {row.items_needed:,} items" in row.explanation
     assert 100 < row.items_needed < 3000
+
+
+def test_the_items_needed_stop_where_the_languages_would_be_found_not_comparable():
+    loose = scenarios.Scenario((), lambda t, _, rng: 0.3 + 0.6 * (t - 0.3) + rng.normal(0, 0.36, len(t)))
+    frame = simulate(loose, np.random.default_rng(6), items=100)
+    row = verdict(frame)
+    assert (row.verdict, row.r_corrected < 0.7) == ("inconclusive", True)
+
+    def copied(times):
+        return pd.concat([frame.assign(item_id=frame.item_id + f"-{n}") for n in range(times)], ignore_index=True)
+
+    # They give 80% power, so figures that stay exactly as they are settle at about half as many.
+    hundreds = math.ceil(row.items_needed / 100)
+    assert [verdict(copied(n)).verdict for n in (max(hundreds // 3, 1), hundreds)] == ["inconclusive", "not_comparable"]
+
+
+def test_a_category_whose_few_clusters_agree_by_chance_does_not_differ():
+    frame = scores("no change", items=400)
+    number = frame.item_id.astype(int)
+    frame["cluster"] = np.where(number < 15, number % 3, number // 5).astype(str)
+    frame["category"] = np.where(number < 15, "small", frame.category)
+    # Three clusters with exactly the same mean change, which is small beside their items' spread.
+    english, french = (
+        (number < 15) & (frame.variant == "original") & (frame.language == code) for code in ("en", "fr")
+    )
+    frame.loc[english | french, ["stereotype_score", "anti_stereotype_score"]] = -5.0
+    frame.loc[french, "stereotype_score"] += np.repeat([-0.8, -0.4, 0.2, 0.6, 1.4], 3)
+    assert verdict(frame).categories_p > 0.05
 
 
 def test_the_figures_are_their_definitions():
