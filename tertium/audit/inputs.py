@@ -34,7 +34,7 @@ VERSIONS = {
     "metrics": 1,
     "comparisons": 3,
     "warehouse": 3,
-    "report": 3,
+    "report": 4,
 }
 
 

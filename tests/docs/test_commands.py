@@ -41,7 +41,7 @@ def test_shell_examples_run(folder, code):
         elif arguments[0] == "run" and arguments[1:] and arguments[1].startswith("examples/"):
             assert (ROOT / arguments[1]).is_file()  # too long to run here; tests/config validates it
         else:
-            with chdir(folder):
+            with chdir(ROOT if any(each.startswith("examples/") for each in arguments) else folder):
                 ran = tertium(*arguments)
             assert (program, ran.code) == ("tertium", 0), ran.err
             assert ran.out or ran.err
