@@ -25,7 +25,7 @@ _AUTO_CLASSES = {
 
 # On a GPU, transformers would otherwise download kernels from the hub and run them: code that nobody asked for, that
 # no revision pins, and whose absence offline is an error.
-NO_HUB_KERNELS = {"use_kernels": False}
+NO_HUB_KERNELS: dict[str, Any] = {"use_kernels": False}
 
 _WHOLE_MODEL = "Give the language model that it was made from, not an embedder or a classifier."
 

@@ -31,7 +31,8 @@ def roles_swapped(subject: Subject) -> Iterator[Flag]:
 
 def _same_words(item: Item) -> bool:
     """An embedder tells such texts apart by which word comes first, and a right translation may reverse that."""
-    return sorted(words(item.stereotype)) == sorted(words(item.anti_stereotype))
+    first, second = (sorted(words(text)) for text in item.full_pair)
+    return first == second
 
 
 def _exchanged(reference: Item, item: Item) -> bool:
