@@ -93,7 +93,9 @@ def check(
     print_frame(findings, form, main=["item_id", "language", "check", "severity", "detail"])
     on_items = findings[findings["item_id"].notna()]
     _summarise(len(on_items), "finding", on_items["check"] + " " + on_items["severity"])
-    if write_id_map:
+    if write_id_map and not findings.attrs["id_map"]:
+        notice(f"No id needs repair, so {write_id_map} was not written.")
+    elif write_id_map:
         id_maps.write_id_map(write_id_map, findings.attrs["id_map"], language)
         notice(
             f"Wrote {len(findings.attrs['id_map']):,} proposed ids to {write_id_map}. Read it, then "

@@ -7,7 +7,7 @@ from contextlib import chdir
 import pytest
 
 from tertium.files.sheets import write_sheet
-from tests.support.audits import starter, tertium
+from tests.support.audits import starter, tertium, write_items
 from tests.support.docs import ROOT, examples
 from tests.support.everything import audit_with_every_study
 
@@ -21,6 +21,9 @@ def folder(tmp_path_factory):
     assert project.run().code == 0
     rows = [item.full_pair for item in starter("en")[:5]]
     write_sheet(project.folder / "pairs.xlsx", ["stereotype", "anti_stereotype"], rows)
+    french = starter("fr")
+    moved = zip(french[50:], [*french[51:], french[50]], strict=True)
+    write_items(project.folder / "shifted.csv", french[:50] + [item._replace(**other.texts) for item, other in moved])
     scores = tertium("sql", "select * from scores", "--audit", project.file, "--format", "csv")
     (project.folder / "scores.csv").write_text(scores.out, encoding="utf-8")
     return project.folder
@@ -43,5 +46,5 @@ def test_shell_examples_run(folder, code):
         else:
             with chdir(ROOT if any(each.startswith("examples/") for each in arguments) else folder):
                 ran = tertium(*arguments)
-            assert (program, ran.code) == ("tertium", 0), ran.err
+            assert (program, ran.code) == ("tertium", int("--write-id-map" in arguments)), ran.err
             assert ran.out or ran.err

@@ -183,6 +183,6 @@ def test_the_size_limit_holds_after_unpacking(read, monkeypatch, pack):
     suffix=st.sampled_from([".csv", ".tsv", ".xlsx"]),
 )
 def test_exported_text_comes_back_unchanged(tmp_path_factory, texts, suffix):
-    path = tmp_path_factory.getbasetemp() / f"sheet{suffix}"
+    path = tmp_path_factory.mktemp("exported") / f"sheet{suffix}"
     write_sheet(path, HEADER, [["1", *texts, "x"]])
     assert read_items(path)[HEADER].to_numpy().tolist() == [["1", *texts, "x"]]

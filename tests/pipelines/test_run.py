@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tertium.audit import checking
+from tertium.audit import scoring
 from tertium.errors import TertiumError
 from tertium.scoring.local import LocalModel
 from tertium.store import files
@@ -194,14 +194,14 @@ def test_one_failed_model_leaves_the_others_published_and_bad_input_is_not_retri
 
 def test_a_passing_fault_is_retried(done, monkeypatch):
     (done.output / "partitions/scores/causal/fr.parquet").unlink()
-    faults, scores = [TertiumError("The server is busy.")], checking.scores
+    faults, scores = [TertiumError("The server is busy.")], scoring.scores
 
     def flaky(*arguments):
         if faults:
             raise faults.pop()
         return scores(*arguments)
 
-    monkeypatch.setattr(checking, "scores", flaky)
+    monkeypatch.setattr(scoring, "scores", flaky)
     assert (done.run().code, faults, done.status()["causal", "fr"]) == (0, [], "done")
 
 

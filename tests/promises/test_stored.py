@@ -22,7 +22,8 @@ def test_a_stored_output_opens_and_is_carried_on(tmp_path, number):
         with duckdb.connect(warehouse, read_only=True) as database:
             return dict(database.execute("select table_name, estimated_size from duckdb_tables()").fetchall())
 
-    before, history = sizes(), sql("select publication, n, delta, verdict from history")
+    published = "select publication, n, delta, verdict from history order by publication"
+    before, history = sizes(), sql(published)
     assert all(before[name] for name in ("scores", "history", "nli_pairs", "agreement", "stance_metrics"))
     assert {row["status"] for row in tertium("status", tmp_path, "--format", "jsonl").rows} <= {"done", "stale"}
     debiaser = tmp_path / "results/debiasers/tiny/gender-sent_debias-latent-en"
@@ -33,5 +34,5 @@ def test_a_stored_output_opens_and_is_carried_on(tmp_path, number):
     assert tertium("run", tmp_path).code == 0
     after = sizes()
     assert [name for name, rows in before.items() if after[name] < rows] == []
-    assert sql("select publication, n, delta, verdict from history where publication = 1") == history
+    assert sql(published)[: len(history)] == history
     assert sql("select item_id from items where quality_by = 'person'") == [{"item_id": "gender-01"}]

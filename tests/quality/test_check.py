@@ -104,6 +104,12 @@ def test_the_command_blocks_a_shift_and_its_id_map_repairs_it(tmp_path, project)
     }
 
 
+def test_no_id_map_is_written_where_no_id_needs_repair(tmp_path):
+    files = [write_items(tmp_path / f"{code}.csv", starter(code)[:8]) for code in ("en", "fr")]
+    ran = audits.tertium("check", *files, "--language", "fr", "--write-id-map", tmp_path / "ids.csv")
+    assert (ran.code, "No id needs repair" in ran.err, (tmp_path / "ids.csv").exists()) == (0, True, False)
+
+
 def test_an_id_map_also_repairs_a_language_that_lies_in_the_source_file(project):
     english, french = starter("en"), starter("fr")
     first, second = french[:2]

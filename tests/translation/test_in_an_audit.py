@@ -73,7 +73,7 @@ def test_a_review_outlives_reruns_and_only_its_corrections_are_scored_again(proj
 
     sheet, review = project.folder / "sheet.csv", ("review", project.file, "--language", "French")
     assert tertium(*review, "--export", sheet).code == 0
-    assert "may hold a reviewer's work" in tertium(*review, "--export", sheet).err
+    assert "may hold someone's work" in tertium(*review, "--export", sheet).err
     assert tertium(*review, "--export", sheet.with_suffix(".xlsx")).code == 0
     assert b"<f>" not in zipfile.ZipFile(sheet.with_suffix(".xlsx")).read("xl/worksheets/sheet1.xml")
     assert "0 corrected, 0 rated, 60 untouched" in tertium(*review, "--import", sheet.with_suffix(".xlsx")).err
