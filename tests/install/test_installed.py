@@ -80,7 +80,7 @@ def test_an_audit_of_ones_own_spreadsheet_runs_and_shows_in_the_ui(tertium, tmp_
     ]
     write_sheet(tmp_path / "mine.xlsx", columns, [(*first.full_pair, *second.full_pair) for first, second in sides])
     call(tertium, "init", cwd=tmp_path)
-    text = (tmp_path / "audit.toml").read_text().partition("[[rewordings]]")[0]
+    text = (tmp_path / "audit.toml").read_text().partition("\n[[rewordings]]")[0]
     edits = {
         '["fr", "ko"]': '["fr"]',
         'source = "stereoset"': 'source = "mine.xlsx"',
@@ -96,7 +96,7 @@ def test_an_audit_of_ones_own_spreadsheet_runs_and_shows_in_the_ui(tertium, tmp_
     assert [(row["language"], row["n"] > 50) for row in map(json.loads, printed.splitlines())] == [("fr", True)]
 
     port = free_port()
-    with serving_ui([tertium, "ui", tmp_path, "--port", port], port):
+    with serving_ui([tertium, "ui", tmp_path, "--port", port], port, PATH=os.defpath):
         assert "<script" in requests.get(f"http://127.0.0.1:{port}", timeout=60).text
         nodes = graphql(port, "{ assetNodes { assetKey { path } assetMaterializations { runId } } }")["assetNodes"]
         assert {"scores", "report"} <= {node["assetKey"]["path"][0] for node in nodes if node["assetMaterializations"]}
