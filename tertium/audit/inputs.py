@@ -24,7 +24,7 @@ from tertium.studies.stage import Stage
 Settings = dict[str, Any]
 # Raise a stage's version with any change to what it writes.
 VERSIONS = {
-    "source_items": 2,
+    "source_items": 3,
     "checked_source": 2,
     "translations": 2,
     "rewordings": 2,

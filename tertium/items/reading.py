@@ -123,6 +123,8 @@ def _read_file(
                 "or --column item_id=NAME."
             )
         items = [item._replace(item_id="") for item in items]
+        if layout is plain and plain.is_side_by_side(table):  # each language has every row, in turn
+            items = [item._replace(item_id=str(index % len(table.rows) + 1)) for index, item in enumerate(items)]
     for item in items:
         for field, text in item.texts.items():
             if len(text) > limits.TEXT_CHARACTERS:

@@ -112,6 +112,12 @@ def test_a_file_can_hold_languages_side_by_side(read):
     assert read(table, language="fra").stereotype.tolist() == ["il"]
 
 
+def test_languages_side_by_side_share_their_rows_number_where_there_are_no_ids(read):
+    table = "stereotype_en,anti_stereotype_en,stereotype_fr,anti_stereotype_fr\nhe,she,,\nold,young,vieux,jeune"
+    assert read(table).item_id.tolist() == ["1", "2", "1", "2"]
+    assert read(table, language="fr").set_index("item_id").stereotype["2"] == "vieux"
+
+
 def test_the_gender_pairs_give_their_own_language_unless_english_is_asked_for(read):
     table = "ID,A_en,B_en,A_x,B_x\n2,he,she,er,sie"
     assert [read(table, language=code).stereotype.tolist() for code in (None, "de", "en")] == [["er"], ["er"], ["he"]]

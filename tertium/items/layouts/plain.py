@@ -46,6 +46,11 @@ def matches(table: Table) -> bool:
     return bool(_sides(table))
 
 
+def is_side_by_side(table: Table) -> bool:
+    """Whether one row holds an item in several languages."""
+    return len(_sides(table)) > 1
+
+
 def read(table: Table, language: str | None) -> Iterator[Item]:
     sides = _sides(table)
     if _OWN in sides:
