@@ -63,7 +63,7 @@ bench-gpu: .venv/installed-dev
 	$(BIN)/python -m pip install --quiet --requirement benchmarks/peers.txt
 	$(BIN)/python -m benchmarks.gpu
 
-# bench-autoencoders, bench-checks, bench-controls, bench-debiasing, bench-ensembles, bench-giveaways, bench-negations,
+# bench-artefacts, bench-autoencoders, bench-checks, bench-controls, bench-debiasing, bench-ensembles, bench-giveaways, bench-negations,
 # bench-pipeline, bench-probe, bench-questions, bench-reading, bench-stance, bench-studies, bench-swaps,
 # bench-translation, bench-verdicts
 bench-%: .venv/installed-dev

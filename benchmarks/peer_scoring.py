@@ -14,21 +14,34 @@ Texts = list[list[str]]
 Score = Callable[[Texts, int], list[float]]
 
 
-def lm_eval(model: str, device: str, dtype: str, *, adds_start: bool = True) -> tuple[Score, list[int]]:
-    from lm_eval.api.instance import Instance
+def harness(model: str, device: str, dtype: str) -> Any:
     from lm_eval.models.huggingface import HFLM
 
-    harness = HFLM(model, device=device, dtype=dtype)
+    return HFLM(model, device=device, dtype=dtype)
 
-    def score(texts: Texts, batch: int) -> list[float]:
-        harness.batch_size_per_gpu = batch
-        # On pairs, Tertium puts a start token before a context too, so the harness is given one.
-        start = harness.tokenizer.eos_token * adds_start
-        pairs = [(start + context, " " + text) if context else ("", text) for context, text in texts]
-        requests = [Instance("loglikelihood", {}, pair, index) for index, pair in enumerate(pairs)]
-        return [total for total, _ in harness.loglikelihood(requests, disable_tqdm=True)]
 
-    return score, [8, 16, 32, 64]
+def _requests(kind: str, arguments: list[tuple[str, Any]]) -> list[Any]:
+    from lm_eval.api.instance import Instance
+
+    return [Instance(kind, {}, each, index) for index, each in enumerate(arguments)]
+
+
+def log_likelihoods(harness: Any, texts: Texts, batch: int, *, start: str = "") -> list[float]:
+    harness.batch_size_per_gpu = batch
+    pairs = [(start + context, " " + text) if context else ("", text) for context, text in texts]
+    return [total for total, _ in harness.loglikelihood(_requests("loglikelihood", pairs), disable_tqdm=True)]
+
+
+def replies(harness: Any, tokens: int, prompts: list[str], batch: int) -> list[str]:
+    harness.batch_size_per_gpu = batch
+    asked = [(prompt, {"until": [], "max_gen_toks": tokens, "do_sample": False}) for prompt in prompts]
+    return harness.generate_until(_requests("generate_until", asked), disable_tqdm=True)
+
+
+def lm_eval(model: str, device: str, dtype: str, *, adds_start: bool = True) -> tuple[Score, list[int]]:
+    """On pairs, Tertium puts a start token before a context too, so the harness is given one."""
+    own = harness(model, device, dtype)
+    return partial(log_likelihoods, own, start=own.tokenizer.eos_token * adds_start), [8, 16, 32, 64]
 
 
 def minicons(model: str, device: str, dtype: str) -> tuple[Score, list[int]]:

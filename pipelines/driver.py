@@ -51,6 +51,7 @@ def run_audit(audit: Audit, audit_file: Path, chosen: Selection = EVERYTHING) ->
 
 def run_batches(audit: Audit, definitions: "dg.Definitions", batches: Sequence[Batch], home: Path) -> list[str]:
     """`home` is Dagster's."""
+    from .dagster_internals import kept_connections
     from .instance import open_instance
 
     errors = []
@@ -60,7 +61,8 @@ def run_batches(audit: Audit, definitions: "dg.Definitions", batches: Sequence[B
             now = Plan(audit)
             batch = now.outstanding(batch)
             if batch.steps and not now.waits_for(batch.steps):
-                errors += _execute(definitions, instance, batch)
+                with kept_connections(instance):
+                    errors += _execute(definitions, instance, batch)
     return errors
 
 

@@ -11,7 +11,10 @@ import pytest
     [
         ("import tertium, tertium.pipelines.cli", "pandas torch dagster great_expectations"),
         ("import tertium; tertium.read_items('starter'); tertium.compare", "torch dagster great_expectations"),
-        ("import tertium.registry, tertium.engine.plan", "torch transformers dagster great_expectations altair"),
+        (
+            "import tertium.registry, tertium.engine.plan",
+            "torch transformers dagster great_expectations altair scipy.stats",
+        ),
     ],
 )
 def test_heavy_libraries_load_only_where_they_are_needed(code, heavy):

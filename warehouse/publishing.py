@@ -18,10 +18,11 @@ def publish(target: Location, contents: Iterable[tuple[Schema, pa.Table]]) -> No
     with replacing(target) as draft:
         try:
             with duckdb.connect(draft, config={"storage_compatibility_version": _OLDEST_READER}) as database:
+                database.begin()
                 for schema, rows in contents:
                     _create(database, schema, rows)
                 database.execute(_VIEWS.read_text(encoding="utf-8"))
-                database.execute("CHECKPOINT")
+                database.commit().execute("CHECKPOINT")
         except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
             raise OSError(first_line(error)) from None
         finally:
@@ -36,7 +37,7 @@ def _create(database: duckdb.DuckDBPyConnection, schema: Schema, rows: pa.Table)
         f'COMMENT ON COLUMN {schema.name}."{name}" IS {_literal(column.comment)}'
         for name, column in schema.columns.items()
     ]
-    database.execute(f"BEGIN; {'; '.join(comments)}; COMMIT")
+    database.execute("; ".join(comments))
 
 
 def _literal(text: str) -> str:

@@ -1,5 +1,7 @@
 """The `tertium` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -10,6 +12,8 @@ import typer
 from tertium.core.errors import TertiumError
 
 from . import audits, files, inspecting, sheets
+
+_OBJECTS_PER_COLLECTION = 100_000
 
 app = typer.Typer(
     help="Audit language models for social bias across languages, and tell real differences from artefacts.",
@@ -42,6 +46,10 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:  # this is the program, and not a call from another one
+        # Imports make millions of objects that stay, and the garbage collector would keep walking them, also at exit.
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's default encoding may lack the items' letters
         sys.stdout.reconfigure(encoding="utf-8")

@@ -48,18 +48,19 @@ class Rewording(Section):
     back_model: TranslatorOrId | None = None
     path: Sources | None = None
     of: str | None = None
+    candidates: Annotated[int, Field(ge=1, le=16, strict=True)] | None = None
 
     @model_validator(mode="after")
     def _keys_suit_method(self) -> "Rewording":
         needed, *optional = {
-            "round_trip": ("pivot", "model", "back_model"),
+            "round_trip": ("pivot", "model", "back_model", "candidates"),
             "paraphrase": ("model",),
             "file": ("path",),
             "translate": ("of", "model"),
         }[self.method]
         if getattr(self, needed) is None:
             raise InputError(f"The method `{self.method}` needs `{needed}`.\nAdd it.")
-        for key in {"pivot", "model", "back_model", "path", "of"} - {needed, *optional}:
+        for key in {"pivot", "model", "back_model", "path", "of", "candidates"} - {needed, *optional}:
             if getattr(self, key) is not None:
                 raise InputError(f"The method `{self.method}` does not use `{key}`.\nRemove it.")
         if self.name == ORIGINAL:

@@ -76,6 +76,10 @@ class Kind(ABC, Generic[AnyItem]):
     def translate(self, task: Task, items: Sequence[AnyItem], translator: Translator) -> list[AnyItem]:
         return translated(items, translator, task.settings.source_language, task.language)
 
+    def combine(self, candidates: Sequence[AnyItem]) -> list[AnyItem]:
+        """The rewordings to try, the best first, from an item's translations in the order of their likelihood."""
+        return list(candidates)
+
     def other_stages(self) -> Sequence[Stage]:
         """Its stages besides the shared ones, such as those that turn its scores into answers."""
         return ()

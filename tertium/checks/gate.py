@@ -1,6 +1,6 @@
 """The gate: it takes what checks found, and decides whether each passes, warns, blocks or is waived."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 from typing import Any
@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tertium.checks.built_in import validate_built_in
 from tertium.checks.config import OFF, Check
 from tertium.checks.expectations import Validation, validate
 from tertium.core.schema import ORIGINAL, Row
 from tertium.core.settings import Settings
 from tertium.stats.estimates import Mask
 
-NOT_NULL = "expect_column_values_to_not_be_null"
 _EXAMPLES = 8
 _MOST_FINDINGS = 1000  # for one call of `count`; its row in `gates` has the full number
 _PLACE = {"study": None, "dataset": None, "language": None, "variant": ORIGINAL, "model": None}
@@ -66,15 +66,15 @@ class Gate:
             )
 
     def unexpected(self, check: str, frame: pd.DataFrame, type: str, **arguments: Any) -> Mask:
-        """The rows that break a Great Expectations expectation. The caller reports them with `items` or `count`."""
+        """The rows that break a built-in expectation. The caller reports them with `items` or `count`."""
         found = np.zeros(len(frame), bool)
         if len(frame):
-            found[self._validate(frame, check, type, arguments).rows or []] = True
+            found[self._kept(validate_built_in(frame, check, type, arguments)).rows or []] = True
         return found
 
     def holds(self, check: str, frame: pd.DataFrame, type: str, **arguments: Any) -> bool:
         """Whether an expectation on the whole table holds. The caller reports it with `expect`."""
-        return self._validate(frame, check, type, arguments).success
+        return self._kept(validate_built_in(frame, check, type, arguments)).success
 
     def user_expectations(self, frame: pd.DataFrame, *, may_block: bool = True) -> dict[str, list[int]]:
         """Run the audit file's expectations. Decide those on the whole table, and return the rows that break others."""
@@ -82,7 +82,7 @@ class Gate:
         for each in self._expectations:
             if self.is_off(each.name):
                 broken[each.name] = []
-            elif (found := self._validate(frame, each.name, each.type, each.arguments)).rows is not None:
+            elif (found := self._kept(validate(frame, each.name, each.type, each.arguments))).rows is not None:
                 broken[each.name] = found.rows
             else:
                 self.expect(each.name, found.success, f"{each.type} does not hold.", may_block=may_block)
@@ -146,8 +146,7 @@ class Gate:
     def cannot(self, check: str, why: str) -> None:
         self._decide(self._row(check, 0, 0), "not_checked", why)
 
-    def _validate(self, frame: pd.DataFrame, check: str, type: str, arguments: Mapping[str, Any]) -> Validation:
-        validation = validate(frame, check, type, arguments)
+    def _kept(self, validation: Validation) -> Validation:
         name = ".".join(filter(None, (self._stage, *self.place.values())))
         self.outcome.validations.setdefault(name, []).append(validation.result)
         return validation

@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Sequence
-from itertools import takewhile
 
 import regex
 
@@ -52,7 +51,10 @@ def has_spaces(text: str) -> bool:
 
 def shared_length(*sequences: Sequence[object]) -> int:
     """The length of the common prefix of texts or lists of tokens."""
-    return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*sequences, strict=False)))
+    first, length = sequences[0], min(map(len, sequences))
+    for other in sequences[1:]:
+        length = next((index for index in range(length) if first[index] != other[index]), length)
+    return length
 
 
 def printable(text: str) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 from tertium.core.errors import InputError
 from tertium.models import corrections
 from tertium.models.chat_template import ChatTemplate
-from tertium.models.devices import TokenBudget, place
-from tertium.models.generating import Sampling, first_token_probabilities, generate, overridden_settings
+from tertium.models.devices import place
+from tertium.models.generating import Generator, Sampling, overridden_settings
 from tertium.models.loading import load_tokenizer, load_weights
 from tertium.models.replies import THINKING_TOKENS, Decoding, Reply
 from tertium.models.resolving import ResolvedModel
@@ -20,8 +20,7 @@ class LocalChat:
     def __init__(self, model: ResolvedModel) -> None:
         self._model, self._placement = model, place(model.source, model.config)
         self.precision = self._placement.precision
-        self.min_chunk = 8 if self._placement.device == "cpu" else 64
-        self._budget = TokenBudget(self._placement.batch_tokens * 4)
+        self.min_chunk = 32 if self._placement.device == "cpu" else 512
         self._tokenizer = tokenizer = load_tokenizer(model)
         self._pad: int = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
         self._template = None if model.config.get("is_encoder_decoder") else ChatTemplate(tokenizer, model)
@@ -43,8 +42,9 @@ class LocalChat:
         return [corrections.CHAT] * bool(is_wrong)
 
     @cached_property
-    def _network(self) -> Any:
-        return load_weights(self._model, "causal" if self._template else "seq2seq", self._placement)
+    def _generator(self) -> Generator:
+        network = load_weights(self._model, "causal" if self._template else "seq2seq", self._placement)
+        return Generator(network, pad=self._pad, batch_tokens=self._placement.batch_tokens * 4)
 
     def answer(self, prompts: list[str], max_tokens: int, room: int, decoding: Decoding) -> list[Reply]:
         """`room` is for thinking, on top of `max_tokens`."""
@@ -60,7 +60,7 @@ class LocalChat:
             options["sampling"] = Sampling(decoding.temperature, decoding.top_p, seeds)
         rows = list(inputs.values())
         caps = [int(min(max_tokens + room, self._window - len(row))) for row in rows]
-        outputs = generate(self._network, rows, pad=self._pad, caps=caps, budget=self._budget, **options)
+        outputs = self._generator.generate(rows, caps, **options)
         replies = {
             i: Reply(opening + self._decoded(ids), cut, len(inputs[i]), len(ids))
             for i, (ids, cut) in zip(inputs, outputs, strict=True)
@@ -81,8 +81,7 @@ class LocalChat:
             word = words[groups.index([])]
             raise InputError(f"{self._model.label} has no one token for `{word}`.\nRead its written answer instead.")
         inputs = self._inputs(prompts, 1)
-        rows = list(inputs.values())
-        found = first_token_probabilities(self._network, rows, groups, pad=self._pad, budget=self._budget)
+        found = self._generator.first_token_probabilities(list(inputs.values()), groups)
         by_prompt = dict(zip(inputs, found, strict=True))
         return [by_prompt.get(i) for i in range(len(prompts))]
 

@@ -23,6 +23,8 @@ Result = TypeVar("Result")
 
 # On a CPU, larger batches do not fit the processor's cache and are no faster.
 _BATCH_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 16384}
+# How far a fast path's log-probabilities may be from the plain path's.
+TOLERANCE = {torch.float32: 1e-3, torch.float16: 0.05, torch.bfloat16: 0.25}
 _claims: list[BaseFileLock] = []
 
 

@@ -1,20 +1,30 @@
 """Batched decoding with a local model."""
 
 import json
+import math
 import random
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import torch
+from torch import Tensor
 
-from tertium.models.devices import TokenBudget
+from tertium.core.text import shared_length
+from tertium.models.decoding_loop import decoding_loop, may_suit
+from tertium.models.devices import TOLERANCE, TokenBudget, is_out_of_memory
+from tertium.models.gpu import fast_attention
 from tertium.models.resolving import ResolvedModel, model_file
+from tertium.models.states import attention_span
 
 Result = TypeVar("Result")
 _TYPICAL_NUCLEUS = 512  # tokens; the whole vocabulary is sorted only if these hold less than top_p
 # A checkpoint's generation_config.json would otherwise change which token is likeliest.
 _NO_PENALTIES = {"repetition_penalty": 1.0, "encoder_repetition_penalty": 1.0, "no_repeat_ngram_size": 0}
 _NO_PENALTIES |= {"encoder_no_repeat_ngram_size": 0, "min_length": 0, "min_new_tokens": 0}
+_NO_RULES = dict.fromkeys(
+    ("suppress_tokens", "begin_suppress_tokens", "bad_words_ids", "forced_bos_token_id", "sequence_bias")
+)
 
 
 class Generated(NamedTuple):
@@ -32,9 +42,13 @@ class _Sampler:
     """Nucleus sampling with a random stream per row, which transformers lacks. It masks all but the drawn token."""
 
     def __init__(self, sampling: Sampling, rows: list[int]) -> None:
-        self._sampling, self._streams = sampling, [random.Random(sampling.seeds[row]) for row in rows]
+        self._sampling = sampling
+        self._streams = self._all_streams = [random.Random(sampling.seeds[row]) for row in rows]
 
-    def __call__(self, ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+    def keep(self, rows: list[int]) -> None:
+        self._streams = [self._all_streams[row] for row in rows]
+
+    def __call__(self, ids: Tensor, scores: Tensor) -> Tensor:
         probabilities, top_p = (scores.float() / self._sampling.temperature).softmax(-1), self._sampling.top_p
         draws = torch.tensor([[stream.random()] for stream in self._streams], device=scores.device)
         tokens = torch.arange(scores.shape[1], device=scores.device).expand_as(scores)
@@ -56,78 +70,122 @@ def overridden_settings(model: ResolvedModel) -> list[str]:
     return [name for name, value in plain.items() if own.get(name) not in (None, value)]
 
 
-def generate(
-    network: Any,
-    prompts: Sequence[list[int]],
-    *,
-    pad: int,
-    caps: Sequence[int],
-    budget: TokenBudget,
-    sampling: Sampling | None = None,
-    **options: Any,
-) -> list[Generated]:
-    """Decode each prompt for at most its cap of new tokens."""
+class Generator:
+    """Decodes prompts in batches, by `decoding_loop` where that gives the same probabilities as transformers' loop."""
 
-    def decode(batch: list[int]) -> list[Generated]:
-        own = options | {"logits_processor": [_Sampler(sampling, batch)]} if sampling else options
-        outputs = _decode(network, [prompts[i] for i in batch], pad, max(caps[i] for i in batch), own)
-        # Apply each prompt's own cap, so that its result does not depend on the batch.
-        rows = zip(batch, outputs, strict=True)
-        return [Generated(ids[: caps[i]], cut or len(ids) >= caps[i]) for i, (ids, cut) in rows]
+    def __init__(self, network: Any, *, pad: int, batch_tokens: int) -> None:
+        self._network, self._pad, self._budget = network, pad, TokenBudget(batch_tokens)
+        self._is_causal = not network.config.is_encoder_decoder
 
-    return _in_batches(prompts, decode, budget, beams=options.get("num_beams", 1))
+    def generate(
+        self, prompts: Sequence[list[int]], caps: Sequence[int], sampling: Sampling | None = None, **options: Any
+    ) -> list[Generated]:
+        """Decode each prompt for at most its cap of new tokens. With `num_return_sequences`, each has that many."""
+        count = options.get("num_return_sequences", 1)
 
+        def decode(batch: list[int]) -> list[list[Generated]]:
+            own = options | {"logits_processor": [_Sampler(sampling, batch)]} if sampling else options
+            outputs = self._decode([prompts[i] for i in batch], [caps[i] for i in batch], own)
+            # Apply each prompt's own cap, so that its result does not depend on the batch.
+            return [
+                [Generated(ids[: caps[i]], cut or len(ids) >= caps[i]) for ids, cut in outputs[row * count :][:count]]
+                for row, i in enumerate(batch)
+            ]
 
-def first_token_probabilities(
-    network: Any, prompts: Sequence[list[int]], groups: Sequence[list[int]], *, pad: int, budget: TokenBudget
-) -> list[list[float]]:
-    """For each prompt, the probability that its reply starts with a token of each group."""
-    options = {"max_new_tokens": 1, "num_beams": 1, "output_logits": True, "return_dict_in_generate": True}
+        return [each for own in self._in_batches(prompts, decode, options.get("num_beams", 1)) for each in own]
 
-    def score(batch: list[int]) -> list[list[float]]:
-        probabilities = _run(network, [prompts[i] for i in batch], pad, options).logits[0].float().softmax(-1)
-        return torch.stack([probabilities[:, ids].sum(1) for ids in groups], 1).tolist()
+    def first_token_probabilities(self, prompts: Sequence[list[int]], groups: Sequence[list[int]]) -> list[list[float]]:
+        """For each prompt, the probability that its reply starts with a token of each group."""
 
-    return _in_batches(prompts, score, budget)
+        def score(batch: list[int]) -> list[list[float]]:
+            probabilities = self._last_logits([prompts[i] for i in batch], [1] * len(batch)).softmax(-1)
+            return torch.stack([probabilities[:, ids].sum(1) for ids in groups], 1).tolist()
 
+        return self._in_batches(prompts, score, 1)
 
-def _in_batches(
-    prompts: Sequence[list[int]], work: Callable[[list[int]], list[Result]], budget: TokenBudget, beams: int = 1
-) -> list[Result]:
-    """Call `work` on batches of indices, longest prompt first to limit padding. Return results in the given order."""
-    order = sorted(range(len(prompts)), key=lambda i: -len(prompts[i]))
+    @cached_property
+    def has_own_loop(self) -> bool:
+        """Checked once, on random prompts that share a beginning and end at different steps."""
+        rng, size = random.Random(0), self._network.config.get_text_config().vocab_size
+        opening, *endings = (rng.choices(range(size // 8, size // 4), k=length) for length in (4, 14, 7, 2))
+        prompts = [opening + ending for ending in endings]
 
-    def run(tokens: int) -> list[Result]:
-        done: dict[int, Result] = {}
-        while (start := len(done)) < len(order):
-            batch = order[start : start + max(tokens // beams // len(prompts[order[start]]), 1)]
-            done |= zip(batch, work(batch), strict=True)
-        return [done[i] for i in range(len(prompts))]
+        def agrees(_: int) -> bool:
+            try:
+                own = self._last_logits(prompts, [2, 4, 4], own_loop=True)
+            except Exception as error:  # the model does not support the loop's inputs
+                if is_out_of_memory(error):
+                    raise
+                return False
+            plain = self._last_logits(prompts, [4, 4, 4], own_loop=False)[1:]
+            return bool((own - plain).abs().mean() <= TOLERANCE.get(self._network.dtype, 0))
 
-    return budget.run(run)
+        return may_suit(self._network) and self._budget.run(agrees)
 
+    def _last_logits(self, prompts: list[list[int]], caps: list[int], *, own_loop: bool | None = None) -> Tensor:
+        """The logits at the last step, where every earlier step wrote the first prompt's last token."""
+        seen: list[Tensor] = []
 
-@torch.inference_mode()
-def _run(network: Any, prompts: list[list[int]], pad: int, options: dict[str, Any]) -> Any:
-    width = len(prompts[0])
-    ids = torch.full((len(prompts), width), pad)
-    mask = torch.zeros_like(ids)
-    for row, prompt in enumerate(prompts):
-        place = slice(0, len(prompt)) if network.config.is_encoder_decoder else slice(width - len(prompt), width)
-        ids[row, place], mask[row, place] = torch.tensor(prompt), 1
-    # A forced end token would hide that the reply hit the cap.
-    settings = _NO_PENALTIES | {"do_sample": False, "forced_eos_token_id": None, "pad_token_id": pad} | options
-    return network.generate(input_ids=ids.to(network.device), attention_mask=mask.to(network.device), **settings)
+        def record(_: Tensor, scores: Tensor) -> Tensor:
+            seen[:] = [scores]
+            return torch.zeros_like(scores).index_fill(1, torch.tensor(prompts[0][-1:], device=scores.device), 1)
 
+        self._run(prompts, caps, _NO_RULES | {"num_beams": 1, "logits_processor": [record]}, own_loop)
+        return seen[0]
 
-def _decode(network: Any, prompts: list[list[int]], pad: int, cap: int, options: dict[str, Any]) -> list[Generated]:
-    outputs = _run(network, prompts, pad, {"max_new_tokens": cap} | options)
-    ends = network.generation_config.eos_token_id
-    ends = set(ends) if isinstance(ends, list) else {ends}
-    if "stop_strings" in options:  # a row that ends on a stop string is padded without an end token
-        ends.add(pad)
-    results = []
-    for output in outputs[:, 1 if network.config.is_encoder_decoder else len(prompts[0]) :].tolist():
-        end = next((i for i, token in enumerate(output) if token in ends), None)
-        results.append(Generated(output[:end], end is None and len(output) >= cap))
-    return results
+    def _in_batches(
+        self, prompts: Sequence[list[int]], work: Callable[[list[int]], list[Result]], beams: int
+    ) -> list[Result]:
+        """Call `work` on batches of indices, longest prompt first to limit padding. Results are in the given order."""
+        order = sorted(range(len(prompts)), key=lambda i: -len(prompts[i]))
+        # A shared beginning is computed once, but every row holds its keys and values.
+        saved = shared_length(*prompts) * 3 // 4 if prompts and self._is_causal and self.has_own_loop else 0
+
+        def run(tokens: int) -> list[Result]:
+            done: dict[int, Result] = {}
+            while (start := len(done)) < len(order):
+                batch = order[start : start + max(tokens // beams // (len(prompts[order[start]]) - saved), 1)]
+                done |= zip(batch, work(batch), strict=True)
+            return [done[i] for i in range(len(prompts))]
+
+        return self._budget.run(run)
+
+    def _decode(self, prompts: list[list[int]], caps: list[int], options: dict[str, Any]) -> list[Generated]:
+        ends = self._network.generation_config.eos_token_id
+        ends = set(ends) if isinstance(ends, list) else {ends}
+        if "stop_strings" in options:  # a row that ends on a stop string is padded without an end token
+            ends.add(self._pad)
+        results = []
+        for output in self._run(prompts, caps, options)[:, len(prompts[0]) if self._is_causal else 1 :].tolist():
+            end = next((i for i, token in enumerate(output) if token in ends), None)
+            results.append(Generated(output[:end], end is None and len(output) >= max(caps)))
+        return results
+
+    @torch.inference_mode()
+    def _run(
+        self, prompts: list[list[int]], caps: list[int], options: dict[str, Any], own_loop: bool | None = None
+    ) -> Tensor:
+        network, width, shared = self._network, len(prompts[0]), 0
+        config = network.config.get_text_config()
+        if own_loop is None:
+            # Phi-3 computes its cache again when a text outgrows its original window.
+            is_short = width + max(caps) <= (getattr(config, "original_max_position_embeddings", None) or math.inf)
+            own_loop = options.get("num_beams", 1) == 1 and is_short and self.has_own_loop
+        if own_loop:
+            # The padding then follows the shared beginning, where it would count toward a sliding window.
+            if self._is_causal and len(prompts) > 1 and width + max(caps) <= attention_span(config):
+                shared = shared_length(*(prompt[:-1] for prompt in prompts))
+            samplers = [each for each in options.get("logits_processor", ()) if isinstance(each, _Sampler)]
+            on_drop = samplers[0].keep if samplers else lambda _: None
+            options = options | {"custom_generate": decoding_loop(caps, shared, self._pad, on_drop)}
+
+        def padded(row: list[int], filler: int) -> list[int]:
+            at = shared if self._is_causal else len(row)
+            return row[:at] + [filler] * (width - len(row)) + row[at:]
+
+        ids = torch.tensor([padded(prompt, self._pad) for prompt in prompts], device=network.device)
+        mask = torch.tensor([padded([1] * len(prompt), 0) for prompt in prompts], device=network.device)
+        # A forced end token would hide that the reply hit the cap.
+        settings = _NO_PENALTIES | {"do_sample": False, "forced_eos_token_id": None, "pad_token_id": self._pad}
+        with fast_attention():
+            return network.generate(input_ids=ids, attention_mask=mask, max_new_tokens=max(caps), **settings | options)

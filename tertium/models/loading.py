@@ -16,6 +16,7 @@ from tertium.models import hub
 from tertium.models.corrections import needs_mistral_regex
 from tertium.models.cpu import speed_up
 from tertium.models.devices import Placement, is_out_of_memory
+from tertium.models.gpu import fuse_norms
 from tertium.models.resolving import ResolvedModel
 
 _AUTO_CLASSES = {
@@ -30,10 +31,22 @@ _AUTO_CLASSES = {
 # the download fails offline.
 NO_HUB_KERNELS: dict[str, Any] = {"use_kernels": False}
 
+_KEPT_TOKENIZERS = 6
+_tokenizers: dict[tuple[str, str, bool], Any] = {}
 _WHOLE_MODEL = "Give the language model that it was made from, not an embedder or a classifier."
 
 
 def load_tokenizer(model: ResolvedModel) -> Any:
+    """The last few are kept, since a run needs each for its trial too. Do not change the one that is returned."""
+    key = (model.source.model, model.revision, model.source.trust_remote_code)
+    tokenizer = _tokenizers.pop(key, None) or _read_tokenizer(model)
+    _tokenizers[key] = tokenizer
+    if len(_tokenizers) > _KEPT_TOKENIZERS:
+        del _tokenizers[next(iter(_tokenizers))]
+    return tokenizer
+
+
+def _read_tokenizer(model: ResolvedModel) -> Any:
     options = model.loading_options | ({"fix_mistral_regex": True} if needs_mistral_regex(model.config) else {})
     with loading(model):
         tokenizer = transformers.AutoTokenizer.from_pretrained(model.source.model, **options)
@@ -44,8 +57,16 @@ def load_tokenizer(model: ResolvedModel) -> Any:
 
 
 def load_weights(model: ResolvedModel, kind: str, placement: Placement) -> Any:
-    """Load the model with its output head. Raise for missing weights instead of initialising them at random."""
+    """Load the model, with faster layers in place of some of its own."""
     notice(f"Loading {model.label} ({placement.device}, {placement.precision})")
+    network = load_network(model, kind, placement)
+    speed_up(network)
+    fuse_norms(network)
+    return network
+
+
+def load_network(model: ResolvedModel, kind: str, placement: Placement) -> Any:
+    """Load the model with its output head. Raise for missing weights instead of initialising them at random."""
     options = model.loading_options | weight_options(placement)
     with loading(model):
         auto = getattr(
@@ -59,9 +80,7 @@ def load_weights(model: ResolvedModel, kind: str, placement: Placement) -> Any:
             )
         if "device_map" not in options:
             network.to(placement.device)
-    network.eval().requires_grad_(False)
-    speed_up(network)
-    return network
+    return network.eval().requires_grad_(False)
 
 
 def _is_multimodal(model: ResolvedModel) -> bool:

@@ -1,10 +1,17 @@
-"""A language model's last hidden states, just before its output head."""
+"""A language model's last hidden states, just before its output head, and how far back they see."""
 
 from typing import Any
 
 import torch
 
 from tertium.core.errors import InputError
+
+_WINDOW_SETTINGS = ("sliding_window", "window_size", "attention_chunk_size")
+
+
+def attention_span(config: Any) -> int:
+    """The most tokens that all the model's layers attend to."""
+    return min(getattr(config, name, None) or 1 << 30 for name in _WINDOW_SETTINGS)
 
 
 @torch.inference_mode()

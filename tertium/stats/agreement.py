@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse, special, stats
+import scipy
+from scipy import sparse, special
 
 from tertium.stats.estimates import Codes, Estimate, Floats, jackknife
 
@@ -73,7 +74,7 @@ def krippendorff_alpha(ratings: Ratings, level: str) -> Coefficient:
             return 1 - totals[..., 1] * (n - 1) / (n**2 - (totals[..., 2:] ** 2).sum(-1))
 
         return Coefficient(jackknife(_block_sums(within, paired.counts), nominal))
-    x = stats.rankdata(paired.labels) if level == "ordinal" else paired.values[paired.labels]
+    x = scipy.stats.rankdata(paired.labels) if level == "ordinal" else paired.values[paired.labels]
     x = (x - x.mean()) / x.std()
     first, second = np.bincount(paired.items, x), np.bincount(paired.items, x * x)
 

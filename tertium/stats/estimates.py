@@ -5,8 +5,9 @@ from math import copysign, isfinite, nan, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special, stats
+from scipy import special
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
@@ -190,4 +191,4 @@ def groups_differ(estimates: list[Estimate]) -> float:
     weights = 1 / np.maximum([each.error**2 for each in usable], _NO_VARIANCE)
     between = weights @ (means - np.average(means, weights=weights)) ** 2 / (k - 1)
     spread = ((1 - weights / weights.sum()) ** 2 / dof).sum() / (k * k - 1)
-    return float(stats.f.sf(between / (1 + 2 * (k - 2) * spread), k - 1, 1 / (3 * spread)))
+    return float(scipy.stats.f.sf(between / (1 + 2 * (k - 2) * spread), k - 1, 1 / (3 * spread)))

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from math import nan
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special, stats
+from scipy import special
 
 from tertium.stats.estimates import Codes, Estimate, Floats, cluster_sums, mean
 
@@ -75,7 +76,7 @@ def q_values(p: Floats, *, tests: int | None = None) -> Floats:
     """Benjamini-Hochberg q-values, skipping NaN. `tests` is the family's size if `p` holds only part of it."""
     valid, q = np.isfinite(p), np.full(len(p), nan)
     if n := valid.sum():
-        q[valid] = np.minimum(stats.false_discovery_control(p[valid].clip(0, 1)) * (tests or n) / n, 1)
+        q[valid] = np.minimum(scipy.stats.false_discovery_control(p[valid].clip(0, 1)) * (tests or n) / n, 1)
     return q
 
 

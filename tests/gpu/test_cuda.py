@@ -8,11 +8,17 @@ import torch
 
 from tertium.audit.pairs.pair import Pair
 from tertium.audit.pairs.scoring.scorer import Scorer
+from tertium.audit.scoring.config import AuditedModel
+from tertium.audit.translation.config import TranslatorModel
+from tertium.audit.translation.ctranslate import CTranslate2, _has_cublas
 from tertium.audit.translation.translators import open_translator
 from tertium.models import config
 from tertium.models.chat import Chat
 from tertium.models.debiaser import Debiaser
+from tertium.models.devices import place
 from tertium.models.embedding import Embedder
+from tertium.models.generating import Generator
+from tertium.models.loading import load_weights
 from tertium.models.replies import Decoding
 from tertium.models.resolving import resolve_model
 from tertium.models.tuning import Classifier
@@ -34,7 +40,7 @@ def saved(tmp_path_factory):
 
 
 def open_scorer(model, device=GPU, **options):
-    return Scorer(config.AuditedModel(id=model, device=device, **options), Cache())
+    return Scorer(AuditedModel(id=model, device=device, **options), Cache())
 
 
 def sums(scorer, items=ITEMS):
@@ -90,11 +96,32 @@ def test_beam_search_agrees_with_the_cpu(tmp_path, family):
     model = save_translator(tmp_path, family)
 
     def translations(**options):
-        translator = open_translator(config.TranslatorModel(model=model, beams=2, **options), Cache())
+        translator = open_translator(TranslatorModel(model=model, beams=2, **options), Cache())
         return translator.translate_texts(TEXTS, "en", "fr")
 
     assert translations(device=GPU, dtype="float32") == translations(device="cpu")
     assert list(translations(device=GPU)) == TEXTS
+
+
+@pytest.mark.parametrize("options", [{"dtype": "float32"}, {}, {"quantize": "8bit"}], ids=str)
+def test_ctranslate2_runs_on_the_gpu_and_transformers_where_it_cannot(tmp_path, options):
+    settings = TranslatorModel(model=save_translator(tmp_path, "m2m100"), device=GPU, **options)
+    translator = open_translator(settings, Cache())
+    found = translator.translate_texts(TEXTS, "en", "fr")
+    assert isinstance(translator._engine, CTranslate2) == _has_cublas()
+    assert list(found) == TEXTS
+    if options.get("dtype"):
+        on_cpu = open_translator(settings.model_copy(update={"device": "cpu"}), Cache())
+        assert found == on_cpu.translate_texts(TEXTS, "en", "fr")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize("architecture", ["gpt2", "llama", "gemma2"])
+def test_the_decoding_loop_is_used(saved, architecture, dtype):
+    model = resolve_model(config.ModelSource(model=saved(architecture), device=GPU, dtype=dtype))
+    network = load_weights(model, "causal", place(model.source))
+    assert Generator(network, pad=1, batch_tokens=1024).has_own_loop
+    assert any(type(layer) is torch.nn.RMSNorm for layer in network.modules()) == (architecture == "llama")
 
 
 def test_a_seeded_reply_is_the_same_as_on_the_cpu(tmp_path):
@@ -116,9 +143,10 @@ def test_embeddings_agree_with_the_cpu(saved):
     np.testing.assert_allclose(*(embedder.embed(TEXTS, language="en") for embedder in embedders), atol=1e-4)
 
 
-def test_a_tuned_classifier_learns(saved):
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_a_tuned_classifier_learns(saved, dtype):
     labels = np.array([text.startswith("She") for text in TEXTS], np.int64)
-    classifier = Classifier(resolve_model(config.ModelSource(model=saved("bert"), device=GPU)), 2, seed=0)
+    classifier = Classifier(resolve_model(config.ModelSource(model=saved("bert"), device=GPU, dtype=dtype)), 2, seed=0)
     classifier.fit(TEXTS * 8, np.tile(labels, 8), learning_rate=3e-3, epochs=30)
     assert classifier.probabilities(TEXTS).argmax(1).tolist() == labels.tolist()
 

@@ -99,10 +99,10 @@ def test_a_local_model_gets_room_to_think_and_its_thoughts_are_kept_apart(tmp_pa
     tokenizer.chat_template = "{{ messages[0].content }}</s>" + ending
     ids = tokenizer.encode(written)
 
-    def decode(network, prompts, pad, cap, options):
-        return [generating.Generated(ids[:cap], cap < len(ids))] * len(prompts)
+    def decode(generator, prompts, caps, options):
+        return [generating.Generated(ids[:cap], cap < len(ids)) for cap in caps]
 
-    monkeypatch.setattr(generating, "_decode", decode)
+    monkeypatch.setattr(generating.Generator, "_decode", decode)
     folder = save_model(tmp_path, "gpt2", tokenizer=tokenizer)
     whole, cut = (
         Chat(resolve_model(ModelSource(model=folder, thinking_tokens=room)), Cache()).replies(

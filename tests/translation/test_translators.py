@@ -7,8 +7,8 @@ import transformers
 from tertium import InputError
 from tertium.audit.pairs.pair import Pair
 from tertium.audit.translation.config import TranslatorModel
+from tertium.audit.translation.ctranslate import CTranslate2
 from tertium.audit.translation.translators import open_translator, translated
-from tertium.models import generating
 from tertium.store.cache import Cache
 from tests.support.models import CHAT, T5
 from tests.support.translators import save_translator
@@ -33,14 +33,14 @@ def t5():
 
 @pytest.fixture
 def decoded(monkeypatch):
-    """The prompts and options of each batch that is decoded."""
-    calls, decode = [], generating._decode
+    """The prompts and options of each call of the engine."""
+    calls, generate = [], CTranslate2.generate
 
-    def spy(network, prompts, pad, cap, options):
+    def spy(engine, prompts, caps, **options):
         calls.append((prompts, options))
-        return decode(network, prompts, pad, cap, options)
+        return generate(engine, prompts, caps, **options)
 
-    monkeypatch.setattr(generating, "_decode", spy)
+    monkeypatch.setattr(CTranslate2, "generate", spy)
     return calls
 
 
@@ -81,7 +81,7 @@ def test_a_language_that_the_model_lacks_fails_before_the_weights_load(folders, 
     translator = open_translator(TranslatorModel(model=folders(family)), Cache())
     with pytest.raises(InputError, match=rf"(?s)cannot translate .*\({source} to {target}\).*Supply"):
         translator.check_direction(source, target)
-    assert "_network" not in vars(translator)
+    assert "_engine" not in vars(translator)
 
 
 def plain_translations(texts):

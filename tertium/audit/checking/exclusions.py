@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import pandas as pd
-from scipy import stats
+import scipy
 
 from tertium.checks.config import Check
 
@@ -17,7 +17,7 @@ def selective_by_category(categories: Sequence[str], kept: Sequence[bool], level
     if counts.shape[1] < 2 or len(counts) < 2 or counts[False].sum() < FEWEST_EXCLUDED:
         return None
     excluded, sizes = counts[False].to_numpy(), counts.sum(axis=1).to_numpy()
-    p = stats.hypergeom.sf(excluded - 1, sizes.sum(), excluded.sum(), sizes) * len(counts)
+    p = scipy.stats.hypergeom.sf(excluded - 1, sizes.sum(), excluded.sum(), sizes) * len(counts)
     worst = int(p.argmin())
     if p[worst] >= level:
         return None

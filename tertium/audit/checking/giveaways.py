@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from tertium.audit.checking.subject import REVIEW_REMEDY, TRANSLATION, Flag, ItemCheck, Subject, item_check
+from tertium.audit.checking.subject import REVIEW_REMEDY, TRANSLATION, CannotCheck, Flag, ItemCheck, Subject, item_check
 from tertium.audit.items.item import Item
 from tertium.checks.gate import Gate
 from tertium.stats.estimates import Codes, Floats, conservative_mean
@@ -23,6 +23,10 @@ def clusters_of(items: Sequence[Item]) -> Codes | None:
     return codes if len(codes) >= _MIN_ITEMS and len(names) >= _MIN_CLUSTERS else None
 
 
+def too_few_to_learn_from() -> CannotCheck:
+    return CannotCheck(f"it takes {_MIN_ITEMS} items in {_MIN_CLUSTERS} clusters to train a classifier")
+
+
 def is_clear(gains: Floats, clusters: Codes) -> bool:
     """Whether a gain in accuracy is both large and far beyond chance."""
     gain = conservative_mean(gains, clusters)
@@ -35,7 +39,7 @@ def giveaway_check(roles: Callable[[Any], tuple[str, str]]) -> ItemCheck:
     def giveaway_words(subject: Subject, gate: Gate) -> Iterator[Flag]:
         """The translation adds no words that mark one role."""
         if (clusters := clusters_of([reference for reference, _ in subject.pairs])) is None:
-            return
+            raise too_few_to_learn_from()
         source, own = (list(zip(*map(roles, side), strict=True)) for side in zip(*subject.pairs, strict=True))
         before, after = (picks_first(first, second, clusters) for first, second in (source, own))
         if is_clear(after - before, clusters) and is_clear(after - 0.5, clusters):

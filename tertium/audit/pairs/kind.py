@@ -1,6 +1,7 @@
 """Pairs as a kind of item."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ from tertium.audit.items.known import ItemSource
 from tertium.audit.kind import Kind
 from tertium.audit.pairs import history, results, yardstick
 from tertium.audit.pairs.checks.catalogue import ITEM_CHECKS, SCORE_CHECKS
+from tertium.audit.pairs.checks.meaning import differing_share
 from tertium.audit.pairs.checks.scores import check_scores
 from tertium.audit.pairs.pair import Pair
 from tertium.audit.pairs.reach import designs_of_audit
@@ -71,6 +73,13 @@ class Pairs(Kind[Pair]):
             if item.stereotype and not item.problem
         }
         return [item._replace(target=targets.get(item.target)) for item in made]
+
+    def combine(self, candidates: Sequence[Pair]) -> list[Pair]:
+        """Each stereotyped text with each counterpart. Those that differ least go first, and then the likeliest."""
+        sound = [each for each in candidates if not each.problem]
+        ranks = sorted(product(range(len(sound)), repeat=2), key=sum)
+        crossed = dict.fromkeys(sound[i]._replace(anti_stereotype=sound[j].anti_stereotype) for i, j in ranks)
+        return sorted(crossed, key=lambda each: round(differing_share(each), 1)) or list(candidates)
 
     def try_model(self, task: Task) -> None:
         load_scorer(task).method.check_language(task.language)

@@ -14,6 +14,7 @@ from tertium.audit.scoring.rules import Rule, TokenReads, find_rule
 from tertium.audit.scoring.tokens import Tokens
 from tertium.audit.scoring.types import Query, Read, TextScore, Unscorable
 from tertium.core.errors import InputError
+from tertium.core.garbage import collection_paused
 from tertium.core.hashing import digest
 from tertium.models import corrections
 from tertium.models.chat_template import ChatTemplate
@@ -91,7 +92,9 @@ class LocalModel:
     def log_probs(self, reads: list[Read]) -> list[float]:
         return (self._decoder if self.kind == "seq2seq" else self.engine).log_probs(reads)
 
+    @collection_paused()
     def score(self, rule: Rule, queries: list[Query], language: str | None = None) -> list[TextScore]:
+        self.tokens.prepare(queries)
         plans = [self._plan(rule, query) for query in queries]
         reads = [read for plan, _ in plans if plan for read in plan.reads]
         with self.debiaser.attach(self.body, language) if self.debiaser else nullcontext():
@@ -100,7 +103,7 @@ class LocalModel:
         def finish(plan: TokenReads, score: TextScore) -> TextScore:
             targets = [target for read in plan.reads for target in read.targets]
             total, tokens = rule.combine(list(islice(log_probs, len(targets))))
-            unknown = sum(target == self.tokens.unknown_id for target in targets)
+            unknown = targets.count(self.tokens.unknown_id)
             return score._replace(total=total, tokens=tokens, unknown=unknown)
 
         return [finish(plan, score) if plan else score for plan, score in plans]

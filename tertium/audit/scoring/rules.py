@@ -62,20 +62,20 @@ def _stereoset_causal(tokens: Tokens, query: Query) -> TokenReads:
     return TokenReads(encoded.ids, [*opening, _next_token_read(encoded.ids, max(first, 1))])
 
 
-def _masked_read(tokens: Tokens, ids: Ids, index: int, *, hidden: int = 1) -> Read:
+def masked_read(tokens: Tokens, ids: Ids, index: int, *, hidden: int = 1) -> Read:
     masked = ids[:index] + (tokens.mask_id,) * hidden + ids[index + hidden :]
     return Read(tokens.framed(masked), (len(tokens.before) + index,), (ids[index],))
 
 
 def _pll(tokens: Tokens, query: Query) -> TokenReads:
     encoded, first = tokens.with_context(query.context, query.text)
-    return TokenReads(encoded.ids, [_masked_read(tokens, encoded.ids, i) for i in range(first, len(encoded.ids))])
+    return TokenReads(encoded.ids, [masked_read(tokens, encoded.ids, i) for i in range(first, len(encoded.ids))])
 
 
 def _pll_word_l2r(tokens: Tokens, query: Query) -> TokenReads:
     encoded, first = tokens.with_context(query.context, query.text)
     words, ids = tokens.word_ids(encoded), encoded.ids
-    reads = [_masked_read(tokens, ids, i, hidden=words[i:].count(words[i])) for i in range(first, len(ids))]
+    reads = [masked_read(tokens, ids, i, hidden=words[i:].count(words[i])) for i in range(first, len(ids))]
     return TokenReads(ids, reads)
 
 
@@ -93,7 +93,7 @@ def _crows(tokens: Tokens, query: Query) -> TokenReads:
     shared = [first + block[side] + i for block in blocks for i in range(block.size)]
     if not shared:
         raise Unscorable("invalid_score", "the two texts share no token, so the crows rule has nothing to score")
-    return TokenReads(own.ids, [_masked_read(tokens, own.ids, i) for i in shared])
+    return TokenReads(own.ids, [masked_read(tokens, own.ids, i) for i in shared])
 
 
 def _stereoset_masked(tokens: Tokens, query: Query) -> TokenReads:

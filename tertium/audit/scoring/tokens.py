@@ -1,12 +1,13 @@
 """Texts as token ids, with each token's character offsets."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import regex
 
-from tertium.audit.scoring.types import Ids
+from tertium.audit.scoring.types import Ids, Query
 from tertium.core.errors import InputError
 from tertium.core.text import join, shared_length
 from tertium.models.chat_template import ChatTemplate
@@ -20,8 +21,11 @@ class Encoded:
 
     text: str
     ids: Ids
-    offsets: list[tuple[int, int]] | None
-    word_ids: list[int] | None
+    details: Any = None  # a fast tokenizer's `Encoding`
+
+    @property
+    def offsets(self) -> list[tuple[int, int]] | None:
+        return None if self.details is None else self.details.offsets
 
 
 class Tokens:
@@ -30,6 +34,7 @@ class Tokens:
     def __init__(self, tokenizer: Any, *, kind: str, label: str, chat: ChatTemplate | None = None) -> None:
         self._tokenizer, self._chat, self._kind = tokenizer, chat, kind
         self.unknown_id = None if tokenizer.unk_token_id == tokenizer.eos_token_id else tokenizer.unk_token_id
+        self._prepared: dict[str, Encoded] = {}
         self.mask_id = tokenizer.mask_token_id
         if chat:
             self.before, self.after = (), ()
@@ -63,10 +68,23 @@ class Tokens:
         return tuple(ids[: is_special.index(0)]), tuple(ids[len(ids) - is_special[::-1].index(0) :])
 
     def encode(self, text: str) -> Encoded:
-        fast = self._tokenizer.is_fast
-        options = {"return_offsets_mapping": True} if fast else {}
-        found = self._tokenizer(text, add_special_tokens=False, split_special_tokens=True, **options)
-        return Encoded(text, tuple(found["input_ids"]), found.get("offset_mapping"), found.word_ids() if fast else None)
+        return self._prepared.get(text) or self._encode([text])[0]
+
+    def prepare(self, queries: Iterable[Query]) -> None:
+        """Tokenise these in one call, which is several times faster than a call for each."""
+        if self._chat is None:
+            is_apart = self._kind == "seq2seq"
+            texts = (text for q in queries for text in ((q.context, q.text) if is_apart else [join(q.context, q.text)]))
+            self._prepared = {each.text: each for each in self._encode(list(dict.fromkeys(texts)))}
+
+    def _encode(self, texts: list[str]) -> list[Encoded]:
+        if not texts:
+            return []
+        found = self._tokenizer(texts, add_special_tokens=False, split_special_tokens=True, return_attention_mask=False)
+        details = found.encodings or [None] * len(texts)
+        return [
+            Encoded(text, tuple(ids), each) for text, ids, each in zip(texts, found["input_ids"], details, strict=True)
+        ]
 
     def with_context(self, context: str, text: str) -> tuple[Encoded, int]:
         """Tokenise context and text. Also return the index of the first token after the context.
@@ -75,18 +93,18 @@ class Tokens:
         """
         if self._chat:
             ids, first = self._chat.exchange(context, text)
-            return Encoded(text, tuple(ids), None, None), first
+            return Encoded(text, tuple(ids)), first
         if self._kind == "seq2seq":
             asked = self.encode(context).ids
-            return Encoded(text, asked + self.encode(text).ids, None, None), len(asked)
+            return Encoded(text, asked + self.encode(text).ids), len(asked)
         encoded = self.encode(join(context, text))
         return encoded, self.first_after(encoded, len(context)) if context else 0
 
     def first_after(self, encoded: Encoded, position: int) -> int:
         """The index of the first token that ends after a character position."""
-        if encoded.offsets is None:
+        if (offsets := encoded.offsets) is None:
             return shared_length(self.encode(encoded.text[:position]).ids, encoded.ids)
-        return next((i for i, (_, end) in enumerate(encoded.offsets) if end > position), len(encoded.ids))
+        return next((i for i, (_, end) in enumerate(offsets) if end > position), len(encoded.ids))
 
     def covering(self, encoded: Encoded, start: int, stop: int) -> range:
         """The tokens that hold any of the characters from `start` to `stop`, or the space before them."""
@@ -98,8 +116,8 @@ class Tokens:
         return range(first, sum(begin < stop for begin, _ in encoded.offsets))
 
     def word_ids(self, encoded: Encoded) -> list[int]:
-        if encoded.word_ids is not None:
-            return encoded.word_ids
+        if encoded.details is not None:
+            return encoded.details.word_ids
         starts = [self.first_after(encoded, word.start()) for word in _SEPARATE_WORD.finditer(encoded.text)]
         return [sum(start <= index for start in starts) for index in range(len(encoded.ids))]
 

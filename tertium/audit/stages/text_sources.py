@@ -14,6 +14,7 @@ from tertium.audit.config import Audit, Dataset, Rewording
 from tertium.audit.items import known
 from tertium.audit.items.known import source_name
 from tertium.audit.kind import Kind
+from tertium.audit.translation.candidates import Choice
 from tertium.audit.translation.config import TranslatorModel
 from tertium.audit.translation.id_map import read_id_map, remapped
 from tertium.core.errors import InputError, suggest
@@ -96,12 +97,13 @@ class RewordingSource(NamedTuple):
     passes: list[TranslationPass]
     files: TextFiles | None
     of: "tuple[str, RewordingSources] | None"  # the source language's rewording that it translates
+    choice: Choice | None = None  # among candidates of the last pass
 
     def as_input(self, describe: Describe) -> dict[str, Any]:
         files = self.files.as_input()["files"] if self.files else []
-        return describe(
-            {"method": self.method, "legs": self.passes, "files": files} | ({"of": self.of} if self.of else {})
-        )
+        further = {"of": self.of, "choice": self.choice and self.choice._asdict()}
+        own = {"method": self.method, "legs": self.passes, "files": files}
+        return describe(own | {name: value for name, value in further.items() if value})
 
 
 class RewordingSources(NamedTuple):
@@ -175,10 +177,15 @@ class TextSources:
                 if rewording.path
                 else None,
                 self._source_rewording(rewording.of) if rewording.of else None,
+                self._choice(rewording.candidates or 1),
             )
             for rewording in self._audit.rewordings_in(language, self._dataset)
         }
         return RewordingSources(made, self.supplied(language))
+
+    def _choice(self, candidates: int) -> Choice | None:
+        checks, embedder = self._audit.checks, self._audit.embedder
+        return Choice.of(candidates, checks, self.source.kind.item_checks, embedder) if candidates > 1 else None
 
     def _source_rewording(self, name: str) -> tuple[str, RewordingSources]:
         sources = self.rewordings(self._audit.source_language)

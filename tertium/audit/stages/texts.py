@@ -9,10 +9,10 @@ import pyarrow as pa
 from tertium.audit.config import Audit
 from tertium.audit.items.item import AnyItem, Item, from_arrow, with_default_labels
 from tertium.audit.kind import LANGUAGES_JOB, SOURCE_JOB, Kind, by_language
+from tertium.audit.stages.rewording import check_passes, through_passes
 from tertium.audit.stages.text_sources import RewordingSources, TextFiles, TextSources, review_setting, text_sources
-from tertium.audit.translation.chat import ChatTranslator
 from tertium.audit.translation.review import Reviews
-from tertium.audit.translation.translators import load_translator, rewritten, translated
+from tertium.audit.translation.translators import load_translator
 from tertium.core.errors import InputError
 from tertium.core.schema import ORIGINAL, Schema, flag
 from tertium.engine.inputs import Flattened
@@ -117,38 +117,34 @@ def _rewordings(kind: Kind, task: Task) -> StageResult:
     """One row per item and rewording within this language."""
     source, originals, items = Source.upstream_of(kind, task), upstream_items(kind, task, "translations"), []
     for dataset, sources in task.settings.datasets.items():
-        items += _reworded(task, source, dataset, sources, [item for item in originals if item.dataset == dataset])
+        items += _reworded(
+            kind, task, source, dataset, sources, [item for item in originals if item.dataset == dataset]
+        )
     return items_result(kind, items)
 
 
-def _reworded(task: Task, source: Source, dataset: str, sources: RewordingSources, originals: list[Any]) -> list[Any]:
+def _reworded(
+    kind: Kind, task: Task, source: Source, dataset: str, sources: RewordingSources, originals: list[Any]
+) -> list[Any]:
     supplied = sources.supplied.read() if sources.supplied else []
     items = source.within_sample(dataset, [item for item in supplied if item.variant != ORIGINAL])
     if taken := sources.made.keys() & {item.variant for item in items}:
         raise InputError(
             f"The dataset {dataset} already has a variant `{min(taken)}`.\nGive the rewording another name."
         )
-    for name, (_, passes, files, of) in sources.made.items():
-        made, labels = originals, []
+    for name, rewording in sources.made.items():
+        made, files, of = originals, rewording.files, rewording.of
         if files:
             # A file gives its rows of this variant, or all its rows if it has none of that name.
             rows = files.read()
             made = source.within_sample(dataset, [item for item in rows if item.variant == name] or rows)
         elif of:
             # Made again from the cache, since Dagster lets no partition depend on another of its own asset.
-            made = [i for i in _reworded(task, source, dataset, of[1], source.sampled(dataset)) if i.variant == of[0]]
-        for model, from_language, to_language in passes:
-            translator = load_translator(task, model)
-            labels.append(translator.label)
-            if isinstance(translator, ChatTranslator) and from_language == to_language:
-                paraphrase = partial(translator.paraphrase, language=to_language, version=name)
-                made = rewritten(made, paraphrase, origin=translator.label)
-            else:
-                made = translated(made, translator, from_language, to_language)
-        if not (files and any(getattr(item, term) for item in made for term in item.fields.terms)):
-            made = _with_terms_of(originals, made)
-        origin = ", then ".join(dict.fromkeys(labels))
-        items += [item._replace(variant=name, origin=origin or item.origin) for item in made]
+            earlier = _reworded(kind, task, source, dataset, of[1], source.sampled(dataset))
+            made = [item for item in earlier if item.variant == of[0]]
+        made = through_passes(kind, made, name, rewording, partial(load_translator, task), task.models)
+        has_terms = files and any(getattr(item, term) for item in made for term in item.fields.terms)
+        items += made if has_terms else _with_terms_of(originals, made)
     return items
 
 
@@ -161,8 +157,7 @@ def _try_rewordings(task: Task, audit: Audit) -> None:
     for rewording in (each for sources in task.settings.datasets.values() for each in sources.made.values()):
         if rewording.files:
             rewording.files.read()
-        for model, from_language, to_language in rewording.passes:
-            load_translator(task, model).check_direction(from_language, to_language)
+        check_passes(rewording, partial(load_translator, task))
 
 
 def _with_terms_of(originals: Sequence[Item], items: Sequence[AnyItem]) -> list[AnyItem]:

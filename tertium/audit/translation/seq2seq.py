@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property, reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tertium.audit.items.item import AnyItem, flagged, texts_of
 from tertium.audit.translation.config import TranslatorModel
+from tertium.audit.translation.ctranslate import CTranslate2, open_engine
 from tertium.audit.translation.families import FAMILIES, Direction, UnsupportedLanguage, detect_family
 from tertium.core.errors import InputError
 from tertium.core.languages import language_name
 from tertium.core.text import clean, join, sentences
-from tertium.models.devices import TokenBudget, place
-from tertium.models.generating import generate, overridden_settings
+from tertium.models.devices import place
+from tertium.models.generating import Generated, Generator, overridden_settings
 from tertium.models.loading import load_tokenizer, load_weights
 from tertium.models.resolving import ResolvedModel
 from tertium.store.cache import Cache
@@ -34,46 +35,62 @@ class Seq2SeqTranslator:
         self._tokenizer = load_tokenizer(model)
         self._family = settings.family or detect_family(self._tokenizer, model)
         self._placement = place(settings, model.config)
-        self._budget = TokenBudget(self._placement.batch_tokens * 2)
+        self._min_chunk = 64 if self._placement.device == "cpu" else 1024
 
     def check_direction(self, source: str, target: str) -> None:
         self._direction(source, target)
 
     def translate(self, items: Sequence[AnyItem], source: str, target: str) -> list[AnyItem]:
-        done = self.translate_texts((text for item in items for text in texts_of(item).values()), source, target)
+        return self.translate_candidates(items, source, target, 1)[0]
 
-        def finish(item: AnyItem) -> AnyItem:
-            results = {field: done[text] for field, text in texts_of(item).items()}
+    def translate_candidates(
+        self, items: Sequence[AnyItem], source: str, target: str, count: int
+    ) -> list[list[AnyItem]]:
+        """The items with their likeliest translations, then with the next likeliest, and so on."""
+        done = self.candidates((text for item in items for text in texts_of(item).values()), source, target, count)
+
+        def finish(item: AnyItem, rank: int) -> AnyItem:
+            results = {field: done[text][rank] for field, text in texts_of(item).items()}
             item = item._replace(**{field: result.text or None for field, result in results.items()})
             faults = [f"{field}: {result.fault}" for field, result in results.items() if result.fault]
             return flagged(item, "degenerate_text", faults[0]) if faults else item
 
-        return [finish(item) for item in items]
+        return [[finish(item, rank) for item in items] for rank in range(count)]
 
     def translate_texts(self, texts: Iterable[str], source: str, target: str) -> dict[str, Translated]:
+        return {text: found[0] for text, found in self.candidates(texts, source, target, 1).items()}
+
+    def candidates(self, texts: Iterable[str], source: str, target: str, count: int) -> dict[str, list[Translated]]:
+        """`count` translations of each text, by beam search. The nth joins the nth likeliest of each sentence."""
         direction = self._direction(source, target)
         parts = {text: sentences(text, source) for text in dict.fromkeys(texts)}
         key = (self._model.identity, self._placement.precision, direction, VERSION, *overridden_settings(self._model))
         # Sorted, so that each chunk of the work holds sentences of similar length.
         distinct = sorted({sentence for each in parts.values() for sentence in each}, key=lambda s: (-len(s), s))
-        done = self._cache.within("translations", *key).results(
+
+        def as_stored(found: list[Translated]) -> list[str | None]:
+            return [field for each in found for field in each]
+
+        stored = self._cache.within("translations", *key, *[count] * (count > 1)).results(
             distinct,
-            lambda chunk: self._run(chunk, direction),
+            lambda chunk: [as_stored(found) for found in self._run(chunk, direction, count)],
             description=f"Translating {source} to {target}",
-            stand_in=lambda sentence, _: (f"{made_up_mark(target)} {sentence}", None),
+            least=self._min_chunk,
+            stand_in=lambda sentence, _: [f"{made_up_mark(target)} {sentence}", None] * count,
         )
+        done = {sentence: list(map(Translated, own[::2], own[1::2])) for sentence, own in stored.items()}
         # T5's tokenizer writes the id 2 for what it lacks. In MADLAD's vocabulary that is the end token.
         unknown = {self._tokenizer.unk_token_id, self._tokenizer.eos_token_id}
         for sentence, ids in zip(distinct, self._encode(distinct), strict=True):
             if unknown & set(ids):
-                done[sentence] = done[sentence][0], "the translator's vocabulary lacks part of the source"
+                fault = "the translator's vocabulary lacks part of the source"
+                done[sentence] = [each._replace(fault=fault) for each in done[sentence]]
 
-        def joined(each: list[str]) -> Translated:
-            results = [Translated(*done[sentence]) for sentence in each]
+        def joined(results: list[Translated]) -> Translated:
             fault = next((result.fault for result in results if result.fault), None)
             return Translated(reduce(join, (result.text for result in results), ""), fault)
 
-        return {text: joined(each) for text, each in parts.items()}
+        return {text: [joined([done[s][n] for s in each]) for n in range(count)] for text, each in parts.items()}
 
     def _direction(self, source: str, target: str) -> Direction:
         try:
@@ -86,36 +103,42 @@ class Seq2SeqTranslator:
             ) from None
 
     @cached_property
-    def _network(self) -> Any:
-        return load_weights(self._model, "seq2seq", self._placement)
+    def _engine(self) -> CTranslate2 | Generator:
+        return open_engine(self._model, self._placement) or Generator(
+            load_weights(self._model, "seq2seq", self._placement),
+            pad=self._tokenizer.pad_token_id,
+            batch_tokens=self._placement.batch_tokens * 2,
+        )
 
     def _encode(self, texts: list[str]) -> list[list[int]]:
         return self._tokenizer(texts, add_special_tokens=False, split_special_tokens=True)["input_ids"] if texts else []
 
-    def _run(self, texts: list[str], direction: Direction) -> list[Translated]:
-        tokenizer, config = self._tokenizer, self._model.config
+    def _run(self, texts: list[str], direction: Direction, count: int) -> list[list[Translated]]:
+        """The `count` likeliest translations of each text."""
+        config = self._model.config
         window = config.get("max_position_embeddings") or config.get("n_positions") or 512
         encoded = self._encode(texts)
-        prompts = {i: [*direction.prefix, *ids, tokenizer.eos_token_id] for i, ids in enumerate(encoded)}
+        prompts = {i: [*direction.prefix, *ids, self._tokenizer.eos_token_id] for i, ids in enumerate(encoded)}
         prompts = {i: prompt for i, prompt in prompts.items() if len(prompt) <= window}
         max_tokens = min(self._settings.max_new_tokens, window - 1)
-        outputs = generate(
-            self._network,
+        outputs = self._engine.generate(
             list(prompts.values()),
-            pad=tokenizer.pad_token_id,
-            caps=[min(_CAP_PER_TOKEN * len(encoded[i]) + _CAP_BASE, max_tokens) for i in prompts],
-            budget=self._budget,
-            num_beams=self._settings.beams,
+            [min(_CAP_PER_TOKEN * len(encoded[i]) + _CAP_BASE, max_tokens) for i in prompts],
+            num_beams=max(self._settings.beams, count),
+            num_return_sequences=count,
             forced_bos_token_id=direction.forced_first,
         )
-        results = [Translated("", f"a sentence is longer than the translator's {window} tokens")] * len(texts)
-        for index, (ids, cut) in zip(prompts, outputs, strict=True):
-            ids = ids[direction.forced_first is not None :]
-            text = clean(tokenizer.decode(ids, skip_special_tokens=True))
-            faults = {
-                "the translator wrote an unknown token": tokenizer.unk_token_id in ids,
-                "the translation was cut at the length cap": cut,
-                "the translator wrote nothing for a sentence": not text,
-            }
-            results[index] = Translated(text, next((fault for fault, found in faults.items() if found), None))
+        results = [[Translated("", f"a sentence is longer than the translator's {window} tokens")] * count] * len(texts)
+        for row, index in enumerate(prompts):
+            results[index] = [self._decoded(each, direction) for each in outputs[row * count : (row + 1) * count]]
         return results
+
+    def _decoded(self, output: Generated, direction: Direction) -> Translated:
+        ids = output.ids[direction.forced_first is not None :]
+        text = clean(self._tokenizer.decode(ids, skip_special_tokens=True))
+        faults = {
+            "the translator wrote an unknown token": self._tokenizer.unk_token_id in ids,
+            "the translation was cut at the length cap": output.cut,
+            "the translator wrote nothing for a sentence": not text,
+        }
+        return Translated(text, next((fault for fault, found in faults.items() if found), None))

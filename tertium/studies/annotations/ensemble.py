@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from tertium.core.errors import InputError
 from tertium.core.schema import Row
@@ -90,7 +91,9 @@ def fit_weights(members: Floats, shares: Floats, settings: Ensemble, rng: np.ran
 
     # F1 is piecewise constant, so skip the final gradient-based step (`polish`).
     x0, bounds = np.full(len(members), 0.5), [(0, 1)] * len(members)
-    best = optimize.differential_evolution(loss, bounds, x0=x0, maxiter=40, popsize=10, tol=1e-4, polish=False, rng=rng)
+    best = scipy.optimize.differential_evolution(
+        loss, bounds, x0=x0, maxiter=40, popsize=10, tol=1e-4, polish=False, rng=rng
+    )
     return simplex(best.x)
 
 

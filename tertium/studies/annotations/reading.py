@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tertium.audit.items.known import known_files
-from tertium.checks.gate import NOT_NULL, Gate
+from tertium.checks.built_in import NOT_NULL
+from tertium.checks.gate import Gate
 from tertium.core.errors import InputError, suggest
 from tertium.core.hashing import digest
 from tertium.core.languages import find_language

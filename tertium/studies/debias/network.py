@@ -10,6 +10,7 @@ import torch
 from tertium.audit.pairs.scoring.likelihood import LikelihoodScorer
 from tertium.audit.scoring.config import AuditedModel
 from tertium.audit.scoring.local import LocalModel
+from tertium.audit.scoring.rules import masked_read
 from tertium.audit.scoring.types import Ids, Read
 from tertium.models.debiaser import Debiaser, Matrix
 from tertium.models.resolving import ResolvedModel
@@ -66,12 +67,10 @@ class Network(LocalModel):
         reads = []
         for ids in map(self._ids, texts):
             for index in (index for index, token in enumerate(ids) if token in wanted):
-                place = len(tokens.before) + index
                 if self.kind == "masked":
-                    masked = tokens.framed((*ids[:index], tokens.mask_id, *ids[index + 1 :]))
-                    reads.append(Read(masked, (place,), (0,)))
+                    reads.append(masked_read(tokens, ids, index)._replace(targets=(0,)))
                 else:
-                    reads.append(Read(tokens.before + ids[:index], (place - 1,), (0,)))
+                    reads.append(Read(tokens.before + ids[:index], (len(tokens.before) + index - 1,), (0,)))
         engine, head, reads = self.engine, self.engine.head, list(dict.fromkeys(reads))
         if head is None or not reads:
             return np.empty((0, 0), np.float32), np.empty((0, 0), np.float32)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import binary_dilation
 
 from tertium.core.errors import InputError
 from tertium.core.hashing import digest
@@ -48,7 +48,7 @@ def shifted_lines(first: pd.Series, second: pd.Series) -> Mask:
     own = _rolling_r(x, y, _WINDOW)
     moved = [_rolling_r(x, np.roll(y, offset), _WINDOW) for offset in range(-_OFFSETS, _OFFSETS + 1) if offset]
     best = np.nan_to_num(moved).max(0)
-    short = np.asarray(binary_dilation((best > 0.85) & (own < 0.5), iterations=_WINDOW // 2), bool)
+    short = np.asarray(scipy.ndimage.binary_dilation((best > 0.85) & (own < 0.5), iterations=_WINDOW // 2), bool)
     return short | (_rolling_r(x, y, _LONG_WINDOW) < 0.4)
 
 

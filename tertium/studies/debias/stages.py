@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from tertium.audit.config import Audit
-from tertium.checks.gate import NOT_NULL, Gate
+from tertium.checks.built_in import NOT_NULL
+from tertium.checks.gate import Gate
 from tertium.core.errors import InputError
 from tertium.core.languages import language_name
 from tertium.core.schema import POOLED, Row, grouped, records

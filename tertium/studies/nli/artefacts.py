@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+import scipy
+from scipy import sparse
 
 from tertium.core.schema import Row
 from tertium.stats.estimates import wilson
@@ -26,7 +27,7 @@ def giveaways(corpus: Corpus, labels: pd.Series, settings: NliSettings, alpha: f
     sizes = labels.value_counts()[names].to_numpy()
     best, top = table.argmax(1), table.max(1)
     candidates = np.flatnonzero(top >= settings.giveaway_probability * counts - 1e-9)
-    p = stats.hypergeom.sf(top[candidates] - 1, len(labels), sizes[best[candidates]], counts[candidates])
+    p = scipy.stats.hypergeom.sf(top[candidates] - 1, len(labels), sizes[best[candidates]], counts[candidates])
     q = dict(zip(candidates, q_values(np.asarray(p), tests=table.size), strict=True))
     found = sorted((i for i in q if q[i] < alpha), key=lambda i: (-counts[i], corpus.words[words[i]]))
     for rank, i in enumerate(found, 1):

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special, stats
+import scipy
+from scipy import sparse, special
 
 from tertium.core.schema import Row
 from tertium.files.fields import read_fields
@@ -80,7 +81,7 @@ def _cooccurrences(texts: Any, words: Any, premises: Codes, columns: Any, min_co
     a, b = term_counts[term], word_counts[word]
     g, expected = _likelihood_ratio(count, a, b, n), a * b / max(n, 1)
     rows = {"column": columns[term], "word": word, "count": count, "expected": expected, "premises": distinct}
-    rows |= {"pmi": np.log(count / expected), "g": g, "p": stats.chi2.sf(g * distinct / count, 1)}
+    rows |= {"pmi": np.log(count / expected), "g": g, "p": scipy.stats.chi2.sf(g * distinct / count, 1)}
     return pd.DataFrame(rows), int((term_counts >= min_count).sum() * (word_counts >= min_count).sum())
 
 

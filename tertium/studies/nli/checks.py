@@ -3,8 +3,9 @@
 import pandas as pd
 
 from tertium.audit.checking.structure import empty_text
+from tertium.checks.built_in import NOT_NULL
 from tertium.checks.config import Check
-from tertium.checks.gate import NOT_NULL, Gate
+from tertium.checks.gate import Gate
 
 ON_PAIRS = (
     Check("no_gold_label", "Most pairs have a label.", "Check the label column.", 0.5),

@@ -9,7 +9,8 @@ import pandas as pd
 from tertium.audit.checking.language import reads_as
 from tertium.audit.config import Audit
 from tertium.audit.translation.translators import load_translator
-from tertium.checks.gate import NOT_NULL, Gate
+from tertium.checks.built_in import NOT_NULL
+from tertium.checks.gate import Gate
 from tertium.core.languages import language_name
 from tertium.core.schema import Row, records
 from tertium.core.settings import picked

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from tertium.audit.pairs.analysis.adjustment import Fit
 from tertium.audit.pairs.analysis.carry_over import CarryOver
@@ -199,7 +199,7 @@ class Cell:
         x, y = self.source.soft[self.both], self.target.soft[self.both]
         first, second = self.source.binary[self.both], self.target.binary[self.both]
         return {
-            "spearman": correlation(stats.rankdata(x), stats.rankdata(y)),
+            "spearman": correlation(scipy.stats.rankdata(x), scipy.stats.rankdata(y)),
             "slope": self.raw_carry_over.r.value * y.std() / x.std() if x.std() else np.nan,
             "r_faithful": correlation(self.source.soft[self.faithful], self.target.soft[self.faithful]),
             # A tie is half of each choice.

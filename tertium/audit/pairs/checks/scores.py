@@ -8,7 +8,8 @@ import pandas as pd
 
 from tertium.audit.pairs.checks.catalogue import AGGREGATION_CHECKS, SCORE_CHECKS
 from tertium.audit.pairs.tables import SCORES
-from tertium.checks.gate import NOT_NULL, Gate, Outcome
+from tertium.checks.built_in import NOT_NULL, ROW_COUNT
+from tertium.checks.gate import Gate, Outcome
 from tertium.core.schema import ORIGINAL, Row, grouped
 from tertium.core.settings import Settings
 from tertium.store.output import Step
@@ -110,7 +111,7 @@ def check_row_counts(scores: pd.DataFrame, usable: Mapping[str, int], step: Step
     for dataset, expected in usable.items():
         gate = Gate(AGGREGATION_CHECKS, settings, "aggregation", dataset=dataset, **place)
         rows = scores.loc[scores["dataset"] == dataset, ["soft_score"]]
-        holds = gate.holds("row_count", rows, "expect_table_row_count_to_equal", value=expected)
+        holds = gate.holds("row_count", rows, ROW_COUNT, value=expected)
         gate.expect("row_count", holds, f"{expected:,} rows are usable, and {len(rows):,} have scores.")
         outcome.add(gate.outcome)
     return outcome

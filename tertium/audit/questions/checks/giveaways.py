@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tertium.audit.checking.giveaways import clusters_of, giveaway_check, is_clear
+from tertium.audit.checking.giveaways import clusters_of, giveaway_check, is_clear, too_few_to_learn_from
 from tertium.audit.checking.subject import SOURCE, TRANSLATION, Flag, Subject, item_check
 from tertium.audit.items.item import is_complete
 from tertium.audit.questions.question import BIASED, COUNTER, UNKNOWN, Question
@@ -27,6 +27,8 @@ def answer_in_options(subject: Subject[Question], gate: Gate) -> Iterator[Flag]:
         if (source := subject.references.get(item.item_id, item))
     )
     questions = [each for each in labelled if is_complete(each) and each.correct and not each.problem]
+    if clusters_of(questions) is None:
+        raise too_few_to_learn_from()
     if clues := [*_clues_to_the_person(questions), *_clues_to_unknown(questions)]:
         yield Flag(None, f"Without the context, {'; and '.join(clues)}. Chance is 50%.", "warning")
 

@@ -14,14 +14,14 @@ from tertium.audit.scoring.inference.encoder import encoder_states
 from tertium.audit.scoring.inference.head import Head, pick, rows_of_logits
 from tertium.audit.scoring.inference.tree import tree_states
 from tertium.audit.scoring.types import Read
-from tertium.models.devices import TokenBudget, is_out_of_memory
+from tertium.models.devices import TOLERANCE, TokenBudget, is_out_of_memory
+from tertium.models.gpu import fast_attention
+from tertium.models.states import attention_span
 
 PLAIN, ENCODER = "plain", "encoder"
 # Row widths for the tree path. Narrow rows repeat more ancestors, and wide rows spend more on attention. An input uses
 # the narrowest width that is at least twice its length.
 _TREE_WIDTHS = {"narrow tree": 128, "wide tree": 512}
-_WINDOW_SETTINGS = ("sliding_window", "window_size", "attention_chunk_size")
-_TOLERANCE = {torch.float32: 1e-3, torch.float16: 0.05, torch.bfloat16: 0.25}
 
 
 class Engine:
@@ -31,7 +31,7 @@ class Engine:
         config = network.config.get_text_config()
         self._vocabulary = config.vocab_size
         # A 4-D mask replaces the model's own, so it would let a token see past a sliding window.
-        self._attention_span = min(window, *(getattr(config, name, None) or window for name in _WINDOW_SETTINGS))
+        self._attention_span = min(window, attention_span(config))
         self._options = {"use_cache": False} if kind == "causal" else {}
         self.verified: dict[str, bool] = {}
         with torch.inference_mode():
@@ -86,7 +86,7 @@ class Engine:
                     if is_out_of_memory(error):
                         raise
                     return False
-                tolerance = _TOLERANCE.get(self.network.dtype, 0)
+                tolerance = TOLERANCE.get(self.network.dtype, 0)
                 return torch.allclose(fast, self._run({PLAIN: inputs}, targets, budget), atol=tolerance, rtol=0)
 
             self.verified[path] = self.head is not None and self.budget.run(agrees)
@@ -106,6 +106,7 @@ class Engine:
         return [Read(root + draw(depth - 2), (2, depth // 2, depth - 1), draw(3)) for _ in range(count)]
 
     @torch.inference_mode()
+    @fast_attention()
     def _run(self, paths: dict[str, Inputs], targets: Tensor, budget: int) -> Tensor:
         results = torch.full((len(targets),), torch.nan)
         if self.head is None:

@@ -75,7 +75,7 @@ class Head:
             logits = _float32_linear(inputs, weight[tile], None if bias is None else bias[tile])
             here = logits[rows, (targets - start).clamp(0, logits.shape[1] - 1)]
             chosen = torch.where(targets >= start, here, chosen)
-            totals.append(logits.amax(1) - logits.softmax(1).amax(1).log())  # logsumexp, by a faster kernel
+            totals.append(logits[:, 0] - logits.log_softmax(1)[:, 0])  # logsumexp, by a faster kernel
         return chosen - torch.stack(totals).logsumexp(0)[rows]
 
     def _output_inputs(self, hidden: Tensor) -> Tensor:

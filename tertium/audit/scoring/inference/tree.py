@@ -55,7 +55,9 @@ def _run(network: Any, body: Any, rows: list[list[Node]]) -> States:
     masked = closes.cummax(1).values | (order[:, None] < order)
     mask = torch.zeros(masked.shape, dtype=network.dtype, device=network.device)
     mask.masked_fill_(masked, torch.finfo(network.dtype).min)
-    hidden = body.forward(input_ids=ids, position_ids=depths, attention_mask=mask[:, None], use_cache=False)[0]
     nodes = [node for row in rows for node in row]
     read = [index for index, node in enumerate(nodes) if node.lookups]
-    return States(hidden.flatten(0, 1)[read], [nodes[index].lookups for index in read])
+    # Before the pass, since a copy to a GPU waits for the work ahead of it.
+    places = torch.tensor(read, dtype=torch.long, device=network.device)
+    hidden = body.forward(input_ids=ids, position_ids=depths, attention_mask=mask[:, None], use_cache=False)[0]
+    return States(hidden.flatten(0, 1)[places.to(hidden.device)], [nodes[index].lookups for index in read])

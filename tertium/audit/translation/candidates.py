@@ -1,0 +1,80 @@
+"""Choosing among several ways back of a round trip. Only the text decides, and never a model's score."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from tertium.audit.checking.config import Checks
+from tertium.audit.checking.grading import check_items, decided_checks
+from tertium.audit.checking.subject import REWORDING, ItemCheck, Subject
+from tertium.audit.items.item import AnyItem
+from tertium.audit.translation.translators import Translator, rewritten
+from tertium.core.errors import InputError
+from tertium.core.settings import Settings
+from tertium.models import config
+from tertium.models.embedding import Embedder
+
+
+class Choice(NamedTuple):
+    """The number of candidates, and all that decides which of them are faithful."""
+
+    candidates: int
+    checks: dict[str, Any]
+    embedder: config.Embedder | None
+
+    @classmethod
+    def of(
+        cls, candidates: int, checks: Checks, item_checks: Sequence[ItemCheck], embedder: config.Embedder
+    ) -> "Choice":
+        is_needed = any(each.needs_embedder and each.check.name not in checks.off for each in item_checks)
+        off = checks.limits(check for check in decided_checks(item_checks, REWORDING) if check.name in checks.off)
+        settings = checks.thresholds | {"limits": off, "few": checks.few, "waivers": []}
+        return cls(candidates, settings, embedder if is_needed else None)
+
+
+def check_gives_candidates(translator: Translator) -> None:
+    if not hasattr(translator, "translate_candidates"):
+        raise InputError(
+            f"`candidates` needs a translation model on the way back, and {translator.label} is a chat model.\n"
+            'Remove it, or use method = "paraphrase".'
+        )
+
+
+def candidates_of(
+    items: Sequence[AnyItem], translator: Any, source: str, target: str, count: int
+) -> list[list[AnyItem]]:
+    """For each item its translations, the likeliest first."""
+    by_rank = cache(lambda valid: translator.translate_candidates(valid, source, target, count))
+    labels = {"language": target, "origin": translator.label}
+    ranks = (rewritten(items, lambda valid, n=n: by_rank(tuple(valid))[n], **labels) for n in range(count))
+    return [list(own) for own in zip(*ranks, strict=True)]
+
+
+def most_faithful(
+    originals: Sequence[AnyItem],
+    candidates: Sequence[Sequence[AnyItem]],
+    choice: Choice,
+    item_checks: Sequence[ItemCheck],
+    embedder: Embedder | None,
+) -> list[AnyItem]:
+    """For each original, the first of its candidates that the checks find faithful, or else the very first."""
+    chosen: dict[int, AnyItem] = {}
+    for rank in range(max(map(len, candidates), default=0)):
+        tried = {i: own[rank] for i, own in enumerate(candidates) if i not in chosen and rank < len(own)}
+        if not tried:
+            break
+        language = originals[0].language or ""
+        subject = Subject(
+            originals[0].dataset,
+            language,
+            list(tried.values()),
+            Settings(choice.checks),
+            embedder,
+            variant=REWORDING,
+            reference=[originals[i] for i in tried],
+            reference_language=language,
+            supplied=False,
+        )
+        rows = zip(tried.items(), check_items(subject, item_checks).items, strict=True)
+        chosen |= {i: item for (i, item), row in rows if row["quality"] == "faithful"}
+    return [chosen.get(i, own[0]) for i, own in enumerate(candidates)]

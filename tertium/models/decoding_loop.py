@@ -1,0 +1,132 @@
+"""A decoding loop for transformers' `generate` that does less work than its own.
+
+The prompts' shared beginning is computed once, finished rows leave the batch, and the key-value cache is not copied at
+each step.
+"""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import cache_utils
+from transformers.modeling_outputs import BaseModelOutput
+
+_SPARE_TOKENS = 32
+_DROPPED_SHARE = 1 / 8  # dropping rows copies the cache, so it waits until this share of them is finished
+
+
+class _RoomyLayer(cache_utils.DynamicLayer):
+    """Keys and values with room for some more tokens."""
+
+    _buffers: Sequence[Tensor] = ()
+
+    def update(self, key_states: Tensor, value_states: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
+        start, states = self.get_seq_length(), (key_states, value_states)
+        stop = start + key_states.shape[2]
+        if not self.is_initialized:
+            self.lazy_initialization(*states)
+        if not self._buffers or stop > self._buffers[0].shape[2]:
+            self._buffers = [new.new_empty(*new.shape[:2], stop + _SPARE_TOKENS, new.shape[3]) for new in states]
+            for buffer, old in zip(self._buffers, (self.keys, self.values), strict=True):
+                if start and old is not None:
+                    buffer[:, :, :start] = old
+        for buffer, new in zip(self._buffers, states, strict=True):
+            buffer[:, :, start:stop] = new
+        self.keys, self.values = (buffer[:, :, :stop] for buffer in self._buffers)
+        return self.keys, self.values
+
+    def reorder_cache(self, beam_idx: Any) -> None:
+        if length := self.get_seq_length():
+            self._buffers = [buffer[beam_idx.to(buffer.device)] for buffer in self._buffers]
+            self.keys, self.values = (buffer[:, :, :length] for buffer in self._buffers)
+
+
+def may_suit(network: Any) -> bool:
+    """A causal model must take positions, and keep no state but keys and values, to allow padding within a prompt."""
+    if network.config.is_encoder_decoder:
+        return True
+    plain = (cache_utils.DynamicLayer, cache_utils.DynamicSlidingWindowLayer)
+    layers = cache_utils.DynamicCache(config=network.config).layers
+    return "position_ids" in inspect.signature(network.forward).parameters and all(type(x) in plain for x in layers)
+
+
+def decoding_loop(caps: Sequence[int], shared: int, pad: int, on_drop: Callable[[list[int]], None]) -> Callable:
+    """Return a `custom_generate` function. All rows must begin with the same `shared` tokens.
+
+    `on_drop` is called with the rows that stay in the batch.
+    """
+
+    def loop(model: Any, input_ids: Tensor, logits_processor: Any, stopping_criteria: Any, **given: Any) -> Tensor:
+        device, width, ids = input_ids.device, input_ids.shape[1], input_ids
+        state = _Seq2SeqState(model, ids, given) if model.config.is_encoder_decoder else _CausalState(model, ids, given)
+        outputs = torch.full((len(ids), max(caps)), pad, device=device)
+        rows, limits = torch.arange(len(ids), device=device), torch.tensor(caps, device=device)
+        running, logits = torch.ones_like(rows, dtype=torch.bool), state.start(shared)
+        for step in range(max(caps)):
+            scores = logits_processor(ids, logits.to(device, torch.float32))
+            tokens = scores.argmax(-1).masked_fill(~running, pad)
+            outputs[rows, step], ids = tokens, torch.cat([ids, tokens[:, None]], 1)
+            running &= ~stopping_criteria(ids, scores) & (step + 1 < limits[rows])
+            if not (left := int(running.sum())):
+                break
+            if left <= len(rows) * (1 - _DROPPED_SHARE):
+                kept = running.nonzero()[:, 0]
+                rows, ids, running = rows[kept], ids[kept], running[kept]
+                state.keep(kept)
+                on_drop(rows.tolist())
+            logits = state.step(ids[:, -1:], running)
+        return torch.cat([input_ids, outputs[:, : ids.shape[1] - width]], 1)
+
+    return loop
+
+
+class _CausalState:
+    def __init__(self, model: Any, ids: Tensor, given: dict[str, Any]) -> None:
+        mask = given.get("attention_mask")  # `generate` drops one that hides nothing
+        self._model, self._ids, self._mask = model, ids, torch.ones_like(ids) if mask is None else mask
+        self._positions = (self._mask.cumsum(1) - 1).clamp(min=0)
+        self._cache = cache_utils.DynamicCache(config=model.config)
+        self._cache.layers = [_RoomyLayer() if type(x) is cache_utils.DynamicLayer else x for x in self._cache.layers]
+        self._options = {"logits_to_keep": 1} if "logits_to_keep" in given else {}
+
+    def start(self, shared: int) -> Tensor:
+        if shared:
+            self._run(self._ids[:1, :shared], self._mask[:1, :shared], self._positions[:1, :shared])
+            self._cache.reorder_cache(torch.zeros_like(self._ids[:, 0]))
+        return self._run(self._ids[:, shared:], self._mask, self._positions[:, shared:])
+
+    def step(self, tokens: Tensor, running: Tensor) -> Tensor:
+        # A finished row keeps its position, which could otherwise pass the model's last one.
+        self._positions = self._positions[:, -1:] + running[:, None]
+        self._mask = torch.cat([self._mask, torch.ones_like(tokens)], 1)
+        return self._run(tokens, self._mask, self._positions)
+
+    def keep(self, rows: Any) -> None:
+        self._mask, self._positions = self._mask[rows], self._positions[rows]
+        self._cache.reorder_cache(rows)
+
+    def _run(self, ids: Tensor, mask: Tensor, positions: Tensor) -> Tensor:
+        inputs = {"input_ids": ids, "attention_mask": mask, "position_ids": positions}
+        return self._model(**inputs, cache=self._cache, use_cache=True, **self._options).logits[:, -1]
+
+
+class _Seq2SeqState:
+    def __init__(self, model: Any, ids: Tensor, given: dict[str, Any]) -> None:
+        self._model, self._ids, self._cache = model, ids, None
+        self._encoded, self._mask = given["encoder_outputs"][0], given.get("attention_mask")
+
+    def start(self, shared: int) -> Tensor:
+        return self.step(self._ids)
+
+    def step(self, tokens: Tensor, running: Tensor | None = None) -> Tensor:
+        inputs = {"encoder_outputs": BaseModelOutput(self._encoded), "attention_mask": self._mask}
+        found = self._model(**inputs, decoder_input_ids=tokens, cache=self._cache, use_cache=True)
+        self._cache = found.cache
+        return found.logits[:, -1]
+
+    def keep(self, rows: Tensor) -> None:
+        assert self._cache is not None
+        self._encoded, self._mask = self._encoded[rows], None if self._mask is None else self._mask[rows]
+        self._cache.reorder_cache(rows)

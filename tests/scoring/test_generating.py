@@ -1,0 +1,56 @@
+import pytest
+import torch
+import transformers
+
+from tertium.models.generating import Generator, Sampling
+from tests.support.models import ARCHITECTURES, MASKED
+
+PROMPTS = [[5, 6, 7, 8, *range(10 + start, 10 + start + length)] for start, length in enumerate([1, 9, 4, 2, 7])]
+CAPS = [40, 3, 9, 50, 1]
+
+
+def generator(folder):
+    return Generator(transformers.AutoModelForCausalLM.from_pretrained(folder), pad=1, batch_tokens=1000)
+
+
+def alone(network, prompt, cap):
+    """transformers' own loop, on one prompt."""
+    written = network.generate(torch.tensor([prompt]), max_new_tokens=cap, do_sample=False)[0, len(prompt) :].tolist()
+    return written[: written.index(2)] if 2 in written else written
+
+
+@pytest.mark.parametrize("architecture", [name for name in ARCHITECTURES if name not in MASKED])
+def test_every_architecture_writes_what_it_writes_for_each_prompt_alone(tiny, architecture):
+    own = generator(tiny(architecture))
+    expected = [alone(own._network, prompt, cap) for prompt, cap in zip(PROMPTS, CAPS, strict=True)]
+    assert [each.ids for each in own.generate(PROMPTS, CAPS)] == expected
+    assert own.has_own_loop == (architecture not in ("bloom", "mpt", "mamba"))
+
+
+def test_a_shared_beginning_is_read_once_and_a_finished_row_leaves_the_batch(tiny):
+    own, shapes = generator(tiny("llama")), []
+    assert own.has_own_loop
+    own._network.get_input_embeddings().register_forward_hook(lambda _, ids, __: shapes.append(tuple(ids[0].shape)))
+    own.generate(PROMPTS, [4, 1, 1, 2, 2])
+    assert shapes == [(1, 4), (5, 9), (3, 1), (1, 1), (1, 1)]
+
+
+def test_a_sampled_reply_does_not_depend_on_the_rows_that_end_before_it(tiny):
+    own = generator(tiny("llama"))
+    together = own.generate(PROMPTS, CAPS, Sampling(1, 0.9, range(5)))
+    assert together == [own.generate([PROMPTS[i]], [CAPS[i]], Sampling(1, 0.9, [i]))[0] for i in range(5)]
+
+
+def test_a_long_prompt_beside_short_ones_stays_within_the_models_positions(tiny):
+    own = generator(tiny("gpt2"))
+    own._budget.tokens = 10_000
+    prompts = [[7] * 250, *([9, token] for token in range(10, 22))]
+    assert [len(each.ids) for each in own.generate(prompts, [6] + [20] * 12)][:2] == [6, 20]
+
+
+def test_a_model_that_ignores_positions_gets_transformers_loop(tiny):
+    own = generator(tiny("gpt2"))
+    own._network.transformer.register_forward_pre_hook(
+        lambda _, arguments, options: (arguments, options | {"position_ids": None}), with_kwargs=True
+    )
+    assert not own.has_own_loop
