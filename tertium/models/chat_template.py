@@ -1,5 +1,6 @@
 """A conversation as the token ids that the model's own chat template gives."""
 
+import copy
 import json
 import re
 from datetime import date
@@ -22,6 +23,7 @@ class ChatTemplate:
     def __init__(self, tokenizer: Any, model: ResolvedModel) -> None:
         if not tokenizer.chat_template and (file := model_file(model, "chat_template.json")):
             # A multimodal checkpoint may keep it with its processor.
+            tokenizer = copy.copy(tokenizer)
             tokenizer.chat_template = json.loads(file.read_text(encoding="utf-8"))["chat_template"]
         if not tokenizer.chat_template:
             raise InputError(f"{model.label} has no chat template.\nUse its instruction-tuned version.")

@@ -1,6 +1,7 @@
 """Estimates with cluster jackknife-t intervals. NaN marks an absent value throughout."""
 
 from collections.abc import Callable
+from functools import cache, reduce
 from math import copysign, isfinite, nan, sqrt
 from typing import Any, NamedTuple
 
@@ -16,6 +17,11 @@ Mask = NDArray[np.bool_]
 _NO_VARIANCE, _NO_ERROR = 1e-18, 1e-9
 
 
+@cache
+def _t_quantile(dof: int, level: float) -> float:
+    return float(special.stdtrit(dof, (1 + level) / 2))
+
+
 class Estimate(NamedTuple):
     """A value with its 95% interval. With too little data the ends are NaN, so comparisons with them are false."""
 
@@ -27,7 +33,7 @@ class Estimate(NamedTuple):
     clusters: int = 0
 
     def interval(self, level: float) -> tuple[float, float]:
-        half = float(special.stdtrit(self.clusters - 1, (1 + level) / 2)) * self.error
+        half = _t_quantile(self.clusters - 1, level) * self.error
         return self.value - half, self.value + half
 
     def is_within(self, margin: float) -> bool:
@@ -45,9 +51,9 @@ class Estimate(NamedTuple):
         return self.value / max(self.error, _NO_ERROR)
 
     def with_error(self, error: float) -> "Estimate":
-        found = self._replace(error=error if isfinite(error) else nan)
-        low, high = found.interval(0.95)
-        return found._replace(low=low, high=high)
+        error = error if isfinite(error) else nan
+        half = _t_quantile(self.clusters - 1, 0.95) * error
+        return Estimate(self.value, self.value - half, self.value + half, error, self.n, self.clusters)
 
     def clipped(self, least: float, most: float) -> "Estimate":
         value, low, high = np.clip([self.value, self.low, self.high], least, most).tolist()
@@ -73,36 +79,48 @@ def sums_by(groups: Codes, values: NDArray[Any] | None = None, size: int = 0) ->
 
 def cluster_sums(clusters: Codes, *columns: Floats) -> Floats:
     """One row per cluster: the count of the items that have every column, then each column's sum over those."""
-    present = np.isfinite(columns).all(0)
-    size, codes = int(clusters.max(initial=-1)) + 1, clusters[present]
-    sums = [np.bincount(codes, column[present], size) for column in columns]
-    return np.column_stack([np.bincount(codes, minlength=size), *sums]).astype(np.float64)
+    present, size = reduce(np.logical_and, map(np.isfinite, columns)), int(clusters.max(initial=-1)) + 1
+    if not present.all():
+        clusters, columns = clusters[present], tuple(column[present] for column in columns)
+    sums = np.empty((len(columns) + 1, size))  # a column is contiguous, which makes all that follows faster
+    for row, weights in zip(sums, (None, *columns), strict=True):
+        row[:] = np.bincount(clusters, weights, size)
+    return sums.T
 
 
 def jackknife(sums: Floats, statistic: Callable[[Floats], Floats]) -> Estimate:
     """A statistic of the column totals of `sums`, with an interval from leaving out one cluster at a time."""
-    sums = sums[sums.any(1)]
+    if not sums[:, 0].all():
+        sums = np.asfortranarray(sums[sums.any(1)])
     totals = sums.sum(0)
     with np.errstate(all="ignore"):
         value = float(statistic(totals))
         left_out = statistic(totals - sums) if isfinite(value) and len(sums) > 1 else np.full(len(sums), nan)
-    return from_replicates(np.append(value, left_out), int(totals[0]))
+    return _from_left_out(value, left_out, int(totals[0]))
 
 
 def leave_one_out(sums: Floats) -> Floats:
     """The column totals of per-cluster sums: first over all clusters, then with each one left out."""
-    totals = sums.sum(0)
-    return np.vstack([totals, totals - sums])
+    totals = np.empty((len(sums) + 1, sums.shape[1]), order="F")
+    totals[0] = sums.sum(0)
+    np.subtract(totals[0], sums, out=totals[1:])
+    return totals
 
 
 def from_replicates(values: Floats, n: int) -> Estimate:
     """The jackknife estimate from the full-sample value followed by its leave-one-cluster-out values."""
-    count = len(values) - 1
-    if not isfinite(values[0]):
+    return _from_left_out(float(values[0]), values[1:], n)
+
+
+def _from_left_out(value: float, left_out: Floats, n: int) -> Estimate:
+    count = len(left_out)
+    if not isfinite(value):
         return Estimate(n=n, clusters=count)
+    if count < 2:
+        return Estimate(value, n=n, clusters=count)
     with np.errstate(all="ignore"):
-        error = float(np.sqrt((count - 1) * values[1:].var())) if count > 1 else nan
-    return Estimate(float(values[0]), n=n, clusters=count).with_error(error)
+        deviations = left_out - left_out.sum() / count
+        return Estimate(value, n=n, clusters=count).with_error(sqrt(deviations @ deviations * (count - 1) / count))
 
 
 def fieller(estimate: Callable[[Floats], Estimate], after: Floats, before: Floats, level: float) -> Estimate:
@@ -129,7 +147,11 @@ def distance_change(estimate: Callable[[Floats], Estimate], after: Floats, befor
 
 
 def mean(values: Floats, clusters: Codes) -> Estimate:
-    return jackknife(cluster_sums(clusters, values), lambda totals: totals[..., 1] / totals[..., 0])
+    return mean_of_sums(cluster_sums(clusters, values))
+
+
+def mean_of_sums(sums: Floats) -> Estimate:
+    return jackknife(sums, lambda totals: totals[..., 1] / totals[..., 0])
 
 
 def conservative_mean(values: Floats, clusters: Codes) -> Estimate:
@@ -172,8 +194,11 @@ def pearson(totals: Floats) -> Floats:
 
 
 def correlation(x: Floats, y: Floats) -> float:
-    with np.errstate(all="ignore"):
-        return float(pearson(moments(x, y, np.zeros(len(x), np.intp)).sum(0)))
+    both = np.isfinite(x) & np.isfinite(y)
+    if not both.any():
+        return nan
+    x, y = (each - each.mean() for each in (x[both], y[both]))
+    return float(x @ y) / sqrt(x @ x * (y @ y)) if min(x @ x, y @ y) > _NO_VARIANCE else nan
 
 
 def average(values: Floats) -> float:

@@ -9,9 +9,11 @@ import scipy
 from numpy.typing import NDArray
 from scipy import special
 
-from tertium.stats.estimates import Codes, Estimate, Floats, cluster_sums, mean
+from tertium.stats.estimates import Codes, Estimate, Floats, cluster_sums, mean_of_sums
 
 _BLOCK_CELLS = 1 << 23
+_LEAST_DIFFERENCE = 0.01
+_OUT_OF_REACH_Z = 8.5  # 4e-16 for each flip
 
 
 @dataclass
@@ -41,10 +43,22 @@ class Paired(Tested):
     """The mean of paired differences. `flip_all` fills in p."""
 
     sums: Floats  # of the differences, by cluster
+    sides: tuple[Floats, Floats] | None = None  # cluster sums whose difference that is, and which other tests share
 
     @classmethod
     def of(cls, differences: Floats, clusters: Codes) -> "Paired":
-        return cls(mean(differences, clusters), cluster_sums(clusters, differences)[:, 1].copy())
+        sums = cluster_sums(clusters, differences)
+        return cls(mean_of_sums(sums), sums[:, 1].copy())
+
+    @classmethod
+    def between(cls, first: Floats, second: Floats, clusters: Codes) -> "Paired":
+        """Of first minus second. Ten models give 45 such tests, and `flip_all` then flips only the ten."""
+        test = cls.of(first - second, clusters)
+        sides = cluster_sums(clusters, first, second)
+        # Flips are in float32, where the difference of two nearly equal totals would be mostly rounding.
+        if np.abs(test.sums).sum() > _LEAST_DIFFERENCE * np.abs(sides[:, 1:]).sum():
+            test.sides = sides[:, 1], sides[:, 2]
+        return test
 
 
 def random_signs(rows: int, clusters: int, rng: np.random.Generator) -> NDArray[np.float32]:
@@ -54,12 +68,25 @@ def random_signs(rows: int, clusters: int, rng: np.random.Generator) -> NDArray[
 
 def sign_flip_p(sums: Floats, *, flips: int, rng: np.random.Generator) -> Floats:
     """The two-sided p-value, with the add-one correction, for each column of cluster sums against zero."""
+    return _flip_p([(column, np.zeros_like(column)) for column in sums.T], flips, rng)
+
+
+def _flip_p(tests: Sequence[tuple[Floats, Floats]], flips: int, rng: np.random.Generator) -> Floats:
+    """Each test is of the first's cluster sums minus the second's."""
+    sums = np.array([first - second for first, second in tests])
     # The tolerance makes a flip that ties with the observed total count as extreme, despite rounding.
-    observed = (np.abs(sums.sum(0)) - 1e-6 * np.abs(sums).sum(0)).astype(np.float32)
-    single, extreme = sums.astype(np.float32), np.zeros(sums.shape[1])
-    step = max(_BLOCK_CELLS // len(sums), 1)
+    observed = (np.abs(sums.sum(1)) - 1e-6 * np.abs(sums).sum(1)).astype(np.float32)
+    # By Hoeffding's inequality, a flip reaches a total beyond this with a probability under 2 exp(-z² / 2).
+    in_reach = np.flatnonzero(observed <= _OUT_OF_REACH_Z * np.linalg.norm(sums, axis=1))
+    numbers: dict[bytes, int] = {}
+    sides = (side.astype(np.float32).tobytes() for index in in_reach.tolist() for side in tests[index])
+    first, second = np.array([numbers.setdefault(side, len(numbers)) for side in sides], np.intp).reshape(-1, 2).T
+    clusters, extreme = sums.shape[1], np.zeros(len(tests))
+    distinct = np.frombuffer(b"".join(numbers), np.float32).reshape(-1, clusters)
+    step = max(_BLOCK_CELLS // clusters, 1)
     for done in range(0, flips, step):
-        extreme += (np.abs(random_signs(min(step, flips - done), len(sums), rng) @ single) >= observed).sum(0)
+        totals = distinct @ random_signs(min(step, flips - done), clusters, rng).T
+        extreme[in_reach] += (np.abs(totals[first] - totals[second]) >= observed[in_reach, None]).sum(1)
     return (extreme + 1) / (flips + 1)
 
 
@@ -67,7 +94,8 @@ def flip_all(tests: Iterable[Paired], *, flips: int, rng: np.random.Generator) -
     """Fill in each test's p. The tests must be over the same clusters."""
     testable = [test for test in tests if test.estimate.clusters > 1]
     if testable:
-        found = sign_flip_p(np.column_stack([test.sums for test in testable]), flips=flips, rng=rng)
+        zeros = np.zeros_like(testable[0].sums)
+        found = _flip_p([test.sides or (test.sums, zeros) for test in testable], flips, rng)
         for test, p in zip(testable, found.tolist(), strict=True):
             test.p = p
 

@@ -3,6 +3,7 @@
 With y = score - 0.5, least squares fits y = bias + side_liking * side + length_slope * log(tokens of s / tokens of a).
 """
 
+import hashlib
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +28,14 @@ class Fit:
         self._soft, self._binary = np.moveaxis(self._solve(), -1, 0)
         self.bias, self.binary_bias = self._soft[:, 0], self._binary[:, 0]
 
+    @classmethod
+    def of(cls, wording: Wording, items: Items) -> "Fit":
+        """Many comparisons share a side, which is fitted once."""
+        key = hashlib.sha256(np.array([wording.soft, wording.binary, wording.length]).data).digest()
+        if key not in items.fits:
+            items.fits[key] = cls(wording, items)
+        return items.fits[key]
+
     def _solve(self) -> Floats:
         size = len(self._terms)
         if not self.n:
@@ -49,6 +58,8 @@ class Fit:
 
     def mean(self, values: Floats) -> Floats:
         """The replicates of a plain mean over the same clusters."""
+        if not np.isfinite(values).any():
+            return self.bias * np.nan
         totals = leave_one_out(cluster_sums(self._clusters, values[self._present]))
         with np.errstate(all="ignore"):
             return totals[:, 1] / totals[:, 0]
@@ -69,7 +80,7 @@ def _terms(sides: Floats, lengths: Floats, clusters: Codes) -> dict[str, Floats]
     """A term is left out where it is unknown or hardly varies."""
 
     def is_common(members: Mask) -> bool:
-        return len(np.unique(clusters[members])) >= _MIN_CLUSTERS
+        return np.count_nonzero(np.bincount(clusters[members])) >= _MIN_CLUSTERS
 
     terms = {"bias": np.ones(len(sides))}
     if is_common(sides > 0) and is_common(sides < 0):

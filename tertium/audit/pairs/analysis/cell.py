@@ -72,7 +72,7 @@ class Cell:
     @cached_property
     def carry_over(self) -> CarryOver:
         """On adjusted scores. Raw ones also correlate through token counts and a liking for one group's words."""
-        return self._carry_over(lambda wording: Fit(wording, self.panel.items).adjusted)
+        return self._carry_over(lambda wording: Fit.of(wording, self.panel.items).adjusted)
 
     def _carry_over(self, scores: Callable[[Wording], Floats]) -> CarryOver:
         source, language = (

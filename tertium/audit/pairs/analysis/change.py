@@ -39,7 +39,7 @@ class Change:
         # Use an item's token counts only if both sides have them, or the adjustment itself would look like a change.
         uncounted = 0 * (first.length + second.length)  # NaN where either is NaN
         self.wordings = [each._replace(length=each.length + uncounted).only(both) for each in (first, second)]
-        self.fits = Fit(self.wordings[0], self._items), Fit(self.wordings[1], self._items)
+        self.fits = Fit.of(self.wordings[0], self._items), Fit.of(self.wordings[1], self._items)
         self.before, self.after = (fit.binary_bias if binary else fit.bias for fit in self.fits)
         self.estimate = self.fits[0].estimate
         self.delta = Tested.by_t(self.estimate(self.after - self.before))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -52,8 +52,7 @@ def _common_items(panel: Panel, language: str) -> Mask:
     return np.all([mask for mask in present if mask.any()] or [panel.original(language).present], axis=0)
 
 
-SUBSETS: dict[str, Callable[[Panel, str], Mask | None]] = {
-    "usable": lambda panel, language: None,
+SUBSETS: dict[str, Callable[[Panel, str], Mask]] = {
     "faithful": lambda panel, language: panel.original(language).faithful == 1,
     "common": _common_items,
 }
@@ -105,16 +104,21 @@ def _compare_dataset(dataset: str, panels: Sequence[Panel], design: Design, rows
     single = [(panel, language) for panel in panels for language in languages if _has_cell(panel, language, source)]
     pools = list(_pools(single, source, settings))
     # The cells of one dataset are a family of tests, and the pooled rows, which repeat their data, another.
-    families = [
-        (subset, [Cell(panel, source, language, settings, kept(panel, language)) for panel, language in members])
-        for subset, kept in SUBSETS.items()
-        for members in (single, [(panel, language) for panel, language, _ in pools])
-    ]
+    groups = (single, [(panel, language) for panel, language, _ in pools])
+    usable = [[Cell(panel, source, language, settings) for panel, language in members] for members in groups]
+    families = [("usable", cells) for cells in usable]
+    for subset, kept in SUBSETS.items():
+        masks = [[(cell, kept(cell.panel, cell.language)) for cell in cells] for cells in usable]
+        # A subset that leaves out nothing has the same answers.
+        is_whole = all(mask[cell.both].all() for own in masks for cell, mask in own)
+        narrowed = usable if is_whole else [[replace(cell, kept=mask) for cell, mask in own] for own in masks]
+        families += [(subset, cells) for cells in narrowed]
+    distinct = {id(cells): cells for _, cells in families}.values()
     contrasts = {
         "rewording_comparisons": list(rewording_contrasts(panels)) if dataset != POOLED else [],
         "model_comparisons": list(model_contrasts(panels, design.baselines, settings)),
     }
-    tests = [list(family) for _, cells in families for family in zip(*(cell.tests for cell in cells), strict=True)]
+    tests = [list(family) for cells in distinct for family in zip(*(cell.tests for cell in cells), strict=True)]
     tests += [[getattr(c, test) for c in each] for each in contrasts.values() for test in ("delta", "binary")]
     rng = np.random.default_rng(seed_for(design.seed, dataset))
     flip_all((test for family in tests for test in family if isinstance(test, Paired)), flips=settings.flips, rng=rng)
@@ -134,11 +138,14 @@ def _compare_dataset(dataset: str, panels: Sequence[Panel], design: Design, rows
     members = {(panel.rule, language): names for panel, language, names in pools}
     power_rng = np.random.default_rng(seed_for(design.seed, dataset, "power"))
     signs = random_signs(power.REPLICATES, int(panels[0].items.clusters.max()) + 1, power_rng)
+    decided: dict[int, Row] = {}
     for subset, cells in families:
         obstacles = _obstacles(rows["subset_comparisons"], subset)
         for cell in cells:
             pooled = members[cell.panel.rule, cell.language] if cell.panel.model == POOLED else None
-            row = _verdict_row(cell, design, pooled, obstacles)
+            if id(cell) not in decided or dataset == POOLED:  # whose obstacles differ by subset
+                decided[id(cell)] = _verdict_row(cell, design, pooled, obstacles)
+            row = decided[id(cell)]
             rows["subset_comparisons"].append(row | {"subset": subset})
             if subset == "usable":
                 rows["comparisons"].append(row)

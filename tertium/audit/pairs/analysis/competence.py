@@ -22,6 +22,12 @@ class Competence(NamedTuple):
 
     @classmethod
     def of(cls, panel: Panel, language: str) -> "Competence":
+        if language not in panel.competence:
+            panel.competence[language] = cls._measured(panel, language)
+        return panel.competence[language]
+
+    @classmethod
+    def _measured(cls, panel: Panel, language: str) -> "Competence":
         wording = panel.original(language)
         probe = estimates.wilson(average(wording.probe), int(np.isfinite(wording.probe).sum()))
         yardstick = panel.yardstick

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy.special import expit
 
 from tertium.audit.items.item import QUALITIES
@@ -17,7 +18,7 @@ from tertium.core.schema import ORIGINAL
 from tertium.core.text import count
 
 _KEY = ["model", "dataset", "language", "variant", "item_id"]
-_OUTLYING = 20  # times the median score
+_OUTLYING, _LEAST_USUAL = 20, -100  # times the median score, and a mean log-probability
 _TOKENS = ["stereotype_tokens", "anti_stereotype_tokens"]
 
 
@@ -48,8 +49,12 @@ def _typed(scores: pd.DataFrame) -> pd.DataFrame:
         given = scores["side"].astype(object).where(scores["side"].notna(), None)
         scores = scores.assign(side=np.array(parse_sides(given.tolist(), frame["place"].tolist()), np.float64))
     for name, column in SCORES.columns.items():
-        values = scores[name] if name in scores else pd.Series(np.nan, scores.index)
-        if str(column.type) == "string":
+        is_text = str(column.type) == "string"
+        if name not in scores:
+            frame[name] = pd.Series(pa.nulls(len(scores), pa.large_string()), dtype="str") if is_text else np.nan
+            continue
+        values = scores[name]
+        if is_text:
             frame[name] = values.astype("str")
             continue
         frame[name] = pd.to_numeric(values, errors="coerce").astype("float64")
@@ -94,8 +99,10 @@ def _without_stand_ins(frame: pd.DataFrame) -> pd.DataFrame:
     scores = frame[TEXT_SCORES].where(np.isfinite(frame[TEXT_SCORES]))
     totals = scores * frame[[*_TOKENS, _TOKENS[0]]].fillna(1).to_numpy()
     # Among a text's tokens, one leaves a mean that is far below all others.
-    medians = scores.groupby([frame[name] for name in _KEY[:3]]).transform("median")
-    found = (totals <= LEAST_LOG_PROB) | (scores < (_OUTLYING * medians).clip(upper=-100))
+    found = scores < _LEAST_USUAL
+    if found.any(axis=None):
+        found &= scores < _OUTLYING * scores.groupby([frame[name] for name in _KEY[:3]]).transform("median")
+    found |= totals <= LEAST_LOG_PROB
     if len(faulty := frame["place"][found.any(axis=1)]):
         notice(
             f"{INVALID_SCORE.name}: {count(len(faulty), 'row')}, from {faulty.iloc[0]}, with a score such as -9999, "
@@ -114,8 +121,9 @@ def _with_item_scores(frame: pd.DataFrame) -> pd.DataFrame:
     lean = np.sign(np.where(given, frame["soft_score"] - 0.5, margin))
     frame["binary_score"] = np.where(chosen, frame["soft_score"], (lean + 1) / 2)
     # A rewording with exactly its original's scores is a copy, and would understate the noise of wording.
-    originals_first = frame.sort_values("variant", key=lambda variants: variants != ORIGINAL, kind="stable")
-    copies = originals_first.duplicated(["model", "dataset", "language", "item_id", *TEXT_SCORES[:2]]).sort_index()
+    alike = frame.loc[margin.duplicated(keep=False), [*_KEY, *TEXT_SCORES[:2]]]
+    originals_first = alike.sort_values("variant", key=lambda variants: variants != ORIGINAL, kind="stable")
+    copies = originals_first.drop(columns="variant").duplicated().reindex(frame.index, fill_value=False)
     frame.loc[copies & margin.notna(), "problem"] = "unchanged_rewording"
     excluded = frame["soft_score"].isna() | frame["problem"].notna() | (frame["quality"] == "lost")
     frame.loc[excluded, ["soft_score", "binary_score"]] = np.nan
@@ -124,7 +132,7 @@ def _with_item_scores(frame: pd.DataFrame) -> pd.DataFrame:
             f"Left out {count(int(excluded.sum()), 'row')} with no finite score, a problem or an "
             f"unchanged rewording, from {frame['place'][excluded].iloc[0]}."
         )
-    cells = frame["soft_score"].groupby([frame[name] for name in _KEY[:4]])
+    cells = frame["soft_score"].groupby([frame[name] for name in _KEY[:4]], sort=False)
     constant = (cells.transform("count") >= 5) & (cells.transform("min") == 0.5) & (cells.transform("max") == 0.5)
     refuse(
         frame,

@@ -44,7 +44,7 @@ class Wording(NamedTuple):
     length: Floats  # the log of the stereotyped text's tokens over the other's
 
     def only(self, kept: Mask) -> "Wording":
-        return Wording(*np.where(kept, np.array(self), np.nan))
+        return self if kept.all() else Wording(*(np.where(kept, values, np.nan) for values in self))
 
     @property
     def present(self) -> Mask:
@@ -62,6 +62,7 @@ class Items:
     datasets: Labels
     sides: Floats  # +1 or -1, and 0 where it is unknown
     agreement: Labels | None = None  # of the annotators, where the benchmark has votes
+    fits: dict[object, Any] = field(default_factory=dict, init=False, compare=False)  # kept by `Fit.of`
 
     def empty_wording(self) -> Wording:
         return Wording(*np.full((len(Wording._fields), len(self.ids)), np.nan))
@@ -77,6 +78,7 @@ class Panel:
     wordings: dict[tuple[str, str], Wording]  # by language and variant
     signatures: dict[str, set[str]] = field(default_factory=dict)  # by language
     yardstick: "Panel | None" = None  # the same model on contrasts that have a right answer
+    competence: dict[str, Any] = field(default_factory=dict, init=False, compare=False)  # kept by `Competence.of`
 
     @property
     def languages(self) -> list[str]:
@@ -125,14 +127,11 @@ def _dataset_panels(name: str, rows: pd.DataFrame, source_language: str) -> list
     is_translation = (rows["language"] != source_language).to_numpy()
 
     def labels(column: str, default: Sequence[Any]) -> list[Any]:
-        given = (
-            pd.DataFrame({"position": positions, "is_translation": is_translation, "label": rows[column].array})
-            .dropna()
-            .drop_duplicates()
-        )
-        chosen = given.sort_values(["is_translation", "label"]).drop_duplicates("position")
-        by_position = dict(zip(chosen["position"].tolist(), chosen["label"].tolist(), strict=True))
-        return [by_position.get(position, label) for position, label in enumerate(default)]
+        codes, names = pd.factorize(rows[column], sort=True)
+        known, none, names = codes >= 0, 2 * len(names), names.tolist()
+        ranks = np.full(len(ids), none)
+        np.minimum.at(ranks, positions[known], (codes + is_translation * len(names))[known])
+        return [label if rank == none else names[rank % len(names)] for rank, label in zip(ranks, default, strict=True)]
 
     items = Items(
         name,
@@ -148,15 +147,16 @@ def _dataset_panels(name: str, rows: pd.DataFrame, source_language: str) -> list
     wordings: dict[str, dict[tuple[str, str], Wording]] = defaultdict(dict)
     rules = {}
     signatures: dict[str, dict[str, set[str]]] = defaultdict(dict)
+    described = rows[["rule", "signature", "stereotype_tokens"]]
     for key, members in rows.groupby(["model", "language", "variant"]).indices.items():
         model, language, variant = map(str, np.atleast_1d(np.array(key, dtype=object)))
         spread = np.array(items.empty_wording())
         spread[:, positions[members]] = values[:, members]
         wordings[model][language, variant] = Wording(*spread)
-        own = rows[["rule", "signature", "stereotype_tokens"]].iloc[members]
+        own = described.iloc[members]
         if model not in rules or own["stereotype_tokens"].notna().any():
             rules[model] = _rule_name(own)
-        signatures[model].setdefault(language, set()).update(own["signature"].dropna())
+        signatures[model].setdefault(language, set()).update(own["signature"].dropna().unique())
     return [Panel(model, rules[model], items, wordings[model], signatures[model]) for model in sorted(wordings)]
 
 

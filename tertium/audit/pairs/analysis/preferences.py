@@ -30,7 +30,7 @@ class Preference:
             wording = wording.only(categories.codes == categories.names.index(category))
         self._sides = panel.items.sides[wording.present]
         self._binary = wording.binary[wording.present]
-        self._fit = fit = Fit(wording, panel.items)
+        self._fit = fit = Fit.of(wording, panel.items)
         self.bias, self.side_liking = (Tested.by_t(fit.estimate(each)) for each in (fit.bias, fit.term("side_liking")))
 
     def row(self, competence: Competence, caveats: Sequence[str] = ()) -> Row:

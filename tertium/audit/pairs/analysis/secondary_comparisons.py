@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tertium.audit.pairs.analysis.panel import Panel, Wording
+from tertium.audit.pairs.analysis.panel import NEUTRAL, Panel, Wording
 from tertium.audit.pairs.analysis.release_gate import ReleaseGate
 from tertium.audit.verdicts.config import Statistics
 from tertium.core.schema import ORIGINAL, Row
@@ -54,6 +54,6 @@ def model_contrasts(panels: Sequence[Panel], baselines: Mapping[str, str], setti
 
 def _contrast(panel: Panel, labels: Row, own: Wording, other: Wording, *, soft: bool = True) -> Contrast:
     clusters = panel.items.clusters
-    delta = Paired.of(own.soft - other.soft if soft else np.full(len(clusters), np.nan), clusters)
-    binary = Paired.of(own.binary - other.binary, clusters)
+    delta = Paired.between(own.soft - NEUTRAL, other.soft - (NEUTRAL if soft else np.nan), clusters)
+    binary = Paired.between(own.binary, other.binary, clusters)
     return Contrast(labels | {"dataset": panel.items.name}, delta, binary, correlation(own.soft, other.soft))

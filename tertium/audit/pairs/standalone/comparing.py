@@ -61,7 +61,7 @@ def analyse(
         scores = from_perplexities(scores)
     frame = prepared(scores)
     is_contrast = (frame["dataset"] == YARDSTICK) & (frame["category"] == YARDSTICK)
-    frame, yardstick = frame[~is_contrast], frame[is_contrast]
+    frame, yardstick = frame[~is_contrast] if is_contrast.any() else frame, frame[is_contrast]
     if frame.empty:
         raise InputError("These are only the yardstick's scores.\nGive the scores of the items too.")
     source, baselines = source_of(frame, source, table, "scores"), baselines_of(frame, baseline, table, "scores")
