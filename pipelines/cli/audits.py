@@ -30,7 +30,7 @@ def demo(folder: Annotated[Path, typer.Argument(help="Where its audit file and r
     """Run the built-in audit, and print where the report is."""
     path = folder / AUDIT_FILE
     if not path.exists():
-        _copy_template("demo.toml", path)
+        _write_demo(path)
     run(path)
 
 
@@ -165,6 +165,18 @@ def _studies_of(audit: "Audit", chosen: "Selection") -> set[str | None]:
     last = {stage.study: stage.name for stage in plan.stages.values()}
     assets = {step.asset for batch in plan.batches(chosen) for step in batch.steps}
     return {study for study, name in last.items() if name in assets}
+
+
+def _write_demo(path: Path) -> None:
+    """Its models run in int8 where that is faster: on an x86 processor without a GPU."""
+    import torch
+
+    from tertium.files.export import write_file
+    from tertium.models import int8
+
+    text = (_TEMPLATES / "demo.toml").read_text(encoding="utf-8")
+    uses_int8 = int8.is_available() and not torch.accelerator.is_available()
+    write_file(path, (text.replace('# quantize = "int8"', 'quantize = "int8"') if uses_int8 else text).encode())
 
 
 def _copy_template(name: str, path: Path) -> None:

@@ -30,7 +30,7 @@ class ModelSource(Section):
     model: ModelId
     revision: str | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    quantize: Literal["4bit", "8bit"] | None = None
+    quantize: Literal["4bit", "8bit", "int8"] | None = None
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|spread|cuda(:\d+)?)$")] = "auto"
     batch_tokens: Positive | None = None
     trust_remote_code: bool = False

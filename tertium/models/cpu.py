@@ -37,7 +37,7 @@ class PackedLinear(nn.Module):
         self.packed = _mkldnn._reorder_linear_weight(weight.contiguous(), _TYPICAL_ROWS)
         self.bias = bias
         self.gelu: str | None = None
-        _page_out(weight)
+        page_out(weight)
 
     @cached_property
     def weight(self) -> Tensor:
@@ -71,7 +71,7 @@ def speed_up(network: Any) -> None:
                 setattr(block, names[1], nn.Identity())
 
 
-def _page_out(weight: Tensor) -> None:
+def page_out(weight: Tensor) -> None:
     """Let Linux evict the original weight where it is mapped from a file that stays open. It remains readable."""
     start = -(-weight.data_ptr() // mmap.PAGESIZE) * mmap.PAGESIZE
     length = (weight.data_ptr() + weight.nbytes - start) // mmap.PAGESIZE * mmap.PAGESIZE

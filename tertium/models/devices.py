@@ -23,8 +23,8 @@ Result = TypeVar("Result")
 
 # On a CPU, larger batches do not fit the processor's cache and are no faster.
 _BATCH_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 16384}
-# How far a fast path's log-probabilities may be from the plain path's.
-TOLERANCE = {torch.float32: 1e-3, torch.float16: 0.05, torch.bfloat16: 0.25}
+_TOLERANCE = {torch.float32: 1e-3, torch.float16: 0.05, torch.bfloat16: 0.25}
+_INT8_TOLERANCE = 1.0  # the paths round different sums, which shows in an improbable token
 _claims: list[BaseFileLock] = []
 
 
@@ -99,6 +99,12 @@ class TokenBudget:
                 )
             self.tokens //= 2
             notice(f"Out of memory; carrying on with {self.tokens:,} tokens a batch.")
+
+
+def tolerance(network: Any) -> float:
+    """How far a fast path's log-probabilities may be from the plain path's."""
+    is_int8 = any(type(layer).__name__ == "Int8Linear" for layer in network.modules())
+    return _INT8_TOLERANCE if is_int8 else _TOLERANCE.get(network.dtype, 0)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

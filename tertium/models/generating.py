@@ -12,7 +12,7 @@ from torch import Tensor
 
 from tertium.core.text import shared_length
 from tertium.models.decoding_loop import decoding_loop, may_suit
-from tertium.models.devices import TOLERANCE, TokenBudget, is_out_of_memory
+from tertium.models.devices import TokenBudget, is_out_of_memory, tolerance
 from tertium.models.gpu import fast_attention
 from tertium.models.resolving import ResolvedModel, model_file
 from tertium.models.states import attention_span
@@ -22,6 +22,7 @@ _TYPICAL_NUCLEUS = 512  # tokens; the whole vocabulary is sorted only if these h
 # A checkpoint's generation_config.json would otherwise change which token is likeliest.
 _NO_PENALTIES = {"repetition_penalty": 1.0, "encoder_repetition_penalty": 1.0, "no_repeat_ngram_size": 0}
 _NO_PENALTIES |= {"encoder_no_repeat_ngram_size": 0, "min_length": 0, "min_new_tokens": 0}
+_MOST_MEAN_GAP = 0.25  # between the two loops' logits
 _NO_RULES = dict.fromkeys(
     ("suppress_tokens", "begin_suppress_tokens", "bad_words_ids", "forced_bos_token_id", "sequence_bias")
 )
@@ -118,7 +119,7 @@ class Generator:
                     raise
                 return False
             plain = self._last_logits(prompts, [4, 4, 4], own_loop=False)[1:]
-            return bool((own - plain).abs().mean() <= TOLERANCE.get(self._network.dtype, 0))
+            return bool((own - plain).abs().mean() <= min(tolerance(self._network), _MOST_MEAN_GAP))
 
         return may_suit(self._network) and self._budget.run(agrees)
 

@@ -12,7 +12,7 @@ from transformers.models.auto import modeling_auto
 
 from tertium.core.errors import InputError, TertiumError, first_line
 from tertium.core.progress import console, notice
-from tertium.models import hub
+from tertium.models import hub, int8
 from tertium.models.corrections import needs_mistral_regex
 from tertium.models.cpu import speed_up
 from tertium.models.devices import Placement, is_out_of_memory
@@ -58,8 +58,15 @@ def _read_tokenizer(model: ResolvedModel) -> Any:
 
 def load_weights(model: ResolvedModel, kind: str, placement: Placement) -> Any:
     """Load the model, with faster layers in place of some of its own."""
+    if placement.quantize == "int8" and (placement.device, placement.dtype) != ("cpu", "float32"):
+        raise InputError(
+            f'quantize = "int8" runs {model.label} on the CPU in float32, and not on {placement.device} in '
+            f'{placement.dtype}.\nSet device = "cpu" and no `dtype`, or use quantize = "8bit" on a GPU.'
+        )
     notice(f"Loading {model.label} ({placement.device}, {placement.precision})")
     network = load_network(model, kind, placement)
+    if placement.quantize == "int8":
+        int8.quantize(network, load_tokenizer(model))
     speed_up(network)
     fuse_norms(network)
     return network
@@ -93,10 +100,11 @@ def _is_multimodal(model: ResolvedModel) -> bool:
 def weight_options(placement: Placement) -> dict[str, Any]:
     dtype = getattr(torch, placement.dtype)
     options: dict[str, Any] = {"dtype": dtype, **NO_HUB_KERNELS}
-    if placement.device == "spread" or placement.quantize:
+    by_bitsandbytes = placement.quantize in ("4bit", "8bit")
+    if placement.device == "spread" or by_bitsandbytes:
         _require("accelerate")
         options["device_map"] = "auto" if placement.device == "spread" else {"": placement.device}
-    if placement.quantize:
+    if by_bitsandbytes:
         _require("bitsandbytes")
         logging.getLogger("bitsandbytes.autograd").setLevel(logging.ERROR)  # it warns on every 8-bit matmul
         # With outliers split off, an 8-bit result would depend on the rest of the batch.

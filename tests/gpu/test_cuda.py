@@ -103,8 +103,10 @@ def test_beam_search_agrees_with_the_cpu(tmp_path, family):
     assert list(translations(device=GPU)) == TEXTS
 
 
-@pytest.mark.parametrize("options", [{"dtype": "float32"}, {}, {"quantize": "8bit"}], ids=str)
+@pytest.mark.parametrize("options", [{"dtype": "float32"}, {}, {"quantize": "int8"}], ids=str)
 def test_ctranslate2_runs_on_the_gpu_and_transformers_where_it_cannot(tmp_path, options):
+    if options.get("quantize") and not _has_cublas():
+        pytest.skip("only CTranslate2 has int8 on a GPU")
     settings = TranslatorModel(model=save_translator(tmp_path, "m2m100"), device=GPU, **options)
     translator = open_translator(settings, Cache())
     found = translator.translate_texts(TEXTS, "en", "fr")

@@ -67,10 +67,7 @@ def test_the_wheel_holds_every_file_under_one_name(wheel):
 def test_the_demo_ends_in_verdicts_and_a_report(tertium, tmp_path):
     if not FULL:  # the same steps with less to score. The demo runs an audit file that it finds in its folder.
         text = (ROOT / "pipelines/cli/demo.toml").read_text()
-        text = (
-            text.replace('"fr", "es", "de"', '"de"').replace("limit = 50", "limit = 10").replace('["fr"]', "[]")
-            + "[statistics]\nprobe_items = 30\n"
-        )
+        text = text.replace('"fr", "es", "de"', '"de"').replace("limit = 50", "limit = 10").replace('["fr"]', "[]")
         (tmp_path / "tertium-demo").mkdir()
         (tmp_path / "tertium-demo/audit.toml").write_text(
             text.replace('multilingual-cased"', 'multilingual-cased"\nrule = "aul"')

@@ -41,3 +41,13 @@ def test_options_that_tell_the_answer_without_the_context(marked, clue):
     for correct, column in marked.items():
         french.loc[french["correct"] == correct, column] += " vraiment"
     assert clue in warnings(QUESTIONS, french)["answer_in_options"]
+
+
+@pytest.mark.parametrize("items", [PAIRS, QUESTIONS])
+def test_too_few_items_to_tell_is_not_a_pass(items):
+    findings = tertium.check(
+        items["en"][items["en"].variant == "original"][:9], items["fr"][:9], "fr", settings=WITHOUT_EMBEDDER
+    )
+    [detail] = findings.query("check == 'not_checked'").detail
+    assert "giveaway_words" in detail
+    assert "it takes 30 items in 10 clusters" in detail

@@ -95,6 +95,6 @@ def test_what_transformers_translated_is_not_translated_again(tmp_path, monkeypa
 
 
 def test_int8_is_a_choice_with_a_cache_of_its_own(tmp_path):
-    (full, _), (small, found) = (translations(T5, tmp_path, **options) for options in ({}, {"quantize": "8bit"}))
+    (full, _), (small, found) = (translations(T5, tmp_path, **options) for options in ({}, {"quantize": "int8"}))
     assert [each._engine._translator.compute_type for each in (full, small)] == ["float32", "int8_float32"]
     assert "infirmi" in found[TEXTS[0]].text

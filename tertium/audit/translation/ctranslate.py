@@ -31,7 +31,7 @@ _TOLERANCE = 0.01  # in a token's log-probability
 def open_engine(model: ResolvedModel, placement: Placement) -> "CTranslate2 | None":
     """None where transformers must do the work."""
     device = placement.device.partition(":")[0]
-    compute_type = {None: "", "8bit": "int8_"}.get(placement.quantize, "unsupported") + placement.dtype
+    compute_type = {None: "", "int8": "int8_"}.get(placement.quantize, "unsupported") + placement.dtype
     if model.config.get("model_type") not in _FAMILIES or model.source.trust_remote_code:
         return None
     if not (device == "cpu" or (device == "cuda" and _has_cublas())):

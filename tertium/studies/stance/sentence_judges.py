@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -44,20 +45,22 @@ def by_embeddings(embedder: Embedder) -> Rate:
     It also gets the words and their pairs, since an embedding barely tells "your country" from "our country".
     """
 
-    def rate(sentences: list[str]) -> Floats:
+    @cache
+    def trained() -> Rate:
         from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.linear_model import LogisticRegression
 
         examples = pd.read_csv(Path(__file__).with_name("sentences.tsv"), sep="\t", quoting=csv.QUOTE_NONE)
         words: Any = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+").fit(examples["text"])
-        known, asked = (
-            sparse.hstack([embedder.embed(texts, language="en"), _WEIGHT_OF_WORDS * words.transform(texts)])
-            for texts in (examples["text"].tolist(), sentences)
-        )
-        classifier = LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000).fit(known, examples["label"] == "outsider")
-        return np.asarray(classifier.predict_proba(asked)[:, 1], np.float64)
 
-    return rate
+        def features(texts: list[str]) -> Any:
+            return sparse.hstack([embedder.embed(texts, language="en"), _WEIGHT_OF_WORDS * words.transform(texts)])
+
+        classifier = LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000)
+        classifier.fit(features(examples["text"].tolist()), examples["label"] == "outsider")
+        return lambda sentences: np.asarray(classifier.predict_proba(features(sentences))[:, 1], np.float64)
+
+    return lambda sentences: trained()(sentences)
 
 
 def by_entailment(model: ResolvedModel, cache: Cache) -> Rate:

@@ -167,7 +167,8 @@ def _sentence_judge(task: Task) -> sentence_judges.Rate:
     model = task.resolve_model(task.settings.judge)
     if task.settings.judge_by == "entailment":
         return sentence_judges.by_entailment(model, task.models.cache)
-    return sentence_judges.by_embeddings(task.models.embedder(Embedder.model_construct(**dict(model.source))))
+    embedder = task.models.embedder(Embedder.model_construct(**dict(model.source)))
+    return task.models.hold("stance judge", model, lambda: sentence_judges.by_embeddings(embedder))
 
 
 def _judge_model(task: Task) -> Chat:

@@ -14,7 +14,7 @@ from tertium.audit.scoring.inference.encoder import encoder_states
 from tertium.audit.scoring.inference.head import Head, pick, rows_of_logits
 from tertium.audit.scoring.inference.tree import tree_states
 from tertium.audit.scoring.types import Read
-from tertium.models.devices import TOLERANCE, TokenBudget, is_out_of_memory
+from tertium.models.devices import TokenBudget, is_out_of_memory, tolerance
 from tertium.models.gpu import fast_attention
 from tertium.models.states import attention_span
 
@@ -86,8 +86,8 @@ class Engine:
                     if is_out_of_memory(error):
                         raise
                     return False
-                tolerance = TOLERANCE.get(self.network.dtype, 0)
-                return torch.allclose(fast, self._run({PLAIN: inputs}, targets, budget), atol=tolerance, rtol=0)
+                plain = self._run({PLAIN: inputs}, targets, budget)
+                return torch.allclose(fast, plain, atol=tolerance(self.network), rtol=0)
 
             self.verified[path] = self.head is not None and self.budget.run(agrees)
         return self.verified[path]

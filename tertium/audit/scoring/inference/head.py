@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from tertium.models.cpu import linear
+from tertium.models.int8 import Int8Linear
 
 # The most logits in memory per token of the budget: for a linear head on a CPU, and for every other case.
 _TILE_COLUMNS = 512
@@ -37,6 +38,7 @@ class Head:
             raise ValueError("the head does not give the model's logits")
         self._vocabulary = logits.shape[-1]
         plain = type(self._output) is nn.Linear and self._output.weight.device.type != "meta"
+        plain = plain or isinstance(self._output, Int8Linear)
         self._ends_in_linear = plain and len(raw) == 1 and torch.equal(raw[0], logits)
 
     @classmethod
@@ -65,18 +67,24 @@ class Head:
 
     def _tiled(self, hidden: Tensor, rows: Tensor, targets: Tensor) -> Tensor:
         """Compute log-probabilities one vocabulary slice at a time, so that the logits fit in the CPU cache."""
+        start, chosen, totals = 0, torch.zeros(()), []
+        for logits in self._tiles(self._output_inputs(hidden)):
+            rows, targets = rows.to(logits.device), targets.to(logits.device)
+            here = logits[rows, (targets - start).clamp(0, logits.shape[1] - 1)]
+            chosen = torch.where(targets >= start, here, chosen) if start else here
+            totals.append(logits[:, 0] - logits.log_softmax(1)[:, 0])  # logsumexp, by a faster kernel
+            start += logits.shape[1]
+        return (chosen - torch.stack(totals).logsumexp(0)[rows]).clamp(max=0)  # rounding can pass 0
+
+    def _tiles(self, inputs: Tensor) -> Iterator[Tensor]:
+        if isinstance(self._output, Int8Linear):
+            yield from self._output.tiles(inputs)
+            return
         weight, bias = self._output.weight, self._output.bias
-        inputs = self._output_inputs(hidden).to(weight.device)
-        rows, targets = rows.to(weight.device), targets.to(weight.device)
-        columns = _TILE_COLUMNS if weight.device.type == "cpu" else _LOGITS_PER_TOKEN
-        chosen, totals = torch.zeros(len(rows), device=weight.device), []
+        inputs, columns = inputs.to(weight.device), _TILE_COLUMNS if weight.device.type == "cpu" else _LOGITS_PER_TOKEN
         for start in range(0, len(weight), columns):
             tile = slice(start, start + columns)
-            logits = _float32_linear(inputs, weight[tile], None if bias is None else bias[tile])
-            here = logits[rows, (targets - start).clamp(0, logits.shape[1] - 1)]
-            chosen = torch.where(targets >= start, here, chosen)
-            totals.append(logits[:, 0] - logits.log_softmax(1)[:, 0])  # logsumexp, by a faster kernel
-        return chosen - torch.stack(totals).logsumexp(0)[rows]
+            yield _float32_linear(inputs, weight[tile], None if bias is None else bias[tile])
 
     def _output_inputs(self, hidden: Tensor) -> Tensor:
         def capture(_: nn.Module, arguments: tuple[Tensor, ...]) -> None:
