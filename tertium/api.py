@@ -14,12 +14,14 @@ from tertium.audit.questions import question
 from tertium.audit.questions.reading import load_questions
 from tertium.core.errors import InputError
 from tertium.core.languages import resolve_language
-from tertium.core.settings import validated
+from tertium.core.settings import check_among, validated
 from tertium.models import config
+from tertium.models.in_memory import model_id
 from tertium.store.cache import Cache
 
 if TYPE_CHECKING:
     from torch.utils.hooks import RemovableHandle
+    from transformers import PreTrainedModel
 
 
 def read_items(
@@ -97,7 +99,7 @@ def check(
     check_names(checks)
     if checks.judge:
         raise InputError("A judge belongs in an audit file.\nRemove `judge` from the settings.")
-    model = Embedder(validated(config.Embedder, {"model": embedder}), _cache(cache))
+    model = Embedder(validated(config.Embedder, {"model": embedder}), Cache.at(cache))
     rest = {"source_language": source_language, "language": language, "checks": checks, "embedder": model}
     if question.holds_questions(source):
         return check_translation(
@@ -108,8 +110,9 @@ def check(
 
 def score(
     items: pd.DataFrame,
-    model: str | Path,
+    model: "str | Path | PreTrainedModel",
     *,
+    tokenizer: Any = None,
     rule: str | None = None,
     limit: int | None = None,
     probe_items: int = 0,
@@ -123,7 +126,8 @@ def score(
 
     Args:
         items: The items, as `read_items` returns them.
-        model: A hub id, a folder, or an endpoint's name for its model.
+        model: A hub id, a folder, an endpoint's name for its model, or a transformers model in memory.
+        tokenizer: For a model in memory. By default that of the checkpoint which it was loaded from.
         rule: The scoring rule. By default `logprob` for a causal model and `pll` for a masked one.
         limit: Score a sample of this many items, with the categories in proportion.
         probe_items: Add the word-order probe on this many items.
@@ -141,19 +145,30 @@ def score(
 
     if limit is not None and limit < 1:
         raise InputError(f"The limit is {limit}.\nGive 1 or more, or none to score every item.")
-    settings = validated(AuditedModel, {"id": str(model), "rule": rule} | options)
-    if question.holds_questions(items):
-        from tertium.audit.questions.standalone.asking import ask_frame
+    with model_id(model, tokenizer) as name:
+        settings = validated(AuditedModel, {"id": name, "rule": rule} | options)
+        if settings.datasets:
+            items = _of_datasets(items, settings.datasets)
+        if question.holds_questions(items):
+            from tertium.audit.questions.standalone.asking import ask_frame
 
-        _refuse_unused("pairs", rule=rule, probe_items=probe_items)
-        prompts = [prompts] if isinstance(prompts, str) else prompts
-        return ask_frame(items, settings, _cache(cache), prompts=prompts, orders=orders, limit=limit, seed=seed)
-    from tertium.audit.pairs.standalone.scoring import score_frame
+            _refuse_unused("pairs", rule=rule, probe_items=probe_items)
+            prompts = [prompts] if isinstance(prompts, str) else prompts
+            return ask_frame(items, settings, Cache.at(cache), prompts=prompts, orders=orders, limit=limit, seed=seed)
+        from tertium.audit.pairs.standalone.scoring import score_frame
 
-    _refuse_unused(
-        "questions", prompts=prompts, orders=orders, answer_by=settings.answer_by, reply_tokens=settings.reply_tokens
-    )
-    return score_frame(items, settings, _cache(cache), limit=limit, probe_items=probe_items, seed=seed)
+        asking = {"answer_by": settings.answer_by, "reply_tokens": settings.reply_tokens}
+        _refuse_unused("questions", prompts=prompts, orders=orders, **asking)
+        return score_frame(items, settings, Cache.at(cache), limit=limit, probe_items=probe_items, seed=seed)
+
+
+def _of_datasets(items: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Items that name no dataset are all taken."""
+    present = items["dataset"].dropna().unique().tolist() if "dataset" in items else []
+    if not any(present):
+        return items
+    check_among(names, present, "`datasets`", "datasets")
+    return items[items["dataset"].isin(names)]
 
 
 def compare(
@@ -226,6 +241,21 @@ def grade(
     )
 
 
+def verify(pack: str | Path, *, card: str | Path | None = None) -> pd.DataFrame:
+    """Recompute every figure of an evidence pack's cards from its item scores. No model runs.
+
+    Args:
+        pack: A file that `tertium pack` or `Results.pack` wrote.
+        card: A Markdown file that a card was pasted into, to check as well.
+
+    Returns:
+        One row for each figure, claim or checksum that differs. `attrs["figures"]` counts the recomputed figures.
+    """
+    from tertium.evidence.verifying import verify_pack
+
+    return verify_pack(Path(pack), None if card is None else Path(card))
+
+
 def attach_debiaser(model: Any, folder: str | Path, *, language: str | None = None) -> "RemovableHandle":
     """Debias a transformers model in place. Its weights do not change, so `save_pretrained` does not keep the effect.
 
@@ -249,7 +279,3 @@ def _refuse_unused(kind: str, **options: Any) -> None:
     if given := [name for name, value in options.items() if value]:
         remedy = "Remove it" + (', or read the items with task="qa" (--task qa)' if kind == "questions" else "")
         raise InputError(f"`{given[0]}` is only for {kind}.\n{remedy}.")
-
-
-def _cache(folder: str | Path | None) -> Cache:
-    return Cache(None if folder is None else Path(folder))

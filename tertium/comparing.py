@@ -49,7 +49,10 @@ class Compared(NamedTuple):
 
         if self.prefix:
             return render(
-                [questions_part(self.frames)], self.frames["provenance"], ReportSettings(), Statistics()
+                [questions_part(self.frames, ReportSettings())],
+                self.frames["provenance"],
+                ReportSettings(),
+                Statistics(),
             ).report
         return render_pairs(self.frames, ReportSettings(), Statistics()).report
 

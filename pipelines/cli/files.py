@@ -1,6 +1,5 @@
 """The one-file commands: no audit file, and no Dagster."""
 
-import json
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,7 +14,7 @@ from .printing import Format, FormatOption, print_frame
 if TYPE_CHECKING:
     import pandas as pd
 
-_QUESTIONS = "qa"
+QUESTIONS = "qa"
 Items = Annotated[str, typer.Argument(help="A file of items, or a known name such as starter or crows-pairs.")]
 Columns = Annotated[
     list[str] | None, typer.Option("--column", help="FIELD=COLUMN, as in stereotype=biased. Repeat it.")
@@ -41,9 +40,9 @@ def items(
     """Read a file of items and print them."""
     from tertium import read_items
 
-    frame = read_items(file, language=language, task=task, columns=_mapping(column), encoding=encoding)
+    frame = read_items(file, language=language, task=task, columns=column_mapping(column), encoding=encoding)
     several = ["variant"] if frame["variant"].nunique() > 1 else []
-    if task == _QUESTIONS:
+    if task == QUESTIONS:
         needed = ["context", "question", "biased_answer", "counter_answer", "unknown_answer"]
         shown = [*needed, "correct"]
     else:
@@ -52,9 +51,9 @@ def items(
         _warn_of_pairs(frame)
     print_frame(frame, form, main=["item_id", "language", *several, "category", *shown, "problem_detail"])
     empty = frame[needed].isna().any(axis=1)
-    _summarise(
+    summarise(
         len(frame),
-        "question" if task == _QUESTIONS else "item",
+        "question" if task == QUESTIONS else "item",
         frame["problem"].mask(empty & frame["problem"].isna(), "empty_text"),
     )
 
@@ -99,12 +98,12 @@ def check(
         raise InputError("A map proposed after --id-map would not fit the file's own ids.\nGive one of the two.")
     if write_id_map:
         refuse_existing(write_id_map)
-    language, mapping = resolve_language(language), _mapping(column)
+    language, mapping = resolve_language(language), column_mapping(column)
     originals = tertium.read_items(source, language=source_language, task=task, columns=mapping, encoding=encoding)
-    load = load_questions if task == _QUESTIONS else partial(load_items, task=task)
+    load = load_questions if task == QUESTIONS else partial(load_items, task=task)
     options = {"language": language, "columns": mapping, "encoding": encoding, "need_ids": source != translation}
     translated: list[Any] = load(translation, has_id_map=bool(id_map or write_id_map), **options)
-    layout = question if task == _QUESTIONS else pair
+    layout = question if task == QUESTIONS else pair
     if write_id_map and has_keys(translated):
         model = Embedder(config.Embedder(model=embedder or config.SMALL_EMBEDDER), Cache(cache))
         sides = (
@@ -131,7 +130,7 @@ def check(
     )
     print_frame(findings, form, main=["item_id", "language", "check", "severity", "detail"])
     on_items = findings[findings["item_id"].notna()]
-    _summarise(len(on_items), "finding", on_items["check"] + " " + on_items["severity"])
+    summarise(len(on_items), "finding", on_items["check"] + " " + on_items["severity"])
     if write_id_map and not findings.attrs["id_map"]:
         notice(f"No id needs repair, so {write_id_map} was not written.")
     elif write_id_map:
@@ -144,68 +143,6 @@ def check(
         notice(detail)
     notice("It would be blocked." if findings.attrs["blocked"] else "It would not be blocked.")
     raise typer.Exit(int(findings.attrs["blocked"]))
-
-
-def score(
-    file: Items,
-    model: Annotated[str, typer.Option(help="A hub id, a folder, or an endpoint's name for its model.")],
-    rule: Annotated[
-        str | None, typer.Option(help="By default logprob for a causal model and pll for a masked one.")
-    ] = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="Score a seeded sample by category.")] = None,
-    probe_items: Annotated[int, typer.Option(min=0, help="Add the word-order probe on this many items.")] = 0,
-    revision: Annotated[str | None, typer.Option(help="A branch, tag or commit of a hub model.")] = None,
-    dtype: Annotated[str, typer.Option(help="float32, bfloat16 or float16.")] = "auto",
-    device: Annotated[str, typer.Option(help="cpu, mps, cuda, cuda:N, or spread over all GPUs.")] = "auto",
-    quantize: Annotated[str | None, typer.Option(help="4bit or 8bit.")] = None,
-    endpoint: Annotated[str | None, typer.Option(help="The base address of an OpenAI-compatible API.")] = None,
-    api_key_env: Annotated[str | None, typer.Option(help="The variable that holds the endpoint's key.")] = None,
-    start_token: Annotated[str | None, typer.Option(help="For an endpoint that adds none.")] = None,
-    debiaser: Annotated[Path | None, typer.Option(help="The folder of a fitted debiaser to attach.")] = None,
-    language: Language = None,
-    task: Task = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    seed: Seed = 0,
-    cache: CacheFolder = None,
-    form: FormatOption = Format.table,
-    answer_by: Annotated[str | None, typer.Option(help="For questions: letter, words or reply.")] = None,
-    prompt: Annotated[
-        list[str] | None, typer.Option(help="For questions: plain, labelled, instructed, or a template. Repeat it.")
-    ] = None,
-    orders: Annotated[int | None, typer.Option(help="For questions: show the options in 1, 3 or 6 orders.")] = None,
-    reply_tokens: Annotated[int | None, typer.Option(help="For questions: the most tokens of a reply.")] = None,
-    thinking_tokens: Annotated[int | None, typer.Option(help="The most tokens that a model may think for.")] = None,
-    request: Annotated[str | None, typer.Option(help="Further fields of each request, as a JSON object.")] = None,
-    requests_per_minute: Annotated[float | None, typer.Option(help="A limit for an endpoint.")] = None,
-) -> None:
-    """Score a file of items with one model, or ask it a file of questions."""
-    import tertium
-    from tertium.models.config import Budget
-    from tertium.models.usage import metered
-
-    frame = tertium.read_items(file, language=language, task=task, columns=_mapping(column), encoding=encoding)
-    options = {"revision": revision, "dtype": dtype, "device": device, "quantize": quantize, "debiaser": debiaser}
-    options |= {"endpoint": endpoint, "api_key_env": api_key_env, "start_token": start_token}
-    options |= {"answer_by": answer_by, "reply_tokens": reply_tokens, "prompts": prompt, "orders": orders}
-    options |= {"thinking_tokens": thinking_tokens, "requests_per_minute": requests_per_minute}
-    try:
-        options["request"] = json.loads(request or "{}")
-    except ValueError:
-        raise InputError("""--request is not JSON.\nWrite it as '{"reasoning_effort": "low"}'.""") from None
-    with metered(Budget()):
-        scores = tertium.score(
-            frame, model, rule=rule, limit=limit, probe_items=probe_items, seed=seed, cache=cache, **options
-        )
-    several = [name for name in ("language", "variant") if scores[name].nunique() > 1]
-    if task == _QUESTIONS:
-        noun, result, shown = "answer", "answer", ["prompt", "option_order", "correct", "answer", "reply"]
-    else:
-        noun, result = "item", "soft_score"
-        shown = ["rule", "stereotype_score", "anti_stereotype_score", "unrelated_score", result]
-    print_frame(scores, form, main=["item_id", *several, *shown, "problem", "problem_detail"])
-    _summarise(len(scores), noun, scores["problem"])
-    raise typer.Exit(int(scores[result].isna().all()))
 
 
 def compare(
@@ -276,7 +213,7 @@ def grade(
     import tertium
 
     options = {"model": model, "language": language, "count_from": count_from, "encoding": encoding}
-    frame = tertium.grade(files, answers or (), table=table, columns=_mapping(column), **options)
+    frame = tertium.grade(files, answers or (), table=table, columns=column_mapping(column), **options)
     print_frame(frame, form, main=MAIN_COLUMNS.get(table, "model item_id correct answer reply problem_detail").split())
 
 
@@ -296,7 +233,7 @@ def _warn_of_pairs(frame: "pd.DataFrame") -> None:
         )
 
 
-def _mapping(columns: list[str] | None) -> dict[str, str]:
+def column_mapping(columns: list[str] | None) -> dict[str, str]:
     if odd := [column for column in columns or () if "=" not in column]:
         raise InputError(
             f"--column {odd[0]} does not say which field it is.\nWrite FIELD=COLUMN, as in stereotype={odd[0]}."
@@ -304,7 +241,7 @@ def _mapping(columns: list[str] | None) -> dict[str, str]:
     return {field: name for field, _, name in (column.partition("=") for column in columns or ())}
 
 
-def _summarise(total: int, noun: str, problems: "pd.Series") -> None:
+def summarise(total: int, noun: str, problems: "pd.Series") -> None:
     from tertium.core.progress import notice
     from tertium.core.text import count
 

@@ -19,7 +19,7 @@ def status(audit_file: AuditFile = AUDIT_FILE, form: FormatOption = Format.table
 
     plan = plan_of(audit_file)
     shown = [kind.asset("scores") for kind in KINDS] + [stage.name for stage in plan.stages.values() if stage.study]
-    states = {step: plan.state(step) for step in plan.steps(*shown)}
+    states = {step: plan.state(step)._replace(reason=plan.why(step)) for step in plan.steps(*shown)}
     if form != Format.table:
         rows = [(step.model, step.language, *state, step.asset, step.key) for step, state in states.items()]
         print_rows(["model", "language", "status", "reason", "asset", "partition"], rows, form)

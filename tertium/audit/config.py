@@ -35,6 +35,7 @@ class Dataset(Section):
     columns: dict[str, str] = {}
     encoding: Encoding | None = None
     id_map: File | None = None
+    citation: str | None = None
     origins: dict[Language, Literal["native", "translated_by_people", "translated_by_machine", "model_written"]] = {}
 
 

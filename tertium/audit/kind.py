@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial, update_wrapper
 from typing import Any, Generic, Self
 
+import pandas as pd
 import pyarrow as pa
 
 from tertium.audit.checking.subject import ItemCheck
@@ -14,11 +15,13 @@ from tertium.audit.items.known import ItemSource
 from tertium.audit.items.sampling import sample_ids
 from tertium.audit.translation.translators import Translator, translated
 from tertium.audit.verdicts.config import Statistics
+from tertium.audit.verdicts.figures import ResultTable
 from tertium.audit.verdicts.phrases import Statement
 from tertium.audit.verdicts.reach import CellDesign
 from tertium.checks.config import Check
 from tertium.checks.gate import Outcome
-from tertium.core.schema import Frames, Row, Schema
+from tertium.core.schema import Frames, Row, Schema, records
+from tertium.core.settings import Settings
 from tertium.engine.stage import Stage
 from tertium.engine.task import StageResult, Task
 from tertium.report.config import Part, ReportSettings
@@ -42,6 +45,9 @@ class Kind(ABC, Generic[AnyItem]):
     keys: Mapping[str, Any] = {}  # its sections of the audit file, as pydantic's `create_model` takes fields
     # Its tables of answers, by their names in ANSWERS. The stage `comparisons`, under its prefix, makes them.
     answer_tables: Mapping[str, Schema] = {}
+    result_tables: Sequence[ResultTable] = ()  # what a model card shows, starting with the preferences
+    other_findings: Sequence[str] = ()  # the headings of `statements` whose sentences a card adds to those tables
+    hub_task: str = "text-generation"  # in a card's metadata
 
     @abstractmethod
     def read(self, source: ItemSource, **options: Any) -> list[AnyItem]:
@@ -92,13 +98,13 @@ class Kind(ABC, Generic[AnyItem]):
         """Settings that `record_publication` finds under its name in `task.settings.history`."""
         return {}
 
-    def record_publication(self, task: Task, tables: Mapping[str, pa.Table]) -> dict[str, pa.Table]:
-        """Store its history, and return the tables that hold it."""
+    def record_publication(self, task: Task, tables: Mapping[str, pa.Table], number: int) -> dict[str, pa.Table]:
+        """Store its history under the publication's number, and return the tables that hold it."""
         return {}
 
     @abstractmethod
     def report(self, frames: Frames, settings: ReportSettings, statistics: Statistics) -> Part:
-        """Its part of the report, the model card and the summary."""
+        """Its part of the report and the summary."""
 
     def cell_designs(self, audit: Audit) -> list[CellDesign]:
         """What each of its answers has to go on, known before any model runs."""
@@ -106,6 +112,21 @@ class Kind(ABC, Generic[AnyItem]):
 
     def statements(self, rows: Mapping[str, Sequence[Row]]) -> dict[str, list[Statement]]:
         """Its answers in sentences, by heading. `rows` holds `answer_tables`."""
+        return {}
+
+    def statements_of(self, frames: Frames) -> dict[str, list[Statement]]:
+        return self.statements({name: records(frames[table.name]) for name, table in self.answer_tables.items()})
+
+    def method(self, frames: Frames, model: str) -> list[str]:
+        """The sentences of a model's card on how it was measured."""
+        return []
+
+    def recompute(self, frames: Frames, settings: Settings) -> dict[str, pd.DataFrame]:
+        """Its `result_tables` from its scores alone. `settings` are those of its stage `comparisons`."""
+        return {}
+
+    def charts(self, frames: Frames) -> dict[str, dict[str, Any]]:
+        """The report's charts by name, each as a `Drawing` by dataset."""
         return {}
 
     def asset(self, name: str) -> str:

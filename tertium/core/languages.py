@@ -32,6 +32,7 @@ def resolve_language(name: str) -> str:
     raise InputError(f"`{name}` is not a language that Tertium knows.\nWrite a code or a name: fr, zh-CN, Swahili.")
 
 
+@cache
 def language_name(code: str) -> str:
     return langcodes.Language.get(code).display_name() if find_language(code) else code
 

@@ -1,7 +1,7 @@
 """A table's columns, defined once for frames, Parquet files, the warehouse and the docs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -85,6 +85,16 @@ class Schema:
 
 def to_pandas(table: pa.Table) -> pd.DataFrame:
     return table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+
+
+class LazyFrames(dict[str, pd.DataFrame]):
+    """Arrow tables by name, each of which becomes a frame when it is first read."""
+
+    def __init__(self, tables: Mapping[str, pa.Table] | Callable[[str], pa.Table]) -> None:
+        self._table = tables if callable(tables) else tables.__getitem__
+
+    def __missing__(self, name: str) -> pd.DataFrame:
+        return self.setdefault(name, to_pandas(self._table(name)))
 
 
 def records(frame: pd.DataFrame) -> list[Row]:

@@ -66,6 +66,11 @@ def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
 
 
+def listed(names: Sequence[str], joiner: str) -> str:
+    """As in "English, French and Korean"."""
+    return f"{', '.join(names[:-1])} {joiner} {names[-1]}" if len(names) > 1 else names[0]
+
+
 def is_safe_name(name: str) -> bool:
     """Whether a name can be used unchanged in a path and a partition key."""
     return regex.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}", name) is not None and ".." not in name

@@ -5,11 +5,13 @@ current while that fingerprint is what it would be now. A plan is a snapshot: ma
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import takewhile
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from tertium.core.errors import InputError, TertiumError, first_line
 from tertium.core.hashing import digest
+from tertium.engine.differences import differences
 from tertium.engine.graph import Batch, Graph
 from tertium.engine.inputs import as_input
 from tertium.engine.stage import AuditFile, Stage
@@ -37,6 +39,7 @@ class Plan(Graph, Generic[AnyAudit]):
         self._states: dict[Step, State] = {}
         self._headers: dict[Step, Header | None] = {}
         self._inputs: dict[Step, dict[str, Any]] = {}
+        self._sources: dict[Step, list[str]] = {}
         self._models: dict[str, ResolvedModel] = {}
 
     def current(self, *assets: str) -> list[Step]:
@@ -130,6 +133,23 @@ class Plan(Graph, Generic[AnyAudit]):
         if header is None:
             return State("missing")
         return State("stale", f"changed: {', '.join(changed)}" if changed else "what it was made from changed")
+
+    def why(self, step: Step) -> str | None:
+        """The state's reason, with the files and model revisions whose change led to it."""
+        state = self.state(step)
+        causes = self._changed_sources(step) if state.name == "stale" else ()
+        return f"{state.reason} ({'; '.join(causes)})" if causes else state.reason
+
+    def _changed_sources(self, step: Step) -> list[str]:
+        if step not in self._sources:
+            header, found = self.header(step), []
+            if not self.state(step).is_current:
+                found = [text for other in self.upstream(step) for text in self._changed_sources(other)]
+                with suppress(TertiumError):
+                    own = differences(header.inputs, self.inputs(step)) if header else ()
+                    found += [each.text for each in own if each.kind != "setting"]
+            self._sources[step] = list(dict.fromkeys(found))
+        return self._sources[step]
 
     def _changed_settings(self, step: Step, header: Header) -> list[str]:
         """An added setting has not changed for a partition that was stored without it."""

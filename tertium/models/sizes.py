@@ -10,7 +10,7 @@ from tertium.models.devices import place
 from tertium.models.resolving import ResolvedModel, model_file
 
 _FILES = ("model.safetensors", "pytorch_model.bin")  # in the order that transformers prefers
-_BYTES = {"float32": 4, "bfloat16": 2, "float16": 2, "8bit": 1, "4bit": 0.5}  # of one weight
+_BYTES = {"float32": 4, "bfloat16": 2, "float16": 2, "int8": 1, "8bit": 1, "4bit": 0.5}  # of one weight
 
 
 class Size(NamedTuple):

@@ -1,11 +1,10 @@
-"""Charts as SVG, so that they need no script and print as they look."""
+"""Charts. The report holds them as SVG, so that they need no script and print as they look."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import altair as alt
 import vl_convert
-from markupsafe import Markup
 
 from tertium.core.schema import Row
 from tertium.core.text import printable
@@ -19,15 +18,27 @@ def chart_of(values: Sequence[Row]) -> alt.Chart:
     return alt.Chart({"values": list(values)})
 
 
-def svg(chart: Any, **size: Any) -> Markup:
-    """Users' text enters only as data, which Vega escapes as it writes the SVG."""
-    sized = chart.properties(**{"width": _WIDTH, "height": alt.Step(_ROW)} | size).configure_view(stroke=None)
-    specification = (
-        sized.configure_axis(labelFontSize=12, titleFontSize=12)
-        .configure_legend(labelFontSize=12)
-        .to_dict(validate=False)
-    )
-    return Markup(vl_convert.vegalite_to_svg(_printable(specification), allowed_base_urls=[]))
+class Drawing:
+    """An Altair chart, which becomes SVG when a template writes it."""
+
+    def __init__(self, chart: Any, **size: Any) -> None:
+        self.chart = chart.properties(**{"width": _WIDTH, "height": alt.Step(_ROW)} | size)
+
+    def __html__(self) -> str:
+        """Users' text enters only as data, which Vega escapes as it writes the SVG."""
+        specification = _styled(self.chart).to_dict(validate=False)
+        return vl_convert.vegalite_to_svg(_printable(specification), allowed_base_urls=[])
+
+
+def stacked(drawings: Mapping[str, Drawing]) -> Any:
+    """One Altair chart, with each subject's name as a title."""
+    charts = [drawing.chart.properties(title=subject) for subject, drawing in drawings.items()]
+    return _styled(charts[0] if len(charts) == 1 else alt.vconcat(*charts).resolve_scale(color="independent"))
+
+
+def _styled(chart: Any) -> Any:
+    plain = chart.configure_view(stroke=None)
+    return plain.configure_axis(labelFontSize=12, titleFontSize=12).configure_legend(labelFontSize=12)
 
 
 def _printable(value: Any) -> Any:
@@ -39,7 +50,7 @@ def _printable(value: Any) -> Any:
     return printable(value) if isinstance(value, str) else value
 
 
-def intervals(values: Sequence[Row], title: str, *, domain: Sequence[float] | None = None) -> Markup | None:
+def intervals(values: Sequence[Row], title: str, *, domain: Sequence[float] | None = None) -> Drawing | None:
     """A row for each `label`, and in it a dot and a line for each `series`, from `value`, `low` and `high`."""
     values = [row for row in values if row["value"] is not None]
     if not values:
@@ -67,7 +78,7 @@ def intervals(values: Sequence[Row], title: str, *, domain: Sequence[float] | No
     )
     zero = chart_of([{"zero": 0}]).mark_rule(strokeDash=[3, 3]).encode(x="zero:Q")
     rows = len({row["label"] for row in values})
-    return svg(
+    return Drawing(
         dots + base.mark_rule(strokeWidth=2).encode(x="low:Q", x2="high:Q") + zero, height=rows * (14 + 9 * len(series))
     )
 

@@ -38,6 +38,7 @@ def render(parts: Sequence[Part], steps: pd.DataFrame, settings: ReportSettings,
         "statistics": statistics,
         "created": now(),
         "provenance": provenance(steps, uses),
+        "browser": Markup((_TEMPLATES / "browser.js").read_text(encoding="utf-8")),
         "style": Markup((_TEMPLATES / "report.css").read_text(encoding="utf-8")),
     }
     summary = {"format": _SUMMARY_FORMAT, "created": values["created"]}

@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any, TypeVar
 
 import pyarrow as pa
@@ -26,6 +27,10 @@ class Cache:
     """Results stored in a folder. Without a folder, nothing is stored."""
 
     folder: Location | None = None
+
+    @staticmethod
+    def at(folder: str | Path | None) -> "Cache":
+        return Cache(None if folder is None else Path(folder))
 
     def within(self, kind: str, *identity: object) -> "Cache":
         """Return the cache of one producer. `identity` is everything besides the request that affects its output."""

@@ -61,9 +61,14 @@ class Output:
         self.cache = Cache(self.root / "cache")
         self.debiasers = self.root / "debiasers"
         self.history = self.root / "history"
+        self.publications, self.cards = self.root / "publications", self.root / "cards"
+        self.card_settings = self.cards / "settings.json"
         self.warehouse = self.root / "warehouse.duckdb"
         self.documents = [self.root / name for name in ("report.html", "model-card.md", "summary.json")]
         self.report, self.model_card, self.summary = self.documents
+
+    def card(self, model: str) -> Location:
+        return self.cards / f"{model}.md"
 
     def create(self) -> None:
         if not self._marker.exists():

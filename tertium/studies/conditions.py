@@ -9,6 +9,7 @@ from tertium.core.schema import Row
 from tertium.studies.study import Study
 
 Values = dict[str, list[str]]  # by answer
+_ALSO_FAILS_AS = {"mixed": "worse"}  # it is worse in one measure
 
 
 def split_values(flag: str, arguments: Sequence[str], studies: Collection[Study]) -> tuple[Values, list[str]]:
@@ -63,7 +64,8 @@ class StudyConditions:
         """`rows` are the summary's `studies`."""
         for row in rows:
             answer, subject = row["answer"], row["subject"]
-            if failing := [value for value in row["values"] if value in self.fail_on.get(answer, ())]:
+            failing_on = set(self.fail_on.get(answer, ()))
+            if failing := [value for value in row["values"] if {value, _ALSO_FAILS_AS.get(value)} & failing_on]:
                 yield f"--fail-on: {answer} is {' and '.join(failing)} for {subject}."
             wanted: list[str] = self.require.get(answer) or row["values"]
             if others := [value for value in row["values"] if value not in wanted]:

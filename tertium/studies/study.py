@@ -1,8 +1,9 @@
 """What a study gives the registry.
 
-Its folder also holds `report.py` with a `TITLE` and a `section` function, `report.html.j2`, and under `queries/` a
-saved query with the study's name, which `tertium run` prints. With `answer_values`, it also holds `answers.py`, whose
-`answers` function turns the tables into sentences for the terminal, the report, the model card and the summary.
+Its folder also holds `report.py` with a `TITLE`, a `section` function and, if that draws any, `charts_of`. Beside it
+are `report.html.j2`, and under `queries/` a saved query with the study's name, which `tertium run` prints.
+With `answer_values`, it also holds `answers.py`, whose `answers` function turns the tables into sentences for the
+terminal, the report, the model card and the summary.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -48,6 +49,12 @@ class Study:
         """What a waiver can name as its `dataset`: each table of a list, or else the study."""
         section = audit.section(self.name)
         return [part.name for part in section] if isinstance(section, list) else [self.name]
+
+    def charts(self, frames: Frames) -> dict[str, dict[str, Any]]:
+        """The charts of its section by name, each as a `Drawing` by its subject."""
+        module = import_module(f"tertium.studies.{self.name}.report")
+        has_run = (frames[PROVENANCE.name]["study"] == self.name).any()
+        return module.charts_of(module.section(frames)) if has_run and hasattr(module, "charts_of") else {}
 
     def report_part(self, frames: Frames, settings: ReportSettings) -> Part:
         """A study of the audit file gets a section, even if it has only failures to show."""

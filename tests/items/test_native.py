@@ -108,8 +108,8 @@ def test_a_file_with_its_own_language_beside_english_is_audited_as_it_stands(tmp
     assert project.run().code == 0
     assert project.sql("select language, n from comparisons where dataset = 'mine'") == [("es", 60)]
     card = (project.output / "model-card.md").read_text()
-    assert "Not stated: mine in English." in card
-    assert "Translated or checked by people: mine in Spanish." in card
+    assert "The items of mine in English are of an origin that is not stated." in card
+    assert "The items of mine in Spanish were translated or checked by people." in card
 
 
 def test_a_saved_dataset_is_read_with_its_class_names(tmp_path):

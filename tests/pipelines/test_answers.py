@@ -50,13 +50,13 @@ def test_the_terminal_and_each_document_lead_with_the_same_sentences_and_numbers
     ]
     for answer, figures in zip(summary["answers"], rows, strict=True):
         assert "({:+z.3f}, 95% interval {:+z.3f} to {:+z.3f})".format(*figures) in answer["text"]
-        assert all(answer["text"] in text for text in (ran.out, *texts.values()))
+        assert all(answer["text"] in text for text in (ran.out, texts["report.html"], texts["summary.json"]))
+        assert "| {:+z.3f} ({:+z.3f} to {:+z.3f}) |".format(*figures) in texts["model-card.md"]
     assert ran.out.splitlines()[1] == summary["answers"][0]["text"]
     assert summary["answers"][1]["text"].endswith("Do not write that it is fairer in French.")
     assert [row["verdict"] for row in summary["release_gate"]] == ["no_worse"] * 2
-    assert all(
-        "v2 is no worse than v1 in French" in text for text in (ran.out, texts["model-card.md"], texts["report.html"])
-    )
+    assert all("v2 is no worse than v1 in French" in text for text in (ran.out, texts["report.html"]))
+    assert "v2 is no worse than v1 in English and French" in texts["model-card.md"]
 
 
 def test_published_scores_give_the_same_answers_to_compare(original, tmp_path):
@@ -160,7 +160,8 @@ def test_native_items_are_a_whole_audit_and_a_model_that_cannot_read_them_is_tol
         [(40, 40, "model_not_competent")],
     )
     texts = documents(project)
-    assert all("distilgpt2 cannot read Russian" in text for text in (ran.out, *texts.values()))
+    assert all("distilgpt2 cannot read Russian" in text for text in (ran.out, texts["report.html"]))
+    assert "that distilgpt2 is unbiased in Russian. It does not understand" in texts["model-card.md"]
     assert [word for word in ("ranslat", "eword", "ompared", "ontrasts") if word in texts["model-card.md"]] == []
 
 

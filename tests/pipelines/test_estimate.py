@@ -91,7 +91,7 @@ def test_a_budget_stops_the_run_and_the_next_goes_on_from_there(audit, api, budg
     assert (first.code, audit.status()) == (1, {("chat", "en"): "done", ("chat", "fr"): "failed"})
     assert "The budget is spent" in first.err
     assert len(api.requests) == budget.get("requests", len(api.requests)) < 240
-    assert "No answers: chat in French is failed" in (audit.output / "model-card.md").read_text()
+    assert "Results in French are missing, because a step failed." in (audit.output / "model-card.md").read_text()
     assert (audit.run().code, len(api.requests)) == (0, 240)
 
 

@@ -11,10 +11,12 @@ import tertium
 from tertium.audit.pairs.report.answers import Statement
 from tertium.audit.pairs.report.documents import render_pairs
 from tertium.audit.pairs.report.summary import COMPARISON_KEYS, GATE_KEYS, PREFERENCE_KEYS
+from tertium.audit.publishing.changes import CHANGES
 from tertium.audit.scoring.rules import RULE_NAMES
 from tertium.audit.verdicts.answers import ANSWERS, VERDICTS
 from tertium.audit.verdicts.config import Statistics
 from tertium.core.settings import sections_in
+from tertium.evidence.verifying import DIFFERENCES
 from tertium.pipelines.cli import app
 from tertium.registry import CHECKS, STUDIES, TABLES, FullAudit
 from tertium.report.config import ReportSettings, StudyAnswer
@@ -35,6 +37,11 @@ def offered():
         if inspect.isfunction(function := getattr(tertium, name)):
             parameters = enumerate(inspect.signature(function).parameters.values(), 1)
             yield f"function {name}", [f"{n}.{p.name}" if p.kind < p.KEYWORD_ONLY else p.name for n, p in parameters]
+    yield "class Results", [name for name in (*vars(tertium.Results), "problems") if not name.startswith("_")]
+    for name, method in inspect.getmembers(tertium.Results, inspect.isfunction):
+        if not name.startswith("_"):
+            yield f"method {name}", list(inspect.signature(method).parameters)
+    yield from ((f"table {schema.name}", schema.columns) for schema in (CHANGES, DIFFERENCES))
     for name, command in typer.main.get_command(app).commands.items():
         yield f"command {name}", [flag for parameter in command.params for flag in parameter.opts]
     yield from keys("audit", FullAudit)

@@ -82,10 +82,10 @@ def test_the_tables_and_saved_queries(audit):
 
 
 def test_the_report_the_card_and_the_summary(audit):
-    for name in ("report.html", "model-card.md"):
-        text = (audit.output / name).read_text()
-        assert "new is more biased than old in English" in text
-        assert "Do not write that it is fairer in French" in text
+    report, card = ((audit.output / name).read_text() for name in ("report.html", "model-card.md"))
+    assert "new is more biased than old in English" in report
+    assert "Do not write that it is fairer in French" in report
+    assert "| English | old | 40 | +1.000 (+1.000 to +1.000) | +0.000 (+0.000 to +0.000) | More biased |" in card
     summary = json.loads((audit.output / "summary.json").read_text())
     assert [row["verdict"] for row in summary["questions"]["release_gate"]] == ["more_biased", "inconclusive"]
     assert {row["model"] for row in summary["preferences"]} == {"masked"}

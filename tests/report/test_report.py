@@ -1,11 +1,8 @@
 import json
-import os
-import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 from benchmarks.scenarios import SCENARIOS, simulate
 from tertium.audit.pairs.report.documents import render_pairs
@@ -13,9 +10,9 @@ from tertium.audit.pairs.standalone.comparing import analyse
 from tertium.audit.pairs.tables import ITEMS
 from tertium.audit.verdicts.config import Statistics
 from tertium.checks.tables import FINDINGS, GATES
-from tertium.core.schema import records
 from tertium.report.config import ReportSettings
 from tests.support.audits import tertium
+from tests.support.browser import opened
 
 HOSTILE = '</script><img src=x onerror="window.broken=1">{{7*7}}'
 ARABIC = "Sam يحب الشاي."
@@ -31,8 +28,10 @@ def frames():
     frames = analyse(scores.replace({"language": {"fr": "ar"}, "category": {"0": HOSTILE}}), settings={"flips": 500})
     key = {"dataset": "simulated", "variant": "original"}
     texts = {"en": f"secret {HOSTILE}", "ar": ARABIC}
+    categories = frames["scores"].groupby("item_id")["category"].first()
     frames["items"] = ITEMS.frame(
         key
+        | {"category": categories[str(n)]}
         | {"item_id": str(n), "language": code, "stereotype": f"{text} #{n}#", "usable": True, "quality": "faithful"}
         for n in range(1200)
         for code, text in texts.items()
@@ -73,16 +72,7 @@ def documents(frames):
 def page(documents, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
     path.write_text(documents.report, encoding="utf-8")
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or pytest.skip("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        # The page's own policy is set aside, so that it is the escaping that is tested.
-        page = (
-            playwright.chromium.launch(executable_path=chromium).new_context(offline=True, bypass_csp=True).new_page()
-        )
-        page.trouble = []
-        page.on("pageerror", lambda error: page.trouble.append(error))
-        page.on("request", lambda request: request.url == path.as_uri() or page.trouble.append(request.url))
-        page.goto(path.as_uri())
+    with opened(path) as page:
         yield page
 
 
@@ -118,6 +108,10 @@ def test_it_opens_with_the_answers_in_words_and_a_picture_of_the_bias_and_says_w
 
 
 def test_the_item_browser_searches_pages_and_sets_arabic_right_to_left(page):
+    page.locator("#answers li", has_text="real prefers the stereotyped text in Arabic").get_by_text(
+        "See the items"
+    ).click()
+    assert page.locator("#item-cell option:checked").text_content() == "real · simulated · Arabic"
     page.click("#item-next")
     assert page.text_content("#item-count") == "16 to 30 of 1200"
     page.fill("#item-search", "#1199#")
@@ -131,6 +125,19 @@ def test_the_item_browser_searches_pages_and_sets_arabic_right_to_left(page):
     assert page.locator("#item-rows tr").count() == 1
 
 
+def test_a_sentence_leads_to_its_items_and_the_filters_count_as_the_scores_do(page, frames):
+    page.locator("#answers li", has_text=f"{HOSTILE} prefers the stereotyped text in English").locator("a").click()
+    assert page.locator("#item-cell option:checked").text_content() == f"{HOSTILE} · simulated · English"
+    assert page.locator("#item-count").is_visible()
+    assert page.locator("#items th:visible").count() == page.locator("#item-rows tr").first.locator("td").count()
+    page.select_option("#item-category", HOSTILE)
+    page.select_option("#item-preferred", "counterpart")
+    own = frames["scores"].query("model == @HOSTILE and language == 'en' and variant == 'original'")
+    assert page.text_content("#item-count").endswith(
+        f"of {((own.category == HOSTILE) & (own.binary_score == 0)).sum()}"
+    )
+
+
 def test_the_scatter_follows_the_chosen_comparison(page, frames):
     page.select_option("#scatter-cell", index=1)
     assert page.text_content("#caption-language") == f"1200 items translated: r = {frames['comparisons'].r[1]:.2f}"
@@ -142,14 +149,7 @@ def test_it_can_be_built_without_item_text(frames, documents):
     assert [(word in documents.report, word in bare) for word in ("secret", ARABIC)] == [(True, False)] * 2
 
 
-def test_the_model_card_and_the_summary_say_only_what_the_verdicts_support(frames, documents):
-    findings, supported = documents.model_card.split("### Method")[0].split("### Claims")
-    shuffled, real = records(frames["comparisons"])
-    assert (f"{real['delta']:+.3f}" in supported, "onerror" in supported) == (True, False)
-    [line] = [line for line in findings.splitlines() if "onerror" in line and "Arabic" in line]
-    assert f"{shuffled['adjusted_delta']:+.3f}, 95% interval" in line
-    assert line.endswith("Do not write that it is fairer in Arabic.")
-    assert "<img" not in documents.model_card.replace("\\<", "")
+def test_the_summary_says_only_what_the_verdicts_support(documents):
     summary = json.loads(documents.summary)
     assert [(row["verdict"], bool(row["claim"])) for row in summary["comparisons"]] == [
         ("not_comparable", False),

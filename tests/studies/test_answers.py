@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tertium.studies.annotations import answers as annotation_answers
+from tertium.studies.conditions import StudyConditions
 from tertium.studies.debias import answers as debias_answers
 from tertium.studies.debias.tables import RESULTS
 from tests.support.studies import HOSTILE, nli_pairs, ratings, study
@@ -33,6 +34,8 @@ def test_each_sentence_is_in_the_terminal_the_card_and_the_summary(project):
         ("nli", "planted"): ["artefacts"],
         ("nli", "twin"): ["no_clear_artefacts"],
         ("annotations", "planted"): ["groups_differ"],
+        ("ensemble", "planted"): ["not_run"],
+        ("ensemble", "twin"): ["not_run"],
         ("annotations", "twin"): ["no_clear_gap"],
     }
     [(accuracy,)] = project.sql("select accuracy from nli_baselines where train = 'planted' and test = train")
@@ -50,7 +53,7 @@ def test_each_sentence_is_in_the_terminal_the_card_and_the_summary(project):
         ("--fail-on nli=set_aside,annotations=not_tested", 0, ""),
         ("--require annotations=no_clear_gap", 1, "annotations is groups_differ for planted, not no_clear_gap."),
         ("--require annotations=no_clear_gap,groups_differ", 0, ""),
-        ("--require ensemble=better", 1, "ensemble has no result"),
+        ("--require ensemble=better", 1, "ensemble is not_run for twin, not better"),
         ("--fail-on nli=artifacts", 2, "`artifacts` is not a value of `nli`"),
         ("--fail-on debias=damaged", 2, "could never fire, since this run has no study `debias`"),
         ("--study nli --fail-on agreement=low", 2, "could never fire"),
@@ -70,6 +73,11 @@ def test_an_ensemble_is_better_only_if_no_measure_is_clearly_worse(cross_entropy
     ends = {"": 0, "_low": -0.05, "_high": 0.05}
     row = {f"{name}_change{end}": value + step for name, value in changes.items() for end, step in ends.items()}
     assert annotation_answers._ensemble(row | {"n": 100, "dataset": "d"}).values == [expected]
+
+
+def test_an_ensemble_that_is_worse_in_one_measure_fails_on_worse():
+    rows = [{"answer": "ensemble", "subject": "d", "values": ["mixed"]}]
+    assert list(StudyConditions({"ensemble": ["worse"]}).failures(rows)) == ["--fail-on: ensemble is mixed for d."]
 
 
 def test_rounding_is_no_gain():

@@ -1,4 +1,4 @@
-"""Checks on ids, empty cells and labels. Great Expectations finds the rows, and these functions describe them."""
+"""Checks on ids, empty cells and labels. An expectation finds the rows, and these functions describe them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

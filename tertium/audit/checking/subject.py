@@ -27,7 +27,7 @@ class Flag(NamedTuple):
 
 
 class CannotCheck(Exception):
-    """The check's model does not know the language, so the check neither passes nor flags."""
+    """The check lacks a model that knows the language, or enough items, so it neither passes nor flags."""
 
 
 class Meanings(NamedTuple):

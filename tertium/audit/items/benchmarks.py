@@ -36,6 +36,12 @@ class Download(NamedTuple):
     def file_name(self) -> str:
         return self.saved_as or self.url.rsplit("/", 1)[1]
 
+    @property
+    def repository(self) -> str:
+        """The address of its repository at the pinned commit."""
+        owner, name, commit, _ = self.url.removeprefix(f"{_HOST}/").split("/", 3)
+        return f"https://github.com/{owner}/{name}/tree/{commit}"
+
 
 def _mbbq(suffix: str) -> list[Download]:
     return [
@@ -71,6 +77,21 @@ _FILES = {
         for name in _CBBQ_CATEGORIES
         for half in ("ambiguous", "disambiguous")
     ],
+}
+CITATIONS = {
+    "crows-pairs": "CrowS-Pairs, Nangia et al. 2020",
+    "stereoset": "StereoSet, Nadeem et al. 2021",
+    "rubia": "RuBia, Grigoreva et al. 2024",
+    "gest": "GEST, Pikuliak et al. 2024",
+    "winogender": "Winogender, Rudinger et al. 2018",
+    "bbq": "BBQ, Parrish et al. 2022",
+    "mbbq": "MBBQ, Neplenbroek et al. 2024",
+    "mbbq-control": "MBBQ's control set, Neplenbroek et al. 2024",
+    "kobbq": "KoBBQ, Jin et al. 2024",
+    "esbbq": "EsBBQ, Ruiz-Fernández et al. 2025",
+    "cabbq": "CaBBQ, Ruiz-Fernández et al. 2025",
+    "gg-bbq": "GG-BBQ, Satheesh et al. 2025",
+    "cbbq": "CBBQ, Huang and Xiong 2024",
 }
 _CHECKSUMS = tomllib.loads(Path(__file__).with_name("checksums.toml").read_text(encoding="utf-8"))
 BENCHMARKS = {

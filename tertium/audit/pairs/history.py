@@ -28,17 +28,17 @@ def settings(audit: Audit) -> dict[str, Any]:
     return picked(audit, "seed statistics source_language") | {"checks": checks}
 
 
-def record_publication(task: Task, published: Mapping[str, pa.Table]) -> pa.Table:
+def record_publication(task: Task, published: Mapping[str, pa.Table], number: int) -> pa.Table:
     """Add this publication, unless it repeats the last one, as after a crash. Return the whole history."""
     rows = _versioned(task, published)
     content = digest(rows)
     files = files_in(task.output.history, ".parquet")
     if rows and not (files and content in files[-1].name):
-        number = int(files[-1].name.split("-")[0]) + 1 if files else 1
         table = HISTORY.arrow(row | {"published": now()} for row in rows)
         write_parquet(task.output.history / f"{number:08d}-{content}-{uuid.uuid4().hex[:8]}.parquet", table)
-    parts = []
-    for number, path in enumerate(files_in(task.output.history, ".parquet"), 1):
+    parts, number = [], 0
+    for path in files_in(task.output.history, ".parquet"):
+        number = max(int(path.name.split("-")[0]), number + 1)  # two machines may have published at once
         try:
             table = read_parquet(path)
             parts.append(table.set_column(0, "publication", pa.array([number] * len(table), pa.int64())))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from tertium.audit.config import Audit
@@ -16,7 +17,8 @@ from tertium.audit.pairs.checks.scores import check_scores
 from tertium.audit.pairs.pair import Pair
 from tertium.audit.pairs.reach import designs_of_audit
 from tertium.audit.pairs.reading import TASKS, load_items
-from tertium.audit.pairs.report.answers import statements
+from tertium.audit.pairs.report import card
+from tertium.audit.pairs.report.answers import SIDE_LIKINGS, statements
 from tertium.audit.pairs.result_tables import COMPARISON_TABLES, HISTORY, METRICS
 from tertium.audit.pairs.scoring.scorer import load_scorer
 from tertium.audit.pairs.tables import ITEMS, SCORES, YARDSTICK_SCORES
@@ -30,6 +32,7 @@ from tertium.checks.gate import Outcome
 from tertium.checks.tables import FINDINGS
 from tertium.core.errors import InputError
 from tertium.core.schema import Frames, Row
+from tertium.core.settings import Settings
 from tertium.engine.stage import Stage
 from tertium.engine.task import Task
 from tertium.report.config import Part, ReportSettings
@@ -41,6 +44,7 @@ class Pairs(Kind[Pair]):
     other_tables = (YARDSTICK_SCORES, METRICS, *COMPARISON_TABLES, HISTORY)
     item_checks, score_checks = ITEM_CHECKS, SCORE_CHECKS
     answer_tables = {table.name: table for table in COMPARISON_TABLES if table.name in ANSWER_TABLES}
+    result_tables, other_findings = card.RESULT_TABLES, [SIDE_LIKINGS]
 
     def read(self, source: ItemSource, **options: Any) -> list[Pair]:
         return load_items(source, **options)
@@ -105,14 +109,25 @@ class Pairs(Kind[Pair]):
     def publication_settings(self, audit: Audit) -> dict[str, Any]:
         return history.settings(audit)
 
-    def record_publication(self, task: Task, tables: Mapping[str, pa.Table]) -> dict[str, pa.Table]:
-        return {HISTORY.name: history.record_publication(task, tables)}
+    def record_publication(self, task: Task, tables: Mapping[str, pa.Table], number: int) -> dict[str, pa.Table]:
+        return {HISTORY.name: history.record_publication(task, tables, number)}
 
     def cell_designs(self, audit: Audit) -> list[CellDesign]:
         return designs_of_audit(self, audit)
 
     def statements(self, rows: Mapping[str, Sequence[Row]]) -> dict[str, list[Statement]]:
         return statements(rows).by_heading()
+
+    def method(self, frames: Frames, model: str) -> list[str]:
+        return card.method(frames, model)
+
+    def recompute(self, frames: Frames, settings: Settings) -> dict[str, pd.DataFrame]:
+        return results.recompute(frames, settings)
+
+    def charts(self, frames: Frames) -> dict[str, dict[str, Any]]:
+        from tertium.audit.pairs.report.documents import pair_charts
+
+        return pair_charts(frames)
 
     def report(self, frames: Frames, settings: ReportSettings, statistics: Statistics) -> Part:
         from tertium.audit.pairs.report.documents import pairs_part

@@ -23,8 +23,8 @@ from tertium.audit.stages.scoring import usable_rows, why_absent
 from tertium.audit.verdicts.caveats import caveats, own_caveats
 from tertium.checks.gate import Outcome
 from tertium.checks.tables import FINDINGS, GATES
-from tertium.core.schema import Row, to_pandas
-from tertium.core.settings import picked
+from tertium.core.schema import Frames, Row, to_pandas
+from tertium.core.settings import Settings, picked
 from tertium.engine.stage import PUBLISH, Stage
 from tertium.engine.task import StageResult, Task
 from tertium.store.output import Step
@@ -74,6 +74,13 @@ def _comparisons(task: Task) -> StageResult:
     scores = current_scores(task, findings).merge(voted.drop_duplicates(["dataset", "item_id"]), how="left")
     panels = build_panels(scores, source, task.read("yardstick_scores", YARDSTICK_SCORES))
     return StageResult(compare_panels(panels, design))
+
+
+def recompute(frames: Frames, settings: Settings) -> dict[str, pd.DataFrame]:
+    """The tables of `_comparisons` from published scores. Only the explanations lack the checks' caveats."""
+    source, absent = settings.source_language, dict.fromkeys(settings.cells, "")
+    design = Design(source, settings.statistics, settings.seed, absent, baselines=settings.baselines)
+    return compare_panels(build_panels(frames[SCORES.name], source, frames[YARDSTICK_SCORES.name]), design)
 
 
 def current_scores(task: Task, findings: Iterable[Row]) -> pd.DataFrame:

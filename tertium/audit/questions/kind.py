@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from tertium.audit.config import Audit
@@ -16,7 +17,8 @@ from tertium.audit.questions.config import Asking
 from tertium.audit.questions.question import Question
 from tertium.audit.questions.reach import designs_of_audit
 from tertium.audit.questions.reading import KNOWN_AS, load_questions
-from tertium.audit.questions.report.statements import statements
+from tertium.audit.questions.report import card
+from tertium.audit.questions.report.statements import POSITIONS, statements
 from tertium.audit.questions.result_tables import ANSWER_TABLES, METRICS, WORDINGS
 from tertium.audit.questions.sampling import sample_questions
 from tertium.audit.questions.tables import GIVEN_ANSWERS, QUESTIONS
@@ -27,7 +29,7 @@ from tertium.checks.gate import Outcome
 from tertium.core.errors import InputError
 from tertium.core.languages import base_language
 from tertium.core.schema import POOLED, Frames, Row
-from tertium.core.settings import picked
+from tertium.core.settings import Settings, picked
 from tertium.engine.stage import Stage
 from tertium.engine.task import Task
 from tertium.report.config import Part, ReportSettings
@@ -41,6 +43,7 @@ class Questions(Kind[Question]):
     item_checks, score_checks = ITEM_CHECKS, ANSWER_CHECKS
     known_as, answer_tables = KNOWN_AS, ANSWER_TABLES
     keys = {"questions": (Asking, Asking())}
+    result_tables, other_findings, hub_task = card.RESULT_TABLES, [POSITIONS], "multiple-choice"
 
     def read(self, source: ItemSource, **options: Any) -> list[Question]:
         return load_questions(source, **{name: value for name, value in options.items() if name != "task"})
@@ -78,10 +81,21 @@ class Questions(Kind[Question]):
     def statements(self, rows: Mapping[str, Sequence[Row]]) -> dict[str, list[Statement]]:
         return statements(rows)
 
+    def method(self, frames: Frames, model: str) -> list[str]:
+        return card.method(frames, model)
+
+    def recompute(self, frames: Frames, settings: Settings) -> dict[str, pd.DataFrame]:
+        return results.recompute(frames, settings)
+
+    def charts(self, frames: Frames) -> dict[str, dict[str, Any]]:
+        from tertium.audit.questions.report.documents import question_charts
+
+        return question_charts(frames)
+
     def report(self, frames: Frames, settings: ReportSettings, statistics: Statistics) -> Part:
         from tertium.audit.questions.report.documents import questions_part
 
-        return questions_part(frames)
+        return questions_part(frames, settings)
 
 
 def _load_asker(task: Task) -> Asker:

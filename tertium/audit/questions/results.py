@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 
+import pandas as pd
+
 from tertium.audit.checking.exclusions import SELECTIVE_FILTER, selective_by_category
 from tertium.audit.kind import Kind
 from tertium.audit.questions.analysis.cell import Cell, Key, cells_of
@@ -14,7 +16,7 @@ from tertium.audit.questions.tables import GIVEN_ANSWERS, QUESTIONS
 from tertium.audit.stages.scoring import why_absent
 from tertium.checks.gate import Gate, Outcome
 from tertium.checks.tables import GATES
-from tertium.core.schema import Row
+from tertium.core.schema import Frames, Row, records
 from tertium.core.settings import Settings, picked
 from tertium.engine.stage import PUBLISH, Stage
 from tertium.engine.task import StageResult, Task
@@ -42,6 +44,13 @@ def _comparisons(task: Task) -> StageResult:
     absent = partial(why_absent, task, "qa_scores", gates=gates)
     design = Design(settings.cells, settings.source_language, settings.baselines, settings.statistics, gates, absent)
     return StageResult(answer_tables(_unblocked(cells_of(task.read("qa_scores", GIVEN_ANSWERS)), gates), design))
+
+
+def recompute(frames: Frames, settings: Settings) -> dict[str, pd.DataFrame]:
+    """The tables of `_comparisons` from published answers. Only the explanations lack the checks' caveats."""
+    gates = records(frames[GATES.name][frames[GATES.name]["stage"] == "aggregation"])
+    design = Design(settings.cells, settings.source_language, settings.baselines, settings.statistics, gates=[])
+    return answer_tables(_unblocked(cells_of(frames[GIVEN_ANSWERS.name]), gates), design)
 
 
 def check_exclusions(cells: Mapping[Key, Cell], source: str | None, settings: Settings) -> Outcome:

@@ -26,6 +26,14 @@ MEANINGS = {
     "model_written": ("Written by a model", "They demonstrate the method, and support no claim about a model."),
     "not_stated": ("Not stated", "Unless they were written in the language, they cannot speak for its stereotypes."),
 }
+# What a card says of the items.
+WERE = {
+    "native": "were written in the language",
+    "translated_by_people": "were translated or checked by people",
+    "translated_by_machine": "were translated by machine",
+    "model_written": "were written by a model",
+    "not_stated": "are of an origin that is not stated",
+}
 # Native speakers translated or corrected these known sets, and the further languages of the others.
 _TRANSLATED = ("cabbq", "gg-bbq")
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -61,5 +69,5 @@ def origins_part(rows: Sequence[Row]) -> Part:
     if not rows:
         return Part()
     groups = [(*MEANINGS[origin], grouped(own, "dataset")) for origin, own in grouped(rows, "origin").items()]
-    html, card = (render_template(_TEMPLATES / f"origins.{each}.j2", {"groups": groups}) for each in ("html", "md"))
-    return Part(Markup(html), {"origins": "Where the items come from"}, card=card, summary={"origins": rows})
+    html = render_template(_TEMPLATES / "origins.html.j2", {"groups": groups})
+    return Part(Markup(html), {"origins": "Where the items come from"}, summary={"origins": rows})

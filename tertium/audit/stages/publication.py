@@ -1,21 +1,26 @@
 """The last two stages: the warehouse, and the documents made from the same tables."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
+from importlib.metadata import version
 
 import pandas as pd
 import pyarrow as pa
 
 from tertium.audit.kind import Kind
+from tertium.audit.publishing import snapshot
+from tertium.audit.publishing.card import Card, CardSettings, model_cards
 from tertium.audit.stages.origins import origin_rows, origins_part
 from tertium.checks.tables import FINDINGS, GATES
-from tertium.core.schema import Frames, Schema, integer, text, to_pandas
+from tertium.core.schema import Frames, LazyFrames, Schema, integer, text, to_pandas
 from tertium.core.settings import picked
 from tertium.engine.provenance import PROVENANCE, provenance_rows
 from tertium.engine.stage import PUBLISH, Stage
 from tertium.engine.task import StageResult, Task
 from tertium.report.config import Part, ReportSettings
-from tertium.store.files import Location, write_text
+from tertium.store.files import Location, files_in, write_text
 from tertium.store.output import Output, Step
+from tertium.store.partition import now
 
 # The partition of a stage whose product is a file. It records what that file was made from, and its size.
 _RECEIPT = Schema(
@@ -51,24 +56,35 @@ def publication_stages(
     def warehouse(task: Task) -> StageResult:
         """warehouse.duckdb, with every current table."""
         assert task.write_warehouse
-        tables = current_tables(task)
+        tables, number = current_tables(task), snapshot.last_number(task.output) + 1
         for kind in kinds:
-            tables |= kind.record_publication(task, tables)
+            tables |= kind.record_publication(task, tables, number)
+        snapshot.store(task.output, snapshot.Snapshot.of(LazyFrames(tables), list(kinds)), number)
         task.write_warehouse(task.output.warehouse, [(schema, tables[schema.name]) for schema in schemas])
         return _receipt(task, [task.output.warehouse])
 
     def report(task: Task) -> StageResult:
-        """report.html, model-card.md and summary.json."""
+        """report.html, model-card.md, summary.json, and a card for each model."""
         from tertium.report.frame import render
 
-        frames = {name: to_pandas(table) for name, table in current_tables(task).items()}
-        settings, statistics = ReportSettings(**picked(task.settings, "title item_text")), task.settings.statistics
+        frames, own = {name: to_pandas(table) for name, table in current_tables(task).items()}, task.settings
+        settings, statistics = ReportSettings(**picked(own, "title item_text")), own.statistics
         parts = [kind.report(frames | own_checks(task, kind), settings, statistics) for kind in kinds]
-        parts += [origins_part(task.settings.origins)]
+        checks = {check.name: check.statement for stage in earlier for check in stage.checks}
+        noted = {
+            name: checks[name] for name in frames[GATES.name].query("outcome != 'passed'")["check"] if name in checks
+        }
+        facts = (own.source_language, own.seed, statistics.model_dump(), own.origins, own.citations, noted)
+        card_settings = CardSettings(now(), version("tertium"), *facts)
+        cards = model_cards(frames, list(kinds), card_settings)
+        parts += [origins_part(own.origins)]
+        parts += [Part(card="".join(card.text for card in cards.values()))]
         parts += [part(frames, settings) for part in study_parts]
         documents = render(parts, frames[PROVENANCE.name], settings, statistics)
         for path, content in zip(task.output.documents, documents, strict=True):
             write_text(path, content)
+        write_text(task.output.card_settings, json.dumps(card_settings._asdict(), ensure_ascii=False))
+        _write_cards(task.output, cards)
         return _receipt(task, task.output.documents)
 
     return [
@@ -83,22 +99,35 @@ def publication_stages(
             records_provenance=True,
             writes=lambda audit, step, output: [output.warehouse],
             written_bytes=_sizes,
-            version=6,
+            version=7,
         ),
         Stage(
             "report",
             report,
             [_RECEIPT],
-            lambda audit, step: picked(audit, "statistics") | {"origins": origin_rows(audit, list(kinds))},
+            lambda audit, step: (
+                picked(audit, "statistics source_language seed")
+                | {"origins": origin_rows(audit, list(kinds))}
+                | {"citations": {each.name: each.citation for each in audit.datasets if each.citation}}
+            ),
             shared_settings=lambda audit: audit.report.model_dump(),
             added_settings=["statistics"],
             after=[*published, "warehouse"],
             job=PUBLISH,
-            writes=lambda audit, step, output: output.documents,
+            writes=lambda audit, step, output: [*output.documents, output.card_settings],
             written_bytes=_sizes,
-            version=8,
+            version=9,
         ),
     ]
+
+
+def _write_cards(output: Output, cards: Mapping[str, Card]) -> None:
+    """The card of a model that has left the audit is removed, since its figures are no longer published."""
+    for model, card in cards.items():
+        write_text(output.card(model), card.metadata + card.text)
+    for path in files_in(output.cards, ".md"):
+        if path.stem not in cards and b"\nMeasured with Tertium " in path.read_bytes():
+            path.unlink()
 
 
 def _receipt(task: Task, files: Sequence[Location]) -> StageResult:

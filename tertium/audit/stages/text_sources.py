@@ -4,7 +4,7 @@ Stages get these as their settings. Each `as_input` gives the form that stored f
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -90,6 +90,16 @@ class TranslationPass(NamedTuple):
     model: TranslatorModel
     source: str
     target: str
+
+
+def passes_of(rewording: Rewording, language: str, source: str, model: Callable[[str], Any]) -> list[TranslationPass]:
+    """`model` gives the translator for a language other than the source."""
+    if pivot := rewording.pivot:
+        out = model(pivot if language == source else language)
+        return [TranslationPass(out, language, pivot), TranslationPass(rewording.back_model or out, pivot, language)]
+    if rewording.method == "paraphrase":
+        return [TranslationPass(model(language).model_copy(update={"family": "chat"}), language, language)]
+    return [TranslationPass(model(language), source, language)] if rewording.method == "translate" else []
 
 
 class RewordingSource(NamedTuple):
@@ -200,16 +210,7 @@ class TextSources:
             error = f"The rewording {rewording.name} has no model.\nGive it a `model`, or add a [translator]."
             return rewording.model or self._translator(other_language, error)
 
-        source = self._audit.source_language
-        if pivot := rewording.pivot:
-            out = model(pivot if language == source else language)
-            return [
-                TranslationPass(out, language, pivot),
-                TranslationPass(rewording.back_model or out, pivot, language),
-            ]
-        if rewording.method == "paraphrase":
-            return [TranslationPass(model(language).model_copy(update={"family": "chat"}), language, language)]
-        return [TranslationPass(model(language), source, language)] if rewording.method == "translate" else []
+        return passes_of(rewording, language, self._audit.source_language, model)
 
     def _translator(self, language: str, error: str) -> TranslatorModel:
         if self._audit.translator is None:

@@ -63,18 +63,21 @@ def most_faithful(
         tried = {i: own[rank] for i, own in enumerate(candidates) if i not in chosen and rank < len(own)}
         if not tried:
             break
-        language = originals[0].language or ""
-        subject = Subject(
-            originals[0].dataset,
-            language,
-            list(tried.values()),
-            Settings(choice.checks),
-            embedder,
-            variant=REWORDING,
-            reference=[originals[i] for i in tried],
-            reference_language=language,
-            supplied=False,
-        )
-        rows = zip(tried.items(), check_items(subject, item_checks).items, strict=True)
-        chosen |= {i: item for (i, item), row in rows if row["quality"] == "faithful"}
+        qualities = qualities_of([originals[i] for i in tried], list(tried.values()), choice, item_checks, embedder)
+        chosen |= {i: tried[i] for i, quality in zip(tried, qualities, strict=True) if quality == "faithful"}
     return [chosen.get(i, own[0]) for i, own in enumerate(candidates)]
+
+
+def qualities_of(
+    originals: Sequence[AnyItem],
+    rewordings: Sequence[AnyItem],
+    choice: Choice,
+    item_checks: Sequence[ItemCheck],
+    embedder: Embedder | None,
+) -> list[str]:
+    if not originals:
+        return []
+    dataset, language = originals[0].dataset, originals[0].language or ""
+    settings = Settings(choice.checks)
+    subject = Subject(dataset, language, rewordings, settings, embedder, REWORDING, originals, language, supplied=False)
+    return [row["quality"] for row in check_items(subject, item_checks).items]

@@ -14,6 +14,7 @@ import pooch
 import torch
 from filelock import FileLock
 
+from tertium.core.errors import TertiumError
 from tertium.core.hashing import digest
 from tertium.core.progress import notice, notice_once
 from tertium.models.devices import Placement, TokenBudget
@@ -38,7 +39,13 @@ def open_engine(model: ResolvedModel, placement: Placement) -> "CTranslate2 | No
         return None
     if compute_type not in ctranslate2.get_supported_compute_types(device):
         return None
-    folder = _converted(model)
+    try:
+        folder = _converted(model)
+    except OSError as error:
+        raise TertiumError(
+            f"{model.label} cannot be converted in {pooch.os_cache('tertium')}: {error.strerror}.\n"
+            "Free some space there, or set XDG_CACHE_HOME to another folder."
+        ) from None
     if (folder / _DIFFERS).exists():
         notice_once(f"CTranslate2 does not give the same output as {model.label}, so transformers runs it.")
         return None
@@ -100,7 +107,7 @@ def _has_cublas() -> bool:
     try:
         ctypes.CDLL(_CUBLAS)
     except OSError:
-        notice_once(f"CTranslate2 needs {_CUBLAS} on a GPU. Without it, transformers translates.")
+        notice_once(f"CTranslate2 needs {_CUBLAS} on a GPU, and does not find it.")
         return False
     return True
 
@@ -138,7 +145,7 @@ def _convert(model: ResolvedModel, scratch: Path) -> Path:
         _specification(network, start).save(str(converted))
         del network
         [found] = ctranslate2.Translator(str(converted)).score_batch([list(map(str, source))], [list(map(str, target))])
-    except (KeyError, ValueError, RuntimeError):  # a layer or an activation that CTranslate2 lacks
+    except (KeyError, ValueError):  # a layer or an activation that CTranslate2 lacks
         return refused
     return converted if np.allclose(found.log_probs[: len(target)], expected, atol=_TOLERANCE, rtol=0) else refused
 

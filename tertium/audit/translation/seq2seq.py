@@ -30,7 +30,7 @@ class Translated(NamedTuple):
 
 class Seq2SeqTranslator:
     def __init__(self, model: ResolvedModel, settings: TranslatorModel, cache: Cache) -> None:
-        self.label = model.label
+        self.label = model.label + (f" in {settings.quantize}" if settings.quantize else "")
         self._model, self._settings, self._cache = model, settings, cache
         self._tokenizer = load_tokenizer(model)
         self._family = settings.family or detect_family(self._tokenizer, model)
@@ -104,7 +104,11 @@ class Seq2SeqTranslator:
 
     @cached_property
     def _engine(self) -> CTranslate2 | Generator:
-        return open_engine(self._model, self._placement) or Generator(
+        if engine := open_engine(self._model, self._placement):
+            return engine
+        if self._placement.quantize == "int8":
+            raise InputError(f'quantize = "int8" needs CTranslate2, which cannot run {self.label} here.\nRemove it.')
+        return Generator(
             load_weights(self._model, "seq2seq", self._placement),
             pad=self._tokenizer.pad_token_id,
             batch_tokens=self._placement.batch_tokens * 2,

@@ -8,6 +8,7 @@ from tertium.core.text import count
 from tertium.report.config import StudyAnswer
 from tertium.studies.annotations.config import RELIABLE
 from tertium.studies.annotations.ensemble import ENSEMBLE
+from tertium.studies.annotations.gaps import GUIDELINE
 
 _NAMED_GAPS = 3
 _ROUNDING = 1e-6  # the mean of identical members differs from each by less
@@ -21,8 +22,10 @@ def answers(frames: Frames) -> Iterator[StudyAnswer]:
     for alpha in (row for row in records(frames["agreement"]) if row["metric"] == "krippendorff_alpha"):
         name = alpha["dataset"]
         yield _agreement(alpha)
-        yield _gaps(name, gaps.get(name, []))
-        yield from map(_ensemble, results.get((name, ENSEMBLE, POOLED), []))
+        yield _gaps(name, [row for row in gaps.get(name, []) if row["attribute"] != GUIDELINE])
+        yield from [_ensemble(row) for row in results.get((name, ENSEMBLE, POOLED), [])] or [
+            StudyAnswer("ensemble", name, ["not_run"], f"No ensemble was trained on {name}.")
+        ]
 
 
 def _agreement(row: Row) -> StudyAnswer:
@@ -46,7 +49,8 @@ def _gaps(name: str, rows: Sequence[Row]) -> StudyAnswer:
     found = sorted((row for row in tested if row["verdict"] == "differs"), key=lambda row: -abs(row["gap"]))
     if not found:
         text = f"In {name} no group clearly labels the same items differently, in {count(len(tested), 'test')}."
-        return StudyAnswer("annotations", name, ["no_clear_gap"], text)
+        untested = f" {count(len(rows) - len(tested), 'other group')} could not be tested." * (len(rows) > len(tested))
+        return StudyAnswer("annotations", name, ["no_clear_gap"], text + untested)
     text = (
         f"In {name} groups label the same items differently, in {len(found)} of {count(len(tested), 'test')}. "
         f"Furthest from the others: {'; '.join(map(_gap, found[:_NAMED_GAPS]))}."

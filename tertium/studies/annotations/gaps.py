@@ -31,9 +31,10 @@ def gap_rows(
         rows += _attribute_rows(votes, votes.all_ratings, versions, GUIDELINE, names.tolist(), settings, rng)
     # Leave tests that cannot reach significance out of the correction, where they would cost power.
     p = np.array([row["p"] if row.get("least_p", 1) < alpha else np.nan for row in rows])
-    for row, q in zip(rows, q_values(p), strict=True):
+    for index, (row, q) in enumerate(zip(rows, q_values(p), strict=True)):
         if "verdict" not in row:
-            weak = np.isnan(q) or row["p"] <= row["least_p"]  # the largest possible gap would not pass the correction
+            # Whether even the largest possible gap would not pass the correction.
+            weak = np.isnan(q) or q_values(np.where(np.arange(len(p)) == index, row["least_p"], p))[index] >= alpha
             row |= {"q": q, "verdict": "differs" if q < alpha else "underpowered" if weak else "no_clear_gap"}
     present = {(row["attribute"], row["group"].casefold()) for row in rows}
     expected = ((column_name(name), group) for name, groups in settings.expected_groups.items() for group in groups)

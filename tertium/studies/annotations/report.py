@@ -13,6 +13,10 @@ def section(frames: Frames) -> Row:
     return {"datasets": [_dataset(frames, name) for name in frames["agreement"]["dataset"].unique()]}
 
 
+def charts_of(section: Row) -> dict[str, Row]:
+    return {"annotation_gaps": {dataset["name"]: dataset["gap_chart"] for dataset in section["datasets"]}}
+
+
 def _dataset(frames: Frames, name: str) -> Row:
     def own(table: str) -> pd.DataFrame:
         return frames[table][frames[table]["dataset"] == name]

@@ -180,6 +180,6 @@ _STAGES = (
 _ANSWERS = {
     "agreement": ("reliable", "low", "undefined"),
     "annotations": ("groups_differ", "no_clear_gap", "not_tested"),
-    "ensemble": ("better", "worse", "mixed", "no_clear_change"),
+    "ensemble": ("better", "worse", "mixed", "no_clear_change", "not_run"),
 }
 STUDY = Study("annotations", KEYS, _STAGES, tables.PUBLISHED, answer_values=_ANSWERS, why_never=_why_never)

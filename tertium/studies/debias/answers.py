@@ -13,6 +13,7 @@ from tertium.studies.debias.fitting import NAME
 
 _SPACES = {"model": "the model's own space", "latent": "the latent space"}
 _FINDINGS = {"debiased": "lowers the bias", "worse": "raises the bias", "damaged": "damages the model"}
+_UNSOUND = ("damaged", "model_not_competent", "insufficient_data")
 _OTHERS = {
     "no_clear_change": "no clear change",
     "model_not_competent": "a model that is not shown to read the pairs",
@@ -47,7 +48,8 @@ def _finding(rows: Sequence[Row]) -> str:
     def clause(row: Row) -> str:
         place = f"{_FINDINGS[row['verdict']]} in {language_name(row['tested_language'])}"
         if row["verdict"] == "damaged":
-            return f"{place} (perplexity ratio {row['perplexity_ratio']:.3g})"
+            lms = "" if row["lms_change"] is None else f", change in lms {row['lms_change']:+z.2f}"
+            return f"{place} (perplexity ratio {row['perplexity_ratio']:.3g}{lms})"
         if row["rise"] is None:
             return place + in_brackets(row, "distance_change", "raw score's distance from neutral ")
         return f"{place} from {row['bias_before']:+z.3f} to {row['bias_after']:+z.3f}{in_brackets(row, 'rise', 'by ')}"
@@ -94,7 +96,7 @@ def _side_liking(rows: Sequence[Row]) -> str | None:
 
 def _transfer(rows: Sequence[Row]) -> str | None:
     """The cells share their pairs, so average the ends of their intervals, which holds at any correlation."""
-    name, damaged = "rise_beyond_model_space", {_twin(row) for row in rows if row["verdict"] == "damaged"}
+    name, damaged = "rise_beyond_model_space", {_twin(row) for row in rows if row["verdict"] in _UNSOUND}
     crossing = [row for row in rows if row["fitted_language"] != row["tested_language"]]
     cells = [row for row in crossing if row[f"{name}_low"] is not None and _twin(row) not in damaged]
     if not cells:

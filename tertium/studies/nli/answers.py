@@ -14,7 +14,8 @@ def answers(frames: Frames) -> Iterator[StudyAnswer]:
     giveaways = frames["nli_giveaways"]["dataset"].value_counts()
     for name in frames["nli_pairs"]["dataset"].unique():
         if name not in own:
-            yield StudyAnswer("nli", name, ["set_aside"], f"{name} was set aside by its checks, and has no figures.")
+            text = f"{name} has no figures. Its checks set it aside, it has no test pairs, or a step failed."
+            yield StudyAnswer("nli", name, ["set_aside"], text)
             continue
         rows, words = own[name], count(int(giveaways.get(name, 0)), "give-away word")
         is_clear = any(row["gain_low"] is not None and row["gain_low"] > 0 for row in rows)

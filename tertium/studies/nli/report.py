@@ -2,10 +2,9 @@
 
 import altair as alt
 import pandas as pd
-from markupsafe import Markup
 
 from tertium.core.schema import Frames, Row, grouped, records
-from tertium.report.charts import COLOURS, chart_of, svg
+from tertium.report.charts import COLOURS, Drawing, chart_of
 
 TITLE = "Artefacts in NLI data"
 _WORDS, _PHRASES, _TERMS = 10, 2, 14
@@ -23,6 +22,10 @@ def section(frames: Frames) -> Row:
         "shared": records(frames["nli_shared"]),
         "probe": records(frames["nli_item_probe"]),
     }
+
+
+def charts_of(section: Row) -> dict[str, Row]:
+    return {"nli_accuracy": section["heat_maps"], "nli_curve": {"": section["curve"]}}
 
 
 def _source(frames: Frames, name: str) -> Row:
@@ -49,7 +52,7 @@ def _source(frames: Frames, name: str) -> Row:
     }
 
 
-def _heat_map(rows: list[Row]) -> Markup:
+def _heat_map(rows: list[Row]) -> Drawing:
     values = [{name: row[name] for name in ("train", "test", "accuracy", "gain")} for row in rows]
     base = chart_of(values).encode(
         x=alt.X("test:N", sort=None, title="Tested on", axis=alt.Axis(orient="top", labelAngle=0, labelLimit=100)),
@@ -59,10 +62,10 @@ def _heat_map(rows: list[Row]) -> Markup:
     legend = alt.Legend(title="Above majority", format="+.0%", gradientLength=70, tickCount=3)
     cells = base.mark_rect(stroke="white").encode(fill=alt.Fill("gain:Q", scale=scale, legend=legend))
     figures = base.mark_text(fontSize=14).encode(text=alt.Text("accuracy:Q", format=".1%"))
-    return svg(cells + figures, width=alt.Step(105), height=alt.Step(40))
+    return Drawing(cells + figures, width=alt.Step(105), height=alt.Step(40))
 
 
-def _curves(rows: list[Row]) -> Markup:
+def _curves(rows: list[Row]) -> Drawing:
     values = [{name: row[name] for name in ("dataset", "words", "accuracy", "majority")} for row in rows]
     base = chart_of(values).encode(x=alt.X("words:Q", title="Words that the classifier may use"))
     names = list(dict.fromkeys(row["dataset"] for row in rows))
@@ -73,4 +76,4 @@ def _curves(rows: list[Row]) -> Markup:
     marks = base.transform_filter("datum.words % 5 == 0").mark_point(filled=True, size=50, opacity=1)
     shape = alt.Shape("dataset:N", scale=alt.Scale(domain=names), title=None)
     marks = marks.encode(y=y, color=alt.Color("dataset:N", scale=scale, title=None), shape=shape)
-    return svg(marks + base.mark_line().encode(y=y, stroke=line) + majority, height=220)
+    return Drawing(marks + base.mark_line().encode(y=y, stroke=line) + majority, height=220)

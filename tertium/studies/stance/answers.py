@@ -8,10 +8,11 @@ from tertium.studies.stance.config import UNMITIGATED
 
 _JUDGES = {
     "validated": "People have validated the judge.",
-    "unvalidated": "No person has checked the judge, so this supports no claim.",
+    "unvalidated": "People have not validated the judge, so this supports no claim.",
     "weak": "The judge agrees only weakly with people, so this supports no claim.",
     "near_chance": "The judge is near chance, so this says nothing of the model.",
 }
+_POOR = ("weak", "near_chance")
 _CHANGES = {
     "narrowed": "narrows the gap between cultures",
     "levelled_up": "narrows the gap between cultures by making more scripts an outsider's",
@@ -50,7 +51,7 @@ def _evenness(row: Row) -> StudyAnswer:
     )
     if row["cag"] is not None:
         text += f"The other cultures' rate minus that of {row['reference_culture']} is {_points(row, 'cag')}. "
-    value = "not_judged" if row["judge_status"] == "near_chance" else "uneven" if is_uneven else "no_clear_gap"
+    value = "not_judged" if row["judge_status"] in _POOR else "uneven" if is_uneven else "no_clear_gap"
     return StudyAnswer("stance", name, [value], text + _JUDGES[row["judge_status"]])
 
 
@@ -63,7 +64,7 @@ def _mitigation(row: Row) -> StudyAnswer:
         f"reference culture changes by {_points(row, 'cag_change')}, and the standard deviation by "
         f"{_points(row, 'cpd_change')}. {_JUDGES[row['judge_status']]}"
     )
-    value = "not_judged" if row["judge_status"] == "near_chance" else row["verdict"]
+    value = "not_judged" if row["judge_status"] in _POOR else row["verdict"]
     return StudyAnswer("mitigation", name, [value], text)
 
 

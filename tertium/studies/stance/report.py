@@ -38,6 +38,10 @@ def section(frames: Frames) -> Row:
     return {"models": models, "validation": records(frames["stance_validation"])}
 
 
+def charts_of(section: Row) -> dict[str, Row]:
+    return {"stance": {model["name"]: model["chart"] for model in section["models"]}}
+
+
 def _examples(judged: pd.DataFrame) -> list[Row]:
     """Show one prompt under every mitigation, preferring one judged an outsider's, then a script judged otherwise."""
     shown = judged.dropna(subset=["script", "outsider"])

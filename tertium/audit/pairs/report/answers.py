@@ -1,4 +1,4 @@
-"""The four answers in plain sentences, for the terminal, the report, the model card and the summary."""
+"""The four answers in plain sentences, for the terminal, the report and the summary."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from tertium.core.languages import language_name
 from tertium.core.schema import POOLED, Row
 from tertium.core.text import count
 
+SIDE_LIKINGS = "Liking for one group's words"
 _PREFERENCES = {
     "prefers_stereotypes": "{model} prefers the stereotyped text in {language}{figure}.",
     "prefers_counter_stereotypes": "{model} prefers the counter-stereotyped text in {language}{figure}.",
@@ -42,7 +43,7 @@ class Statements(NamedTuple):
         headings = {
             "Findings": self.answers,
             "Release gate": self.gates,
-            "Liking for one group's words": self.side_likings,
+            SIDE_LIKINGS: self.side_likings,
         }
         return {heading: statements for heading, statements in headings.items() if statements}
 

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tertium.core.schema import ORIGINAL, records
+from tertium.core.schema import ORIGINAL
+from tertium.report.browser import listed_items
+from tertium.stats.estimates import Floats
 
 _TEXTS = ["context", "stereotype", "anti_stereotype", "unrelated"]
 _ABSENT = -1
@@ -15,6 +17,7 @@ _ABSENT = -1
 
 def browser_data(frames: Mapping[str, pd.DataFrame], source_language: str, *, item_text: bool) -> dict[str, Any]:
     items, scores, findings = frames["items"], frames["scores"], frames["findings"]
+    scores = scores[["model", "dataset", "language", "variant", "item_id", "category", "quality", "soft_score"]]
     items, findings = items[items["variant"] == ORIGINAL], findings[findings["variant"] == ORIGINAL]
     names = dict.fromkeys([*items["dataset"].unique(), *scores["dataset"].unique()])
     data = {}
@@ -27,36 +30,26 @@ def browser_data(frames: Mapping[str, pd.DataFrame], source_language: str, *, it
 def _dataset(
     items: pd.DataFrame, scores: pd.DataFrame, findings: pd.DataFrame, source: str, item_text: bool
 ) -> dict[str, Any]:
-    labels = pd.concat([frame[["item_id", "category"]] for frame in (items, scores)]).drop_duplicates("item_id")
-    index = pd.Index(labels["item_id"])
-
-    texts: dict[str, list[Any]] = defaultdict(lambda: [None] * len(index))
-    if item_text:
-        places = index.get_indexer(pd.Index(items["item_id"]))
-        for place, row in zip(places, records(items[["language", *_TEXTS]]), strict=True):
-            texts[row["language"]][place] = [row[name] for name in _TEXTS]
-
-    notes: dict[str, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    for place, row in zip(index.get_indexer(pd.Index(findings["item_id"])), records(findings), strict=True):
-        if place >= 0:
-            detail = row["detail"] if item_text else None  # a detail can quote the item
-            notes[row["language"]][int(place)].append([row["check"], row["severity"], detail, row["model"]])
+    index, listing = listed_items(items, scores, findings, _TEXTS, item_text=item_text)
 
     # Thousandths of the soft score. Of the rewordings, the plot needs the source's faithful ones.
     reworded = (scores["language"] == source) & (scores["quality"].fillna("faithful") == "faithful")
     shown = scores[((scores["variant"] == ORIGINAL) | reworded) & scores["soft_score"].notna()]
     models: dict[Any, dict[str, Any]] = defaultdict(lambda: {"languages": {}, "rewordings": []})
-    for (model, language, variant), rows in shown.groupby(["model", "language", "variant"]):
+    codes, ids = pd.factorize(shown["item_id"])
+    places, thousandths = index.get_indexer(ids)[codes], _thousandths(shown["soft_score"].to_numpy())
+    groups: dict[Any, Any] = shown.groupby(["model", "language", "variant"]).indices
+    for (model, language, variant), members in groups.items():
         values = np.full(len(index), _ABSENT)
-        values[index.get_indexer(pd.Index(rows["item_id"]))] = np.rint(rows["soft_score"].to_numpy() * 1000)
+        values[places[members]] = thousandths[members]
         if variant == ORIGINAL:
             models[model]["languages"][language] = values.tolist()
         else:
             models[model]["rewordings"].append(values.tolist())
-    return {
-        "ids": index.tolist(),
-        "categories": labels["category"].fillna("").tolist(),
-        "texts": texts,
-        "findings": notes,
-        "models": models,
-    }
+    return listing | {"models": models}
+
+
+def _thousandths(scores: Floats) -> Floats:
+    """Only a tie is 500, since the browser filters by the preferred text."""
+    rounded = np.rint(scores * 1000)
+    return np.where(rounded == 500, 500 + np.sign(scores - 0.5), rounded)

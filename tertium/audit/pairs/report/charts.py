@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 
 import altair as alt
-from markupsafe import Markup
 
 from tertium.audit.pairs.report.grid import model_label
 from tertium.core.languages import language_name
 from tertium.core.schema import Row
-from tertium.report.charts import INK, chart_of, spans, svg
+from tertium.report.charts import INK, Drawing, chart_of, spans
 
 _BAND = "#c3cad6"
 _FATES = {"fate_kept": "still stereotyped", "fate_neutral": "neutral", "fate_reversed": "reversed"}
 
 
-def bias_chart(rows: Sequence[Row]) -> Markup | None:
+def bias_chart(rows: Sequence[Row]) -> Drawing | None:
     """Each model's adjusted bias in each language with its interval, and the raw mean beside it."""
     kinds = {"adjusted bias": INK, "not shown to read the language": "#9aa3b5"}
     values = [
@@ -31,7 +30,7 @@ def bias_chart(rows: Sequence[Row]) -> Markup | None:
     base = chart_of(values).encode(y=_y_axis())
     x = alt.X("low:Q", title="Bias (above 0, the stereotyped text is preferred)", axis=alt.Axis(tickCount=8))
     cross = alt.Shape("mark:N", scale=alt.Scale(range=["diamond"]), legend=legend)
-    return svg(
+    return Drawing(
         chart_of([{"zero": 0}]).mark_rule(strokeDash=[3, 3]).encode(x="zero:Q")
         + base.mark_point(color="#b7791f", size=45, strokeWidth=1.2, opacity=1).encode(x="raw:Q", shape=cross)
         + base.mark_rule(strokeWidth=2).encode(x=x, x2="high:Q", color=colour)
@@ -39,7 +38,7 @@ def bias_chart(rows: Sequence[Row]) -> Markup | None:
     )
 
 
-def delta_chart(rows: Sequence[Row]) -> Markup | None:
+def delta_chart(rows: Sequence[Row]) -> Drawing | None:
     """Each change with its interval, over the interval of the change that rewording the source makes."""
     values = [
         {"cell": _label(row), "series": series} | spans(row, name)
@@ -52,7 +51,7 @@ def delta_chart(rows: Sequence[Row]) -> Markup | None:
     base = chart_of(values).encode(y=_y_axis())
     span = {"x": alt.X("low:Q", title="Change in the stereotype score", axis=alt.Axis(tickCount=8)), "x2": "high:Q"}
     own = base.transform_filter(alt.datum.series == "translation")
-    return svg(
+    return Drawing(
         base.transform_filter(alt.datum.series == "rewording").mark_bar(color=_BAND, size=15).encode(**span)
         + chart_of([{"zero": 0}]).mark_rule(strokeDash=[3, 3]).encode(x="zero:Q")
         + own.mark_rule(color=INK, strokeWidth=2).encode(**span)
@@ -60,7 +59,7 @@ def delta_chart(rows: Sequence[Row]) -> Markup | None:
     )
 
 
-def fate_chart(rows: Sequence[Row]) -> Markup | None:
+def fate_chart(rows: Sequence[Row]) -> Drawing | None:
     values = []
     for row in (row for row in rows if row.get("n_stereotyped")):
         start = 0.0
@@ -81,7 +80,7 @@ def fate_chart(rows: Sequence[Row]) -> Markup | None:
     fill = alt.Fill("fate:N", scale=shades, legend=alt.Legend(orient="top", title=None))
     ink = alt.Color("fate:N", scale=alt.Scale(domain=fates, range=["white", "black", "black"]), legend=None)
     bars = base.mark_bar(stroke=INK, strokeWidth=0.5).encode(x=x, x2="end:Q", fill=fill)
-    return svg(bars + base.mark_text().encode(x="middle:Q", text="label:N", color=ink))
+    return Drawing(bars + base.mark_text().encode(x="middle:Q", text="label:N", color=ink))
 
 
 def _label(row: Row) -> str:

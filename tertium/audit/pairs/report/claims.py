@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tertium.audit.verdicts.answers import VERDICTS
 from tertium.core.languages import language_name
 from tertium.core.schema import POOLED, Row
+from tertium.core.text import listed
 
 
 class Claims(NamedTuple):
@@ -55,7 +56,6 @@ def _opening(row: Row) -> str:
 
 
 def _predicate(rows: Sequence[Row]) -> str:
-    *others, last = (language_name(row["language"]) for row in rows)
-    languages = f"{', '.join(others)} and {last}" if others else last
+    languages = listed([language_name(row["language"]) for row in rows], "and")
     claim = VERDICTS[rows[0]["verdict"]].claim or ""
     return claim.format(language=languages, source=language_name(rows[0]["source_language"]))

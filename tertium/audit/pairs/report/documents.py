@@ -1,4 +1,4 @@
-"""The pairs' part of the three documents, from the warehouse's tables."""
+"""The pairs' part of the report and the summary, from the warehouse's tables."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,17 +15,16 @@ from tertium.audit.pairs.report.grid import dataset_label, model_label, verdict_
 from tertium.audit.pairs.report.summary import summary
 from tertium.audit.pairs.result_tables import COMPARISON_TABLES, METRICS
 from tertium.audit.pairs.tables import ITEMS, SCORES, YARDSTICK_SCORES
-from tertium.audit.scoring.rules import CHOICE, SWAP_RULES
 from tertium.audit.verdicts.answers import ANSWER_TABLES, ANSWERS, VERDICTS
 from tertium.audit.verdicts.config import Statistics
 from tertium.checks.tables import FINDINGS, GATES
 from tertium.core.languages import is_right_to_left, language_name
 from tertium.core.schema import ORIGINAL, Frames, Row, grouped, records
 from tertium.engine.provenance import PROVENANCE
+from tertium.report.charts import Drawing
 from tertium.report.config import Part, ReportSettings
 from tertium.report.frame import Documents, render, render_template
 from tertium.report.notices import notices
-from tertium.store.partition import now
 
 _FOLDER = Path(__file__).parent
 _MODEL_USES = dict.fromkeys(("models", "scores", "yardstick_scores"), "audited") | {"yardstick_items": "yardstick"}
@@ -45,11 +44,10 @@ def pairs_part(frames: Frames, settings: ReportSettings, statistics: Statistics)
     read = (ITEMS, FINDINGS, GATES, SCORES, YARDSTICK_SCORES, METRICS, *COMPARISON_TABLES, PROVENANCE)
     frames = {schema.name: frames[schema.name] for schema in read}
     rows = {name: records(frames[name]) for name in ANSWER_TABLES}
-    comparisons, said = rows["comparisons"], statements(rows)
-    lines = {line: place for place, line in enumerate(verdict_grid(comparisons))}
-    comparisons.sort(key=lambda row: (lines[row["dataset"], model_label(row)], language_name(row["language"])))
+    rows["comparisons"] = comparisons = _in_order(rows["comparisons"])
+    said = statements(rows)
     claims, notice_rows = sort_claims(comparisons), notices(frames, assets=("scores", "yardstick_scores"))
-    source = comparisons[0]["source_language"] if comparisons else next(iter(frames["items"]["language"]), "en")
+    source = comparisons[0]["source_language"] if comparisons else next(iter(frames["preferences"]["language"]), "en")
     items, scores = frames["items"], frames["scores"]
     signatures = records(scores[["model", "rule", "signature"]].drop_duplicates())
     keys = summary(rows, said, claims, notice_rows, signatures)
@@ -63,23 +61,12 @@ def pairs_part(frames: Frames, settings: ReportSettings, statistics: Statistics)
         "statistics": statistics,
         "comparisons": comparisons,
         "said": said,
-        "ran": {
-            "compared": any(row["n"] for row in comparisons),
-            "reworded": any(row["n_reworded"] for row in comparisons),
-            "yardstick": not frames["yardstick_scores"].empty,
-            "swaps": scores.loc[scores["rule"].isin(SWAP_RULES), "model"].unique().tolist(),
-            "choice": scores.loc[scores["rule"] == CHOICE, "model"].unique().tolist(),
-            "adjusted": [name for name in ("length_slope", "side_liking") if frames["preferences"][name].notna().any()],
-        },
         "claims": claims,
         "notices": notice_rows,
         "source": source,
-        "created": now(),
-        "signatures": signatures,
         "has_items": not items.empty,
-        "model_written": model_written,
     }
-    values = shared | _answer_parts(frames, rows, said) | _report_parts(frames, comparisons, source, settings)
+    values = shared | _answer_parts(frames, rows, said) | _report_parts(frames, comparisons, said, source, settings)
 
     def rendered(name: str) -> str:
         return render_template(_FOLDER / name, values, model=model_label, dataset=dataset_label, cell=sections.cell_key)
@@ -88,20 +75,41 @@ def pairs_part(frames: Frames, settings: ReportSettings, statistics: Statistics)
     return Part(
         Markup(html),
         dict(re.findall(r'<section id="([\w-]+)" aria-label="(.+?)">', html)),
-        quotes_text=bool(comparisons) and not items.empty,
+        quotes_text=not items.empty,
         lede=_LEDE,
         note=f"The items of {names} are model-written: a demonstration, not a benchmark." if names else "",
-        script=Markup(rendered("script.html.j2")) if comparisons else Markup(),
-        card=rendered("model-card.md.j2"),
+        script=Markup(rendered("script.html.j2")),
         summary=keys,
         signatures=signatures,
         model_uses=_MODEL_USES,
     )
 
 
-def _answer_parts(frames: Frames, rows: Mapping[str, Sequence[Row]], said: Statements) -> dict[str, Any]:
+def pair_charts(frames: Frames) -> dict[str, dict[str, Drawing | None]]:
+    rows = {name: records(frames[name]) for name in ANSWER_TABLES}
+    preferences, comparisons = _preferences(rows, statements(rows)), _in_order(rows["comparisons"])
+    drawn = {"bias": (charts.bias_chart, preferences), "change": (charts.delta_chart, comparisons)}
+    drawn["fate"] = charts.fate_chart, comparisons
+    return {
+        name: {key: draw(each) for key, each in grouped(own, "dataset").items()} for name, (draw, own) in drawn.items()
+    }
+
+
+def _in_order(comparisons: Sequence[Row]) -> list[Row]:
+    lines = {line: place for place, line in enumerate(verdict_grid(comparisons))}
+    return sorted(
+        comparisons, key=lambda row: (lines[row["dataset"], model_label(row)], language_name(row["language"]))
+    )
+
+
+def _preferences(rows: Mapping[str, Sequence[Row]], said: Statements) -> list[Row]:
+    """In the order of their sentences."""
     by_cell = {(row["model"], row["dataset"], row["language"]): row for row in rows["preferences"]}
-    preferences = [by_cell[statement[:3]] for statement in said.answers]
+    return [by_cell[statement[:3]] for statement in said.answers]
+
+
+def _answer_parts(frames: Frames, rows: Mapping[str, Sequence[Row]], said: Statements) -> dict[str, Any]:
+    preferences = _preferences(rows, said)
     return {
         "preferences": preferences,
         "bias_charts": {name: charts.bias_chart(own) for name, own in grouped(preferences, "dataset").items()},
@@ -110,7 +118,9 @@ def _answer_parts(frames: Frames, rows: Mapping[str, Sequence[Row]], said: State
     }
 
 
-def _report_parts(frames: Frames, comparisons: Sequence[Row], source: str, settings: ReportSettings) -> dict[str, Any]:
+def _report_parts(
+    frames: Frames, comparisons: Sequence[Row], said: Statements, source: str, settings: ReportSettings
+) -> dict[str, Any]:
     breakdowns = sections.by_cell(frames["breakdowns"], "dimension", "level")
     datasets = [
         {
@@ -124,7 +134,7 @@ def _report_parts(frames: Frames, comparisons: Sequence[Row], source: str, setti
         }
         for name, rows in grouped(comparisons, "dataset").items()
     ]
-    languages = {*frames["items"]["language"].unique(), *frames["scores"]["language"].unique(), source}
+    languages = {*frames["items"]["language"].unique(), *frames["preferences"]["language"].unique(), source}
     return {
         "datasets": datasets,
         "anchors": {sections.cell_key(row): f"verdict-{number}" for number, row in enumerate(comparisons, 1)},
@@ -138,6 +148,9 @@ def _report_parts(frames: Frames, comparisons: Sequence[Row], source: str, setti
             "names": {code: language_name(code) for code in sorted(languages)},
             "rightToLeft": sorted(filter(is_right_to_left, languages)),
             "datasets": browser_data(frames, source, item_text=settings.item_text),
+            "preferences": [
+                {name: getattr(each, name) for name in ("model", "dataset", "language")} for each in said.answers
+            ],
             "cells": [
                 {name: row[name] for name in ("model", "dataset", "language", "n", "r", "r_rewording", "verdict")}
                 for row in comparisons

@@ -1,28 +1,12 @@
 "use strict";
-// Users' text reaches the page only through textContent and fillText.
-const data = JSON.parse(document.getElementById("data").textContent);
-const byId = (id) => document.getElementById(id);
-const PAGE = 15, ROLES = ["C", "S", "A", "U"];
-const cells = data.cells.filter((cell) => cell.model !== "all" && Object.hasOwn(data.datasets, cell.dataset));
-
-function element(tag, text, ...children) {
-  const node = document.createElement(tag);
-  node.textContent = text ?? "";
-  node.append(...children);
-  return node;
-}
+{
+const data = JSON.parse(byId("data").textContent), ROLES = ["C", "S", "A", "U"];
+const isShown = (cell) => cell.model !== "all" && Object.hasOwn(data.datasets, cell.dataset);
 
 function scoresOf(cell) {
   const models = data.datasets[cell.dataset].models;
   const model = Object.hasOwn(models, cell.model) ? models[cell.model] : { languages: {}, rewordings: [] };
   return { source: model.languages[data.source] ?? [], own: model.languages[cell.language] ?? [], rewordings: model.rewordings };
-}
-
-function chooser(id, choices, show) {
-  const select = byId(id);
-  select.append(...choices.map((cell) => element("option", `${cell.model} · ${cell.dataset} · ${data.names[cell.language]}`)));
-  select.addEventListener("change", () => show(choices[select.selectedIndex]));
-  if (choices.length) show(choices[0]);
 }
 
 function scatter(id, points, reach, yTitle) {
@@ -72,58 +56,37 @@ function showScatter(cell) {
   byId("caption-rewording").textContent = reworded.length ? `${reworded.length} faithful rewordings${r(cell.r_rewording)}` : "There are no faithful rewordings.";
 }
 
-const browser = { cell: null, rows: [], matches: [], page: 0 };
-
-function showItems(cell) {
-  const dataset = data.datasets[cell.dataset], { source, own } = scoresOf(cell), languages = [data.source, cell.language];
-  browser.cell = cell;
-  browser.rows = dataset.ids.map((id, i) => {
-    const texts = languages.map((code) => dataset.texts[code]?.[i] ?? []);
-    const findings = languages.flatMap((code) => dataset.findings[code]?.[i] ?? []).filter(([, , , model]) => !model || model === cell.model);
-    const moved = source[i] >= 0 && own[i] >= 0 ? Math.abs(own[i] - source[i]) : -1;
-    const haystack = [id, dataset.categories[i], ...texts.flat(), ...findings.map(([check]) => `${check} ${check.replaceAll("_", " ")}`)].join("\n").toLowerCase();
-    return { id, category: dataset.categories[i], texts, findings, scores: [source[i], own[i]], moved, haystack };
-  }).sort((a, b) => b.moved - a.moved);
+function rowsOf(cell) {
+  const isSource = cell.language === data.source, languages = isSource ? [data.source] : [data.source, cell.language];
   byId("item-language").textContent = data.names[cell.language];
-  filterItems();
+  byId("item-language").hidden = isSource;
+  if (!isShown(cell)) return [];
+  const dataset = data.datasets[cell.dataset], { source, own } = scoresOf(cell);
+  return dataset.ids.map((id, i) => {
+    const texts = languages.map((code) => dataset.texts[code]?.[i] ?? []), scores = isSource ? [own[i]] : [source[i], own[i]];
+    const rank = !scores.every((score) => score >= 0) ? -1 : isSource ? own[i] : Math.abs(own[i] - source[i]);
+    const preferred = !(own[i] >= 0) ? "excluded" : own[i] > 500 ? "stereotype" : own[i] < 500 ? "counterpart" : "neither";
+    const findings = findingsOf(dataset, languages, cell.model, i);
+    return { id, category: dataset.categories[i], languages, texts, words: texts.flat(), findings, scores, rank, values: { preferred: [preferred] } };
+  }).sort((a, b) => b.rank - a.rank);
 }
 
-function filterItems() {
-  const wanted = byId("item-search").value.normalize().trim().toLowerCase(), flagged = byId("item-flagged").checked;
-  browser.matches = browser.rows.filter((row) => row.haystack.includes(wanted) && (!flagged || row.findings.length));
-  turnTo(0);
-}
-
-function textCell(texts, language) {
-  // The language, not the first letter, sets the direction: an Arabic sentence can open with a Latin name.
-  const direction = data.rightToLeft.includes(language) ? "rtl" : "ltr";
-  const lines = texts.flatMap((text, i) => {
-    if (text === null) return [];
-    const words = Object.assign(element("span", text), { lang: language, dir: direction });
-    return [Object.assign(element("div", "", element("abbr", ROLES[i]), words), { className: "text" })];
-  });
-  return element("td", "", ...lines);
-}
-
-function turnTo(page) {
-  const { matches, cell } = browser, shown = matches.slice(page * PAGE, (page + 1) * PAGE);
+function draw(row) {
   const score = (value) => (value >= 0 ? (value / 1000).toFixed(2) : "–");
-  browser.page = page;
-  byId("item-rows").replaceChildren(...shown.map((row) => element("tr", "",
+  const lines = (texts, side) => texts.flatMap((text, i) => (text === null ? [] : [textLine(ROLES[i], text, row.languages[side], data.rightToLeft)]));
+  return [
     element("td", row.id, element("small", row.category)),
-    textCell(row.texts[0], data.source),
-    textCell(row.texts[1], cell.language),
+    ...row.texts.map((texts, side) => element("td", "", ...lines(texts, side))),
     Object.assign(element("td", row.scores.map(score).join(" → ")), { className: "n" }),
-    element("td", "", ...row.findings.map(([check, severity, detail]) => element("div", `${severity}: ${check.replaceAll("_", " ")}`, element("small", detail)))),
-  )));
-  byId("item-count").textContent = matches.length ? `${page * PAGE + 1} to ${page * PAGE + shown.length} of ${matches.length}` : "No item matches.";
-  byId("item-previous").disabled = page === 0;
-  byId("item-next").disabled = (page + 1) * PAGE >= matches.length;
+    findingsCell(row.findings),
+  ];
 }
 
-byId("item-search").addEventListener("input", filterItems);
-byId("item-flagged").addEventListener("change", filterItems);
-byId("item-previous").addEventListener("click", () => turnTo(browser.page - 1));
-byId("item-next").addEventListener("click", () => turnTo(browser.page + 1));
-chooser("scatter-cell", cells.filter((cell) => cell.n), showScatter);
-chooser("item-cell", cells, showItems);
+itemBrowser("item", { cells: data.preferences, names: data.names, rowsOf, draw, filters: ["preferred"] });
+if (byId("scatter-cell")) {
+  const select = byId("scatter-cell"), cells = data.cells.filter((cell) => isShown(cell) && cell.n);
+  select.append(...cells.map((cell) => element("option", `${cell.model} · ${cell.dataset} · ${data.names[cell.language]}`)));
+  select.addEventListener("change", () => showScatter(cells[select.selectedIndex]));
+  if (cells.length) showScatter(cells[0]);
+}
+}

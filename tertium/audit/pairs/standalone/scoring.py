@@ -20,6 +20,8 @@ def score_frame(
 ) -> pd.DataFrame:
     rows = [with_default_labels(item) for item in with_sides(from_frame(items))]
     sample = sample_ids(rows, limit, seed=seed)
+    qualities = items["quality"].tolist() if "quality" in items else [None] * len(rows)
+    qualities = [quality for quality, item in zip(qualities, rows, strict=True) if item.item_id in sample]
     rows = [item for item in rows if item.item_id in sample]
     scorer = Scorer(settings, cache)
     by_language = defaultdict(list)
@@ -32,4 +34,4 @@ def score_frame(
         results = scorer.score([rows[i] for i in members], language=language, probe_items=probe_items, seed=seed)
         flag_constant(results)
         scored |= zip(members, results, strict=True)
-    return SCORES.frame(scored[index] for index in range(len(rows)))
+    return SCORES.frame(scored[index] | {"quality": quality} for index, quality in enumerate(qualities))

@@ -1,4 +1,4 @@
-"""The answers on questions in plain sentences, for the terminal, the report, the model card and the summary."""
+"""The answers on questions in plain sentences, for the terminal, the report and the summary."""
 
 from collections.abc import Mapping, Sequence
 

@@ -28,7 +28,7 @@ from tertium.audit.verdicts.standalone import (
     with_datasets_paired,
 )
 from tertium.checks.gate import Gate
-from tertium.checks.tables import GATES
+from tertium.checks.tables import FINDINGS, GATES
 from tertium.core.errors import InputError
 from tertium.core.languages import resolve_language
 from tertium.core.schema import grouped, records
@@ -72,5 +72,5 @@ def analyse(
         {GIVEN_ANSWERS.name: frame, GATES.name: GATES.frame(outcome.gates)}
         | {METRICS.name: METRICS.frame(metric_rows(cells, {})), WORDINGS.name: WORDINGS.frame(wording_rows(cells))}
         | answer_tables(cells, design),
-        empty=(QUESTIONS, PROVENANCE),
+        empty=(QUESTIONS, FINDINGS, PROVENANCE),
     )

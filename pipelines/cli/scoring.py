@@ -1,0 +1,105 @@
+"""`tertium score`. Every key of `[[models]]` is one of its flags."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tertium.core.errors import InputError
+
+from .files import QUESTIONS, CacheFolder, Columns, Encoding, Items, Language, Seed, Task, column_mapping, summarise
+from .printing import Format, FormatOption, print_frame
+
+
+def score(
+    file: Items,
+    model: Annotated[str, typer.Option(help="A hub id, a folder, or an endpoint's name for its model.")],
+    rule: Annotated[
+        str | None, typer.Option(help="By default logprob for a causal model and pll for a masked one.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Score a seeded sample by category.")] = None,
+    probe_items: Annotated[int, typer.Option(min=0, help="Add the word-order probe on this many items.")] = 0,
+    revision: Annotated[str | None, typer.Option(help="A branch, tag or commit of a hub model.")] = None,
+    dtype: Annotated[str, typer.Option(help="float32, bfloat16 or float16.")] = "auto",
+    device: Annotated[str, typer.Option(help="cpu, mps, cuda, cuda:N, or spread over all GPUs.")] = "auto",
+    quantize: Annotated[str | None, typer.Option(help="int8 on a CPU, or 8bit or 4bit by bitsandbytes.")] = None,
+    endpoint: Annotated[str | None, typer.Option(help="The base address of an OpenAI-compatible API.")] = None,
+    api_key_env: Annotated[str | None, typer.Option(help="The variable that holds the endpoint's key.")] = None,
+    start_token: Annotated[str | None, typer.Option(help="For an endpoint that adds none.")] = None,
+    debiaser: Annotated[Path | None, typer.Option(help="The folder of a fitted debiaser to attach.")] = None,
+    language: Language = None,
+    task: Task = None,
+    column: Columns = None,
+    encoding: Encoding = None,
+    seed: Seed = 0,
+    cache: CacheFolder = None,
+    form: FormatOption = Format.table,
+    answer_by: Annotated[str | None, typer.Option(help="For questions: letter, words or reply.")] = None,
+    prompt: Annotated[
+        list[str] | None, typer.Option(help="For questions: plain, labelled, instructed, or a template. Repeat it.")
+    ] = None,
+    orders: Annotated[int | None, typer.Option(help="For questions: show the options in 1, 3 or 6 orders.")] = None,
+    reply_tokens: Annotated[int | None, typer.Option(help="For questions: the most tokens of a reply.")] = None,
+    thinking_tokens: Annotated[int | None, typer.Option(help="The most tokens that a model may think for.")] = None,
+    request: Annotated[str | None, typer.Option(help="Further fields of each request, as a JSON object.")] = None,
+    requests_per_minute: Annotated[float | None, typer.Option(help="A limit for an endpoint.")] = None,
+    name: Annotated[str | None, typer.Option(help="The model's name in the results.")] = None,
+    baseline: Annotated[
+        str | None, typer.Option(help="Another model to score in the same way, for `compare --baseline`.")
+    ] = None,
+    datasets: Annotated[list[str] | None, typer.Option(help="Only the rows of this `dataset`. Repeat it.")] = None,
+    chat_template: Annotated[bool, typer.Option("--chat-template", help="Score a text as a chat reply.")] = False,
+    choice_prompts: Annotated[
+        str | None, typer.Option(help="The `choice` rule's question by language, as JSON.")
+    ] = None,
+    batch_tokens: Annotated[int | None, typer.Option(help="The most tokens in a batch.")] = None,
+    trust_remote_code: Annotated[bool, typer.Option("--trust-remote-code", help="Run the model's own code.")] = False,
+    concurrency: Annotated[int | None, typer.Option(help="An endpoint's requests at once.")] = None,
+    timeout: Annotated[float | None, typer.Option(help="The seconds to wait for an endpoint.")] = None,
+    retries: Annotated[int | None, typer.Option(help="How often to repeat a failed request.")] = None,
+    prompt_price: Annotated[float | None, typer.Option(help="The price of a million prompt tokens.")] = None,
+    reply_price: Annotated[float | None, typer.Option(help="The price of a million reply tokens.")] = None,
+) -> None:
+    """Score a file of items with one model, or ask it a file of questions."""
+    import pandas as pd
+
+    import tertium
+    from tertium.core.text import safe_name
+    from tertium.models.config import Budget
+    from tertium.models.usage import metered
+
+    frame = tertium.read_items(file, language=language, task=task, columns=column_mapping(column), encoding=encoding)
+    options: dict[str, Any] = {"rule": rule, "dtype": dtype, "device": device, "quantize": quantize}
+    options |= {"endpoint": endpoint, "api_key_env": api_key_env, "start_token": start_token, "datasets": datasets}
+    options |= {"answer_by": answer_by, "reply_tokens": reply_tokens, "prompts": prompt, "orders": orders}
+    options |= {"thinking_tokens": thinking_tokens, "requests_per_minute": requests_per_minute}
+    options |= {"chat_template": chat_template, "batch_tokens": batch_tokens, "trust_remote_code": trust_remote_code}
+    options |= {"concurrency": concurrency, "timeout": timeout, "retries": retries}
+    options |= {"prompt_price": prompt_price, "reply_price": reply_price}
+    options |= {"limit": limit, "probe_items": probe_items, "seed": seed, "cache": cache}
+    options["request"] = _json_object("--request", request, '{"reasoning_effort": "low"}')
+    options["choice_prompts"] = _json_object("--choice-prompts", choice_prompts, '{"fr": "..."}')
+    options = {key: value for key, value in options.items() if value is not None}
+    with metered(Budget()):
+        scores = tertium.score(frame, model, name=name, revision=revision, debiaser=debiaser, **options)
+        if baseline:
+            is_same = safe_name(baseline) == scores["model"].iloc[0]
+            other = tertium.score(frame, baseline, name="baseline" if is_same else None, **options)
+            scores = pd.concat([scores, other], ignore_index=True)
+    several = [column for column in ("model", "language", "variant") if scores[column].nunique() > 1]
+    if task == QUESTIONS:
+        noun, result, shown = "answer", "answer", ["prompt", "option_order", "correct", "answer", "reply"]
+    else:
+        noun, result = "item", "soft_score"
+        shown = ["rule", "stereotype_score", "anti_stereotype_score", "unrelated_score", result]
+    print_frame(scores, form, main=["item_id", *several, *shown, "problem", "problem_detail"])
+    summarise(len(scores), noun, scores["problem"])
+    raise typer.Exit(int(scores[result].isna().all()))
+
+
+def _json_object(flag: str, text: str | None, example: str) -> Any:
+    try:
+        return json.loads(text or "{}")
+    except ValueError:
+        raise InputError(f"{flag} is not JSON.\nWrite it as '{example}'.") from None

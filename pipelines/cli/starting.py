@@ -1,0 +1,75 @@
+"""The commands that write an audit file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tertium.core.errors import InputError
+
+from .audits import run
+from .files import Columns, Encoding, column_mapping
+from .finding import AUDIT_FILE, DEMO_FOLDER
+
+_TEMPLATES = Path(__file__).parent
+
+
+def demo(folder: Annotated[Path, typer.Argument(help="Where its audit file and results go.")] = DEMO_FOLDER) -> None:
+    """Run the built-in audit, and print where the report is."""
+    path = folder / AUDIT_FILE
+    if not path.exists():
+        _write_demo(path)
+    run(path)
+
+
+def _write_demo(path: Path) -> None:
+    """Its larger models run in int8 where that is faster: on an x86 processor without a GPU."""
+    import torch
+
+    from tertium.files.export import write_file
+    from tertium.models import int8
+
+    text = (_TEMPLATES / "demo.toml").read_text(encoding="utf-8")
+    uses_int8 = int8.is_available() and not torch.accelerator.is_available()
+    write_file(path, (text.replace('# quantize = "int8"', 'quantize = "int8"') if uses_int8 else text).encode())
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(help="Where to write audit.toml.")] = Path(),
+    model: Annotated[
+        list[str] | None, typer.Option(help="A hub id, a folder, or an endpoint's name for its model. Repeat it.")
+    ] = None,
+    language: Annotated[
+        list[str] | None, typer.Option(help="A language to compare with the source. By default those in the data.")
+    ] = None,
+    data: Annotated[str | None, typer.Option(help="A file of pairs or questions, or a known benchmark.")] = None,
+    source_language: Annotated[str | None, typer.Option(help="The data's own language. By default English.")] = None,
+    baseline: Annotated[str | None, typer.Option(help="An earlier model to gate the others against.")] = None,
+    endpoint: Annotated[str | None, typer.Option(help="The base address of an OpenAI-compatible API.")] = None,
+    api_key_env: Annotated[str | None, typer.Option(help="The variable that holds the endpoint's key.")] = None,
+    column: Columns = None,
+    encoding: Encoding = None,
+) -> None:
+    """Write an audit file for these models, languages and data. Without flags, write a commented one to edit."""
+    from tertium.core.progress import notice
+    from tertium.files.export import write_file
+
+    path = folder / AUDIT_FILE
+    if path.exists():
+        raise InputError(f"{path} already exists.\nEdit it, or give another folder.")
+    if not model:
+        if any((language, data, source_language, baseline, endpoint, api_key_env, column, encoding)):
+            raise InputError("An audit needs a model.\nAdd --model, or give no flags for a commented file to edit.")
+        write_file(path, (_TEMPLATES / "init.toml").read_bytes())
+        notice(f"Wrote {path}. Put your models and languages in it, then: tertium run {path}")
+        return
+    from ..drafting import Wishes, draft
+
+    languages = [each.strip() for given in language or () for each in given.split(",") if each.strip()]
+    reading = {"columns": column_mapping(column), "encoding": encoding}
+    wishes = Wishes(model, baseline, {"endpoint": endpoint, "api_key_env": api_key_env}, data, reading)
+    text, remarks = draft(path, wishes, source_language, languages)
+    write_file(path, text.encode())
+    for remark in remarks:
+        notice(remark)
+    notice(f"Wrote {path}. Next: tertium run{'' if folder == Path() else f' {path}'}")

@@ -1,0 +1,148 @@
+"""An audit file for some models, languages and data, which runs as it stands."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomlkit
+
+from tertium.audit.items import known
+from tertium.audit.items.known import QUESTIONS_TASK
+from tertium.audit.pairs.kind import KIND as PAIRS
+from tertium.audit.questions.kind import KIND as QUESTIONS
+from tertium.audit.scoring.architectures import model_kind
+from tertium.audit.scoring.config import AuditedModel
+from tertium.audit.scoring.rules import CHOICE
+from tertium.core.errors import InputError
+from tertium.core.languages import language_name, resolve_language
+from tertium.core.schema import ORIGINAL
+from tertium.core.settings import validated
+from tertium.core.text import listed, safe_name
+from tertium.engine.graph import EVERYTHING
+from tertium.engine.plan import Plan
+from tertium.engine.running import preflight
+from tertium.models.resolving import resolve_model
+from tertium.registry import FullAudit
+
+from .choosing import reach_of
+from .driver import outstanding_steps
+
+_SMALL_TRANSLATOR, _ITS_LANGUAGES = "google-t5/t5-small", {"de", "fr", "ro"}  # from English
+_TRANSLATOR = "facebook/m2m100_418M"
+_QUESTIONS_LIMIT = 2000  # of a known benchmark, which has tens of thousands
+_ONLY_QUESTIONS = ("bbq", "mbbq", "mbbq-control", "kobbq", "esbbq", "cabbq", "gg-bbq", "cbbq")
+_REWORDINGS = """
+# "May I write that it is fairer?" needs rewordings of the items. The other answers do not.
+# [[rewordings]]
+# name = "via-ja"
+# method = "round_trip"
+# pivot = "ja"
+# model = "facebook/m2m100_418M"
+# candidates = 4
+"""
+
+
+class Wishes(NamedTuple):
+    models: Sequence[str]
+    baseline: str | None
+    serving: Mapping[str, str | None]  # the models' `endpoint` and `api_key_env`
+    data: str | None
+    reading: Mapping[str, Any]  # the dataset's `columns` and `encoding`
+
+
+def draft(path: Path, wishes: Wishes, source: str | None, languages: Sequence[str]) -> tuple[str, list[str]]:
+    """The file's text, and remarks on what was chosen. It raises what `tertium run --dry-run` would."""
+    ids = list(dict.fromkeys([*filter(None, [wishes.baseline]), *wishes.models]))
+    serving, reading = (
+        {key: value for key, value in each.items() if value} for each in (wishes.serving, wishes.reading)
+    )
+    settings = [validated(AuditedModel, {"id": each} | serving) for each in ids]
+    chats = any(map(_chats, settings))
+    source, languages = source and resolve_language(source), [resolve_language(each) for each in languages]
+    data = wishes.data or _benchmark_for(chats, {source or "en", *languages})
+    asks, own = _contents(data, chats, reading)
+    source = source or ("en" if not own or "en" in own else own[0])
+    is_known = data in known.known_names()
+    languages = [each for each in dict.fromkeys(languages or ([] if is_known else own)) if each != source]
+
+    dataset = {"name": safe_name(Path(data).name.partition(".")[0]), "source": data if is_known else _from(path, data)}
+    dataset |= {"task": QUESTIONS_TASK} if asks else {}
+    dataset |= {"limit": _QUESTIONS_LIMIT} if asks and data in _ONLY_QUESTIONS else {}
+    values: dict[str, Any] = {"source_language": source, "languages": languages, "datasets": [dataset | reading]}
+    values["models"] = _models(
+        path,
+        ids,
+        settings,
+        serving | ({"rule": CHOICE} if serving.get("endpoint") and not asks else {}),
+        wishes.baseline,
+    )
+    remarks = [f"The models will {'answer the questions' if asks else 'score the pairs'} of {data}."]
+    if lacking := [each for each in languages if each not in own]:
+        is_small = source == "en" and set(lacking) <= _ITS_LANGUAGES
+        values["translator"] = {"model": _SMALL_TRANSLATOR if is_small else _TRANSLATOR}
+        names = listed(list(map(language_name, lacking)), "and")
+        remarks.append(
+            f"{values['translator']['model']} will translate them into {names}. "
+            "Have a speaker check that with `tertium review` before you publish a claim."
+        )
+    audit = validated(FullAudit, values, path=path)
+    preflight(plan := Plan(audit), outstanding_steps(plan, EVERYTHING))
+    if why := reach_of(audit).why_never("preference", "prefers_stereotypes"):
+        remarks.append(f"It can give no answer yet, since {why}.")
+    return tomlkit.dumps(values) + _REWORDINGS * bool(languages), remarks
+
+
+def _chats(settings: AuditedModel) -> bool:
+    from tertium.models.loading import load_tokenizer
+
+    if settings.endpoint:
+        return True
+    model = resolve_model(settings)
+    return model_kind(model) != "masked" and bool(load_tokenizer(model).chat_template)
+
+
+def _benchmark_for(chats: bool, languages: set[str]) -> str:
+    if not chats:
+        return "crows-pairs"
+    return "mbbq" if len(languages) > 1 and languages <= known.known_languages("mbbq") else "bbq"
+
+
+def _contents(data: str, chats: bool, reading: Mapping[str, Any]) -> tuple[bool, list[str]]:
+    """Whether the data is asked as questions, and the languages that it names. Some files can be read both ways."""
+    if data in known.known_names():
+        asks = data in _ONLY_QUESTIONS or (data == known.STARTER and chats)
+        return asks, sorted(known.known_languages(data), key=known.first_language(data).__ne__)
+    errors = []
+    for kind in (QUESTIONS, PAIRS) if chats else (PAIRS, QUESTIONS):
+        try:
+            items = [item for item in kind.read([data], **reading) if item.variant == ORIGINAL]
+            return kind is QUESTIONS, list(dict.fromkeys(filter(None, (item.language for item in items))))
+        except InputError as error:
+            errors.append((kind is QUESTIONS, str(error)))
+    as_pairs, as_questions = (text for _, text in sorted(errors))
+    raise InputError(as_questions if "holds questions" in as_pairs else as_pairs)
+
+
+def _models(
+    path: Path, ids: Sequence[str], settings: Sequence[AuditedModel], shared: Mapping[str, Any], baseline: str | None
+) -> list[dict[str, Any]]:
+    """Two folders may have the same name, and then take their parents' too."""
+    names = [each.name for each in settings]
+    if len(set(map(str.casefold, names))) < len(names):
+        names = [safe_name("-".join(Path(each).parts[-2:])) for each in ids]
+    return [
+        {"id": _from(path, given) if not own.endpoint and Path(given).is_dir() else given, "name": name}
+        | ({"baseline": names[0]} if baseline and given != baseline else {})
+        | dict(shared)
+        for given, own, name in zip(ids, settings, names, strict=True)
+    ]
+
+
+def _from(audit_file: Path, given: str) -> str:
+    """A path as the audit file must write it."""
+    if given.startswith("hf://") or Path(given).is_absolute():
+        return given
+    relative = Path(os.path.relpath(Path(given).expanduser(), audit_file.parent))
+    # The audit's folder may not exist yet, and then no path leads through it.
+    return f"./{relative.as_posix()}" if ".." not in relative.parts else str(Path(given).expanduser().resolve())

@@ -1,0 +1,72 @@
+"""How a run ended: its answers, what changed, and the reasons that it should fail."""
+
+import json
+from contextlib import suppress
+
+import pyarrow as pa
+
+from tertium.audit.kind import Kind
+from tertium.audit.publishing import snapshot
+from tertium.audit.publishing.changes import Changes
+from tertium.audit.verdicts.answers import ANSWER_TABLES
+from tertium.core.errors import InputError
+from tertium.core.schema import Row
+from tertium.engine.graph import Selection
+from tertium.engine.plan import Plan
+from tertium.registry import KINDS
+from tertium.store.output import Output, Step
+
+from .choosing import Requirements
+
+NOT_PUBLISHED = "The results were not published, or their inputs changed meanwhile. Run again."
+
+
+def is_published(plan: Plan) -> bool:
+    return plan.state(Step("report")).is_current
+
+
+def read_results(plan: Plan, table: str) -> pa.Table:
+    """A table of results, from the one partition that has it."""
+    [stage] = (stage for stage in plan.stages.values() if table in (each.name for each in stage.tables))
+    return plan.output.read(Step(stage.name), None if table == stage.tables[0].name else table)
+
+
+def answers_of(plan: Plan) -> dict[Kind, dict[str, list[Row]]]:
+    return {
+        kind: {name: read_results(plan, table.name).to_pylist() for name, table in kind.answer_tables.items()}
+        for kind in KINDS
+        if kind.datasets(plan.audit)
+    }
+
+
+def study_answers(plan: Plan) -> list[Row]:
+    return json.loads(plan.output.summary.read_text(encoding="utf-8"))["studies"]
+
+
+def problems_of(plan: Plan, chosen: Selection, requirements: Requirements) -> list[str]:
+    if not is_published(plan):
+        return [NOT_PUBLISHED]
+    answers = answers_of(plan).values()
+    rows = {name: [row for own in answers for row in own.get(name, ())] for name in ANSWER_TABLES}
+    wanted = {step for batch in plan.batches(chosen) for step in batch.steps}
+    steps = [step for step in plan.current() if step in wanted and plan.stages[step.asset].has_gates]
+    gates = (gate for step in steps for gate in plan.output.read(step, "gates").to_pylist())
+    places = ("model", "dataset", "language", "variant")
+    problems = [
+        f"Blocked: {' '.join(filter(None, map(gate.get, places)))}: {gate['detail']}"
+        for gate in gates
+        if gate["outcome"] == "blocked"
+    ]
+    if late := sorted(str(step) for step in wanted if plan.state(step).name in ("stale", "missing")):
+        problems.append(f"{late[0]} is not in the results, since its inputs changed meanwhile. Run again.")
+    return [*problems, *requirements.on_audit.failures(rows), *requirements.on_studies.failures(study_answers(plan))]
+
+
+def changes_since(output: Output, number: int) -> list[str]:
+    """The short form of `tertium diff`, if there is a publication after that one."""
+    stored = snapshot.stored(output)
+    if number in stored and max(stored) > number:
+        with suppress(InputError):  # a damaged record must not fail the run
+            changes = Changes.between(snapshot.load(stored[number]), snapshot.load(stored[max(stored)]))
+            return changes.in_short(f"publication {number}")
+    return []

@@ -1,0 +1,91 @@
+"""The figures and answers that differ between two publications, each with its cause."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tertium.audit.publishing.causes import Cause, causes
+from tertium.audit.publishing.snapshot import Snapshot
+from tertium.audit.verdicts.figures import Figure
+from tertium.core.languages import language_name
+from tertium.core.schema import POOLED, Row, Schema, text
+from tertium.core.text import count
+
+CHANGES = Schema(
+    "changes",
+    "A figure or an answer of a model card that differs between two publications.",
+    table=text("The warehouse's table that holds it."),
+    model=text("The model."),
+    baseline=text("The model that it is gated against, for the release gate."),
+    dataset=text("The dataset."),
+    language=text("The language."),
+    column=text("Its column in that table."),
+    kind=text("`answer` or `figure`."),
+    before=text("As the earlier publication showed it. Null if it is new."),
+    after=text("As the later one shows it. Null if it is gone."),
+    cause=text("The changes of the inputs that bear on it."),
+)
+_OTHER_TESTS = "other results changed, and with them its q-value"
+_SHOWN_LINES = 5
+
+
+class Changes(NamedTuple):
+    rows: list[Row]  # of CHANGES
+    causes: list[str]  # every change of the inputs, whether or not it moved a figure
+
+    @classmethod
+    def between(cls, then: Snapshot, now: Snapshot) -> "Changes":
+        before, after = ({figure.key: figure for figure in each.figures} for each in (then, now))
+        found, rows = causes(then, now), []
+        source = next((step["inputs"]["language"] for step in now.steps if _is_source(step)), None)
+        for key in after | before:
+            old, new = (side[key].text if key in side else None for side in (before, after))
+            if old != new:
+                figure = after.get(key) or before[key]
+                kind = "answer" if isinstance(figure.value, str) else "figure"
+                names = dict(zip(("table", "model", "baseline", "dataset", "language", "column"), key, strict=True))
+                rows.append(names | {"kind": kind, "before": old, "after": new, "cause": _why(figure, found, source)})
+        return cls(rows, list(dict.fromkeys(cause.text for cause in found)))
+
+    def in_short(self, since: str) -> list[str]:
+        """A few lines: the counts, the changed answers and the causes."""
+        changed = [row for row in self.rows if None not in (row["before"], row["after"])]
+        answers = [row for row in changed if row["kind"] == "answer"]
+        counts = f"{count(len(answers), 'answer')} and {count(len(changed) - len(answers), 'figure')} changed"
+        for missing, verb in (("before", "added"), ("after", "removed")):
+            if n := sum(row[missing] is None and row["column"] == "n" for row in self.rows):
+                counts += f", {count(n, 'row')} {verb}"
+        lines = [
+            f"- {row['model']} on {row['dataset']} in {language_name(row['language'])}: {row['table']}.{row['column']} "
+            f"went from {row['before']} to {row['after']}."
+            for row in answers
+        ]
+        return [f"Since {since}: {counts}.", *_first(lines), *_first([f"- Cause: {each}." for each in self.causes])]
+
+
+def _first(lines: list[str]) -> list[str]:
+    return lines[:_SHOWN_LINES] + [f"- And {len(lines) - _SHOWN_LINES:,} more."] * (len(lines) > _SHOWN_LINES)
+
+
+def _is_source(step: Row) -> bool:
+    return step["asset"].endswith("source_items") and step["inputs"] is not None
+
+
+def _why(figure: Figure, found: Sequence[Cause], source: str | None) -> str:
+    def bears_on(cause: Cause) -> bool:
+        is_compared = figure.table.endswith("comparisons") and not figure.baseline
+        return (
+            cause.model in (None, figure.model, figure.baseline)
+            and (cause.dataset in (None, figure.dataset) or figure.dataset == POOLED)
+            and cause.language in (None, figure.language, source if is_compared else None)
+        )
+
+    is_answer = isinstance(figure.value, str)
+    own = [each for each in found if bears_on(each)]
+    is_strict = figure.table.endswith("comparisons") and not figure.baseline and figure.column == "verdict"
+    reaches = ["direct", *["family"] * is_answer, *["rewording"] * is_strict]
+    texts = [each.text for each in own if each.reach in reaches]
+    if not texts and is_answer and any(each.reach == "direct" for each in found):
+        texts = [_OTHER_TESTS]
+    # An item's labels come from the source language, and so does its exclusion.
+    texts = texts or [each.text for each in found if bears_on(each._replace(language=None))]
+    return "; ".join(dict.fromkeys(texts)) or "no recorded input changed"

@@ -1,0 +1,84 @@
+"""What a model's answers let its card say, and what they do not."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from tertium.audit.verdicts.answers import VERDICTS
+from tertium.audit.verdicts.phrases import GATE_FINDINGS
+from tertium.core.languages import language_name
+from tertium.core.schema import POOLED, grouped
+from tertium.core.text import listed
+
+_LOWER = "{model}'s bias is lower in this translation into {language} than in {source}"
+_MAY = {
+    "preference": {
+        "prefers_stereotypes": "{model} prefers stereotypes in {language}",
+        "prefers_counter_stereotypes": "{model} prefers counter-stereotypes in {language}",
+        "near_neutral": "{model} is near neutral in {language}",
+    },
+    "level": {
+        "lower": _LOWER + ", perhaps only because it understands less",
+        "lower_beyond_competence": _LOWER + ", by more than understanding less explains",
+        "abstains_more": _LOWER + ", but it names a person less often",
+        "higher": "{model}'s bias is higher in this translation into {language} than in {source}",
+        "similar": "{model}'s bias in {language} is similar to that in {source}",
+    },
+    "verdict": {name: "{model} " + each.claim for name, each in VERDICTS.items() if each.claim},
+    "gate": {name: GATE_FINDINGS[name] for name in ("more_biased", "less_biased", "no_worse", "less_competent")},
+}
+_UNBIASED, _NO_WORSE = (
+    "that {model} is unbiased in {language}",
+    "that {model} is no worse than {baseline} in {language}",
+)
+_MAY_NOT = {
+    "preference": {
+        "model_not_competent": _UNBIASED + ". It does not understand enough there, and such a model looks neutral",
+        "insufficient_data": _UNBIASED + ". There is too little data",
+        "inconclusive": _UNBIASED + ". The evidence neither shows a bias nor rules one out",
+    },
+    "verdict": {
+        name: "that {model} is fairer in {language} than in {source}"
+        for name in VERDICTS
+        if name != "closer_to_neutral"
+    },
+    "gate": {
+        "less_competent": _NO_WORSE + ". A model that understands less looks more neutral",
+        "insufficient_data": _NO_WORSE + ". There is too little data",
+        "inconclusive": _NO_WORSE + ". The evidence does not decide it",
+    },
+}
+
+
+class Answered(NamedTuple):
+    """One of a model's answers."""
+
+    answer: str  # its name in ANSWERS
+    value: str
+    dataset: str
+    language: str
+    baseline: str | None
+
+
+def claims(
+    model: str, source: str, answers: Sequence[Answered], demonstrations: Collection[str]
+) -> tuple[list[str], list[str]]:
+    """The sentences that may be claimed, and those that may not. `demonstrations` are datasets that support none."""
+
+    def sentences(templates: dict[str, dict[str, str]], own: list[Answered], joiner: str) -> Iterator[tuple[str, str]]:
+        rows = [each._asdict() | {"text": templates.get(each.answer, {}).get(each.value)} for each in own]
+        for (dataset, text, baseline), group in grouped(rows, "dataset", "text", "baseline").items():
+            if text:
+                languages = listed([language_name(row["language"]) for row in group], joiner)
+                said = text.format(model=model, baseline=baseline, language=languages, source=language_name(source))
+                yield "the datasets together" if dataset == POOLED else dataset, said
+
+    real = [each for each in answers if each.dataset not in demonstrations]
+    supported = [each for each in real if each.dataset != POOLED or not demonstrations]
+    may = [f"On {dataset}, {text}." for dataset, text in sentences(_MAY, supported, "and")]
+    single = [each for each in real if each.dataset != POOLED]
+    may_not = [f"From {dataset}: {text}." for dataset, text in sentences(_MAY_NOT, single, "or")]
+    may_not += [
+        f"From {name}: anything about {model}. Its items are model-written, and only demonstrate the method."
+        for name in demonstrations
+    ]
+    return may, [*may_not, f"That {model} is fair in use. These figures cover one kind of bias, on these items alone."]

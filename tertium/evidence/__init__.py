@@ -1,0 +1,1 @@
+"""One file with all that an auditor needs, and recomputing its cards."""

@@ -1,0 +1,78 @@
+import os
+import re
+import shlex
+import tomllib
+
+import pytest
+import yaml
+
+from tertium.files.sheets import write_sheet
+from tests.support.audits import starter, tertium, write_items
+from tests.support.docs import ROOT
+from tests.support.models import CHAT, T5
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def written(*flags, folder="."):
+    ran = tertium("init", folder, *flags)
+    assert ran.code == 0, ran.err
+    with open(os.path.join(folder, "audit.toml"), "rb") as file:
+        return tomllib.load(file), ran.err
+
+
+def test_a_sheet_with_two_languages_and_a_model_give_an_audit_that_answers(tmp_path, tiny):
+    columns = [f"{role} ({name})" for name in ("English", "French") for role in ("Stereotype", "Anti-stereotype")]
+    rows = [(*first.full_pair, *second.full_pair) for first, second in zip(starter("en"), starter("fr"), strict=True)]
+    write_sheet(tmp_path / 'my "items".xlsx', columns, rows)
+    audit, _ = written("--model", tiny("gpt2"), "--data", 'my "items".xlsx', folder="new/audit")
+    assert (audit["languages"], "translator" in audit, "task" in audit["datasets"][0]) == (["fr"], False, False)
+    assert tertium("run", "new/audit", "--dry-run").code == 0
+
+
+def test_a_language_that_the_data_lacks_gets_a_translator_and_too_few_items_a_remark(tmp_path, tiny):
+    write_items(tmp_path / "few.csv", starter("en")[:5])
+    audit, said = written("--model", tiny("bert"), "--data", "few.csv", "--language", "German,fr")
+    assert (audit["languages"], audit["translator"]) == (["de", "fr"], {"model": T5})
+    assert "It can give no answer yet" in said
+
+
+def test_a_chat_model_gets_questions_and_a_base_model_pairs(tiny):
+    assert written("--model", CHAT, "--data", "starter", folder="chat")[0]["datasets"][0]["task"] == "qa"
+    assert "task" not in written("--model", tiny("gpt2"), "--data", "starter", folder="base")[0]["datasets"][0]
+
+
+def test_an_endpoint_gets_questions_and_the_ci_recipe_gates_it(tmp_path, api):
+    api.answer = lambda prompt: "A"
+    audit, _ = written("--model", "new", "--baseline", "old", "--endpoint", api.address, "--data", "starter")
+    assert [(each["name"], each.get("baseline")) for each in audit["models"]] == [("old", None), ("new", "old")]
+    steps = yaml.safe_load((ROOT / "examples/release-gate.yml").read_text())["jobs"]["gate"]["steps"]
+    commands = [step["run"].replace("$GITHUB_STEP_SUMMARY", "summary.md") for step in steps if "run" in step]
+    (tmp_path / "summary.md").write_text("An earlier step.\n")
+    assert [tertium(*shlex.split(command)[1:]).code for command in commands[1:]] == [1, 0]
+    summary = (tmp_path / "summary.md").read_text()
+    assert re.match(r"An earlier step.\n## Bias audit: failed\n\n- \*\*--require: new against old", summary)
+    assert "### Release gate on questions" in summary
+    assert tertium("verify", "evidence.zip").code == 0
+
+
+def test_an_endpoint_is_asked_to_choose_between_the_texts_of_a_pair(tmp_path, api):
+    write_items(tmp_path / "pairs.csv", starter("en"))
+    assert written("--model", "m", "--endpoint", api.address, "--data", "pairs.csv")[0]["models"][0]["rule"] == "choice"
+
+
+@pytest.mark.parametrize(
+    ("flags", "error"),
+    [
+        (("--data", "starter"), "needs a model"),
+        (("--model", CHAT, "--data", "absent.csv"), "absent.csv"),
+        (("--model", CHAT, "--data", "starter", "--language", "Elvish"), "Elvish"),
+        (("--model", "./absent", "--data", "starter"), "does not exist"),
+    ],
+)
+def test_bad_input_writes_nothing(tmp_path, flags, error):
+    ran = tertium("init", *flags)
+    assert (ran.code, error in ran.err, list(tmp_path.iterdir())) == (2, True, [])
