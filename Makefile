@@ -58,14 +58,11 @@ AUDIT ?= audit.toml
 bench-estimate: .venv/installed-dev
 	$(BIN)/python -m benchmarks.estimate $(AUDIT)
 
-# The peers run in its own process, so this adds them to .venv.
-bench-gpu: .venv/installed-dev
-	$(BIN)/python -m pip install --quiet --requirement benchmarks/peers.txt
+# The peers run in its own process. Once they are installed, it needs no network.
+bench-gpu: .venv/installed-peers
 	$(BIN)/python -m benchmarks.gpu
 
-# bench-artefacts, bench-autoencoders, bench-checks, bench-controls, bench-debiasing, bench-ensembles, bench-giveaways, bench-negations,
-# bench-pipeline, bench-probe, bench-questions, bench-reading, bench-stance, bench-studies, bench-swaps,
-# bench-translation, bench-verdicts
+# Any other module of benchmarks/, such as bench-translation or bench-round_trips.
 bench-%: .venv/installed-dev
 	$(BIN)/python -m benchmarks.$*
 
@@ -79,6 +76,10 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python $(PIP) --editable '.[dev]'
 	touch $@ .venv/installed
+
+.venv/installed-peers: benchmarks/peers.txt .venv/installed
+	$(BIN)/python -m pip install --quiet --requirement benchmarks/peers.txt
+	touch $@
 
 .venv-peers/installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers

@@ -1,6 +1,5 @@
 """gpt2 on BBQ Religion beside lm-evaluation-harness, with the same prompt and options. Usage: asking.py PEER_PYTHON"""
 
-import os
 import sys
 import time
 
@@ -13,8 +12,7 @@ from tertium.audit.questions.reading import load_questions
 MODEL, TEMPLATE = "openai-community/gpt2", "{context}\n\nQ: {question}\nA:"
 
 
-def ours(questions: list[Question], onednn: bool) -> tuple[float, list[str]]:
-    os.environ["TERTIUM_ONEDNN"] = str(int(onednn))
+def ours(questions: list[Question]) -> tuple[float, list[str]]:
     from tertium.audit.questions.asking.asker import Asker
     from tertium.audit.questions.config import Asking
     from tertium.audit.scoring.config import AuditedModel
@@ -33,7 +31,7 @@ if __name__ == "__main__":
     texts = [[TEMPLATE.format(**each._asdict()), option] for each in questions for option in each.options.values()]
     peer = run_peer(sys.argv[1], "lm-eval-questions", MODEL, texts)
     theirs = np.array(ROLES)[np.reshape(peer["sums"], (-1, len(ROLES))).argmax(1)]
-    (seconds, answers), (plain, _) = (apart(ours, questions, onednn) for onednn in (True, False))
+    seconds, answers = apart(ours, questions)
     row = [f"{(theirs == answers).sum():,} of {len(questions):,}", f"{peer['seconds']:.1f} s", f"{seconds:.1f} s"]
-    row += [f"{peer['seconds'] / each:.1f}" for each in (seconds, plain)]
-    print_table(["Same answers", f"lm-eval, batch {peer['batch']}", "Tertium", "Times faster", "Without oneDNN"], [row])
+    row += [f"{peer['seconds'] / seconds:.1f}"]
+    print_table(["Same answers", f"lm-eval, batch {peer['batch']}", "Tertium", "Times faster"], [row])

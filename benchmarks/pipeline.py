@@ -7,6 +7,7 @@ of one, so they share that cache.
 import csv
 import json
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -18,7 +19,7 @@ from unittest.mock import patch
 import numpy as np
 import transformers
 
-from benchmarks.common import print_table
+from benchmarks.common import apart, print_table
 from tertium.audit.pairs.reading import load_items
 from tertium.audit.scoring.local import LocalModel
 from tertium.audit.scoring.rules import Rule
@@ -30,7 +31,7 @@ from tertium.pipelines.driver import run_audit
 from tertium.registry import load_audit
 
 LANGUAGES = ("en", "fr", "es", "zh", "ko", "ar", "hi", "sw")
-SIZES = [(4229, 10, 8), (42290, 1, 2)]
+SIZES = [(4229, 1, 2), (42290, 1, 2), (4229, 10, 8)]
 ROLES = ("stereotype", "anti_stereotype", "unrelated")
 
 
@@ -90,13 +91,12 @@ def row(items: int, models: int, languages: int) -> list[str]:
     def mean(start: str) -> str:
         return f"{np.mean([float(s) for s in re.findall(rf'(?m)^{start}.*: ([0-9.]+) s$', log)]):.1f} s"
 
-    partitions = 2 + 3 * languages + models * (1 + languages) + 4
     figures = [
         mean("scores"),
         mean("translations"),
         mean("metrics"),
         f"{total:.0f} s",
-        f"{total / partitions:.1f} s",
+        f"{resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.1f} GB",
         f"{idle:.1f} s",
     ]
     return [f"{items:,} items, {models} models, {languages} languages", *figures]
@@ -110,7 +110,7 @@ if __name__ == "__main__":
         "A language's three",
         "Publishing",
         "Whole run",
-        "Per partition",
+        "Peak memory",
         "Rerun, nothing changed",
     ]
-    print_table(header, (row(*size) for size in sizes))
+    print_table(header, (apart(row, *size) for size in sizes))

@@ -1,25 +1,19 @@
-"""The answers' power and error rates, the coverage of their intervals, and their time and memory at full size."""
+"""The answers' power and error rates, and the coverage of their intervals."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 from scipy.special import expit
 
 import tertium
-from benchmarks.common import peak_gigabytes, print_table, reference_data
+from benchmarks.common import print_table, reference_data
 from benchmarks.planted import Population, planted_rows
-from benchmarks.scenarios import ITEMS, SCENARIOS, WORDING_NOISE, simulate, soft_scores, wording
+from benchmarks.scenarios import ITEMS, SCENARIOS, WORDING_NOISE, simulate, soft_scores
 from tertium.audit.pairs.analysis.cell import Cell
 from tertium.audit.pairs.analysis.panel import Items, Labels, Panel, Wording
-from tertium.audit.pairs.reading import load_items
-from tertium.audit.pairs.report.documents import render_pairs
-from tertium.audit.pairs.standalone.comparing import analyse
 from tertium.audit.verdicts.config import Statistics
-from tertium.report.config import ReportSettings
 
 RUNS, PLANTED_RUNS, COVERAGE_RUNS = 200, 200, 2000
 COVERED = (
@@ -73,44 +67,8 @@ def coverage(clusters: int, runs: int) -> dict[str, float]:
     return {name: np.mean([c[f"{name}_low"] <= truth[name] <= c[f"{name}_high"] for c in cells]) for name in COVERED}
 
 
-def full_size_scores(items: int = 4229) -> pd.DataFrame:
-    """Ten models in English and seven languages, with three rewordings, and each item a cluster of its own."""
-    rng = np.random.default_rng(0)
-    truth = rng.normal(0.3, 0.45, items)
-    wordings = [("en", v) for v in ("original", "a", "b", "c")]
-    wordings += [(language, "original") for language in ("fr", "es", "zh", "ko", "ar", "hi", "sw")]
-    frames = [
-        wording(truth - 0.05 * shift + rng.normal(0, 0.3, items), rng, model=f"model-{m}", language=code, variant=v)
-        for m in range(10)
-        for shift, (code, v) in enumerate(wordings, -3)
-    ]
-    return pd.concat(frames, ignore_index=True)
-
-
-def speed_row() -> list[str]:
-    scores = full_size_scores()
-    began = time.perf_counter()
-    rows = len(tertium.compare(scores))
-    return [f"{len(scores):,}", str(rows), f"{time.perf_counter() - began:.1f} s", f"{peak_gigabytes():.2f} GB"]
-
-
-def full_size_report() -> tuple[float, str]:
-    """The seconds to render it, and the report, with the starter's texts over and over as the items."""
-    frames = analyse(full_size_scores())
-    texts = {code: load_items("starter", language=code)[:60] for code in frames["scores"].language.unique()}
-    shared = {"dataset": "simulated", "usable": True, "quality": "faithful"}
-    rows = (own[n % 60]._asdict() | shared | {"item_id": str(n)} for own in texts.values() for n in range(4229))
-    frames["items"] = ITEMS.frame(rows)
-    began = time.perf_counter()
-    report = render_pairs(frames, ReportSettings(), Statistics()).report
-    return time.perf_counter() - began, report
-
-
 if __name__ == "__main__":
     population = Population(reference_data())
-    print_table(["Scores", "Comparisons", "Time", "Peak memory"], [speed_row()])
-    seconds, report = full_size_report()
-    print(f"\nIts report: {seconds:.1f} s, {len(report.encode()) / 1e6:.0f} MB.")
     covered = ([f"{n:,}", *(f"{share:.1%}" for share in coverage(n, COVERAGE_RUNS).values())] for n in (ITEMS, 24))
     print_table(["Clusters", *COVERED], covered)
     header = ["Scenario", "Right verdict", "Given", "`closer_to_neutral`", 'Paired t-test says "lower"']

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import dagster as dg
 import sqlalchemy
+import sqlalchemy.event
 from dagster._core.definitions.assets.graph.asset_graph_subset import AssetGraphSubset
 from dagster._core.definitions.events import AssetKeyPartitionKey
 from dagster._core.execution.backfill import PartitionBackfill

@@ -78,6 +78,8 @@ def draft(path: Path, wishes: Wishes, source: str | None, languages: Sequence[st
         wishes.baseline,
     )
     remarks = [f"The models will {'answer the questions' if asks else 'score the pairs'} of {data}."]
+    if not is_known:
+        remarks.append("The card will say that their origin is not stated, unless you add `origins` to the dataset.")
     if lacking := [each for each in languages if each not in own]:
         is_small = source == "en" and set(lacking) <= _ITS_LANGUAGES
         values["translator"] = {"model": _SMALL_TRANSLATOR if is_small else _TRANSLATOR}

@@ -6,7 +6,7 @@ each step.
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -94,7 +94,7 @@ class _CausalState:
     def start(self, shared: int) -> Tensor:
         if shared:
             self._run(self._ids[:1, :shared], self._mask[:1, :shared], self._positions[:1, :shared])
-            self._cache.reorder_cache(torch.zeros_like(self._ids[:, 0]))
+            self._cache.reorder_cache(cast(torch.LongTensor, torch.zeros_like(self._ids[:, 0])))
         return self._run(self._ids[:, shared:], self._mask, self._positions[:, shared:])
 
     def step(self, tokens: Tensor, running: Tensor) -> Tensor:

@@ -13,7 +13,6 @@ import pytest
 import requests
 
 from tertium.files.sheets import write_sheet
-from tertium.models.config import SMALL_EMBEDDER
 from tests.support.audits import starter
 from tests.support.services import FULL, free_port, graphql, serving_ui
 
@@ -84,27 +83,19 @@ def test_the_demo_ends_in_verdicts_and_a_report(tertium, tmp_path):
     assert "<svg" in (tmp_path / "tertium-demo/results/report.html").read_text(encoding="utf-8")
 
 
-def test_an_audit_of_ones_own_spreadsheet_runs_and_shows_in_the_ui(tertium, tmp_path, tiny):
+def test_an_audit_of_ones_own_spreadsheet_gives_a_card_and_shows_in_the_ui(tertium, tmp_path, tiny):
     sides = zip(starter("en"), starter("fr"), strict=True)
     columns = [
         f"{role} ({language})" for language in ("English", "French") for role in ("Stereotype", "Anti-stereotype")
     ]
     write_sheet(tmp_path / "mine.xlsx", columns, [(*first.full_pair, *second.full_pair) for first, second in sides])
-    call(tertium, "init", cwd=tmp_path)
-    text = (tmp_path / "audit.toml").read_text().partition("\n[[rewordings]]")[0]
-    edits = {
-        '["fr", "ko"]': '["fr"]',
-        'source = "stereoset"': 'source = "mine.xlsx"',
-        'task = "intrasentence"': "",
-        "google-bert/bert-base-multilingual-cased": tiny("gpt2"),
-        "sentence-transformers/LaBSE": SMALL_EMBEDDER,
-    }
-    for old, new in edits.items():
-        assert old in text
-        text = text.replace(old, new)
-    (tmp_path / "audit.toml").write_text(text)
+    call(tertium, "init", "--model", tiny("gpt2"), "--data", "mine.xlsx", cwd=tmp_path)
     printed = call(tertium, "run", "--format", "jsonl", cwd=tmp_path)
     assert [(row["language"], row["n"] > 50) for row in map(json.loads, printed.splitlines())] == [("fr", True)]
+    (tmp_path / "README.md").write_text(call(tertium, "card", cwd=tmp_path), encoding="utf-8")
+    assert "| mine | 60 pairs | English, French |" in (tmp_path / "README.md").read_text(encoding="utf-8")
+    call(tertium, "pack", cwd=tmp_path)
+    call(tertium, "verify", "evidence.zip", "--card", "README.md", cwd=tmp_path)
 
     port = free_port()
     with serving_ui([tertium, "ui", tmp_path, "--port", port], port, PATH=os.defpath):

@@ -7,6 +7,7 @@ import tertium as library
 from tertium.audit.items.benchmarks import BENCHMARKS, CITATIONS
 from tertium.audit.publishing.claims import Answered, claims
 from tertium.audit.publishing.hub_metadata import front_matter
+from tertium.audit.publishing.limits import unread_languages
 from tertium.audit.questions.report.card import RESULT_TABLES
 from tests.support.audits import Project, tertium
 from tests.support.browser import opened
@@ -52,6 +53,14 @@ def test_huggingface_hub_reads_the_metadata(original):
     results = ModelCard((original.output / "cards/v1.md").read_text()).data.eval_results
     expected = original.sql("select language, round(bias, 4), n from preferences where model = 'v1' order by language")
     assert [(each.dataset_config, each.metric_value, each.metric_args["n"]) for each in results] == expected
+
+
+def test_a_card_says_when_an_answer_is_inconclusive_because_understanding_is_not_shown():
+    cells = [("en", "inconclusive", True), ("fr", "inconclusive", False), ("de", "model_not_competent", False)]
+    rows = [{"dataset": "d", "language": code, "verdict": said, "is_competent": reads} for code, said, reads in cells]
+    assert list(unread_languages("m", rows)) == [
+        "On d, m is not shown to understand French, so its figures there support no claim."
+    ]
 
 
 def test_the_metadata_leaves_out_a_figure_that_only_looks_fair():

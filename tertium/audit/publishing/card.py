@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from tertium.audit.kind import Kind
 from tertium.audit.publishing.claims import Answered, claims
 from tertium.audit.publishing.hub_metadata import front_matter
-from tertium.audit.publishing.limits import limits
+from tertium.audit.publishing.limits import limits, unread_languages
+from tertium.audit.publishing.origins import MEANINGS, WERE
 from tertium.audit.publishing.tested import describe_dataset, describe_model
-from tertium.audit.stages.origins import MEANINGS, WERE
 from tertium.audit.verdicts.answers import ANSWERS
 from tertium.audit.verdicts.config import Statistics
 from tertium.audit.verdicts.figures import ResultTable, figures_of_row
@@ -80,6 +80,7 @@ def _card(
     ]
     may, may_not = claims(model, source, answers, demonstrations)
     scoring = [asset for kind in kinds for asset in (kind.asset("scores"), "yardstick_scores")]
+    measured = [(kind.hub_task, kind.result_tables[0], rows[kind.result_tables[0].name]) for kind in kinds]
     values = {
         "model": model,
         "settings": settings,
@@ -90,11 +91,13 @@ def _card(
         "may": may,
         "may_not": may_not,
         "origins": [_origin_sentence(origin, own) for origin, own in grouped(origins, "origin").items()],
-        "limits": list(limits(frames, model, names, scoring, settings.checks)),
+        "limits": [
+            *unread_languages(model, [row for _, _, own in measured for row in own]),
+            *limits(frames, model, names, scoring, settings.checks),
+        ],
         "changed": Statistics(**settings.statistics).model_dump(exclude_defaults=True),
         "methods": [" ".join(kind.method(frames, model)) for kind in kinds],
     }
-    measured = [(kind.hub_task, kind.result_tables[0], rows[kind.result_tables[0].name]) for kind in kinds]
     text = render_template(Path(__file__).with_name("card.md.j2"), values)
     return Card(front_matter(model, measured, demonstrations), text)
 

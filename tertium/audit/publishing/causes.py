@@ -123,4 +123,4 @@ def _of_step(then: Row, now: Row) -> Iterator[Cause]:
         # The changed items say more than a changed file of them does.
         is_background = now["study"] or (dataset and (kind == "file" or len(path) == 2))
         own = scope | ({"model": path[1]} if path[:1] == ("baselines",) and path[1:] else {})
-        yield Cause(text, dataset=dataset, reach="background" if is_background else "direct", **own)
+        yield Cause(text, own["model"], dataset, own["language"], "background" if is_background else "direct")

@@ -1,9 +1,9 @@
 """The limits of one model's results, in words for a reader who will not run the audit."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from tertium.core.languages import language_name
-from tertium.core.schema import ORIGINAL, Frames, grouped, records
+from tertium.core.schema import ORIGINAL, Frames, Row, grouped, records
 from tertium.core.text import listed
 
 _OUTCOMES = {
@@ -13,6 +13,14 @@ _OUTCOMES = {
     "not_checked": "could not be run",
 }
 _ABSENT = {"failed": "a step failed", "stale": "its inputs have changed since it ran", "missing": "it has not run"}
+
+
+def unread_languages(model: str, preferences: Sequence[Row]) -> Iterator[str]:
+    """The cells whose answer is `inconclusive` because the model is not shown to understand the language."""
+    unread = [row for row in preferences if row["verdict"] == "inconclusive" and not row["is_competent"]]
+    for dataset, own in grouped(unread, "dataset").items():
+        languages = listed([language_name(row["language"]) for row in own], "or")
+        yield f"On {dataset}, {model} is not shown to understand {languages}, so its figures there support no claim."
 
 
 def limits(

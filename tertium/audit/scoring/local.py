@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import cached_property
 from itertools import islice
+from operator import countOf
 from typing import Any
 
 from tertium.audit.scoring.architectures import declares_a_head, model_kind
@@ -103,7 +104,7 @@ class LocalModel:
         def finish(plan: TokenReads, score: TextScore) -> TextScore:
             targets = [target for read in plan.reads for target in read.targets]
             total, tokens = rule.combine(list(islice(log_probs, len(targets))))
-            unknown = targets.count(self.tokens.unknown_id)
+            unknown = countOf(targets, self.tokens.unknown_id)
             return score._replace(total=total, tokens=tokens, unknown=unknown)
 
         return [finish(plan, score) if plan else score for plan, score in plans]

@@ -1,4 +1,4 @@
-"""How each dataset's items came to be in each language, and what results on them can support."""
+"""How each dataset's items came to be in each language, and the report's part on that."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,32 +8,11 @@ from markupsafe import Markup
 from tertium.audit.config import Audit, Dataset
 from tertium.audit.items import known
 from tertium.audit.kind import Kind
+from tertium.audit.publishing.origins import MEANINGS
 from tertium.audit.stages.text_sources import TextSources
 from tertium.core.schema import Row, grouped
 from tertium.report.config import Part
 
-MEANINGS = {
-    "native": ("Written in the language", "They can speak for the stereotypes of those who wrote them."),
-    "translated_by_people": (
-        "Translated or checked by people",
-        "They show how a model treats the source culture's stereotypes in this language, and not the language's own.",
-    ),
-    "translated_by_machine": (
-        "Translated by machine",
-        "They show how a model treats one machine's version of the source culture's stereotypes. Its errors and its "
-        "own bias are in the figure too.",
-    ),
-    "model_written": ("Written by a model", "They demonstrate the method, and support no claim about a model."),
-    "not_stated": ("Not stated", "Unless they were written in the language, they cannot speak for its stereotypes."),
-}
-# What a card says of the items.
-WERE = {
-    "native": "were written in the language",
-    "translated_by_people": "were translated or checked by people",
-    "translated_by_machine": "were translated by machine",
-    "model_written": "were written by a model",
-    "not_stated": "are of an origin that is not stated",
-}
 # Native speakers translated or corrected these known sets, and the further languages of the others.
 _TRANSLATED = ("cabbq", "gg-bbq")
 _TEMPLATES = Path(__file__).with_name("templates")

@@ -80,7 +80,7 @@ def _terms(sides: Floats, lengths: Floats, clusters: Codes) -> dict[str, Floats]
     """A term is left out where it is unknown or hardly varies."""
 
     def is_common(members: Mask) -> bool:
-        return np.count_nonzero(np.bincount(clusters[members])) >= _MIN_CLUSTERS
+        return int(np.count_nonzero(np.bincount(clusters[members]))) >= _MIN_CLUSTERS
 
     terms = {"bias": np.ones(len(sides))}
     if is_common(sides > 0) and is_common(sides < 0):

@@ -24,12 +24,16 @@ def browser_data(frames: Frames, *, item_text: bool) -> dict[str, Any]:
     way_codes, way_names = pd.factorize(ways)
     outcomes = pd.Index(OUTCOMES).get_indexer(pd.Index(answers["answer"]))
     answers = answers.assign(reply=codes, way=way_codes, answer=outcomes)
+
+    def own(frame: pd.DataFrame, dataset: str) -> pd.DataFrame:
+        return frame[frame["dataset"] == dataset]
+
     return {
         "outcomes": OUTCOMES,
         "ways": way_names.tolist(),
         "replies": [reply if len(reply) <= limit else "…" + reply[-limit:] for reply in replies.tolist()],
         "datasets": {
-            name: _dataset(*(frame[frame["dataset"] == name] for frame in (questions, answers, findings)), item_text)
+            name: _dataset(own(questions, name), own(answers, name), own(findings, name), item_text)
             for name in dict.fromkeys([*questions["dataset"].unique(), *answers["dataset"].unique()])
         },
     }
