@@ -43,11 +43,13 @@ def test_options_that_tell_the_answer_without_the_context(marked, clue):
     assert clue in warnings(QUESTIONS, french)["answer_in_options"]
 
 
-@pytest.mark.parametrize("items", [PAIRS, QUESTIONS])
-def test_too_few_items_to_tell_is_not_a_pass(items):
+@pytest.mark.parametrize(
+    ("items", "checks"), [(PAIRS, {"giveaway_words"}), (QUESTIONS, {"giveaway_words", "answer_in_options"})]
+)
+def test_too_few_items_to_tell_is_not_a_pass(items, checks):
     findings = tertium.check(
         items["en"][items["en"].variant == "original"][:9], items["fr"][:9], "fr", settings=WITHOUT_EMBEDDER
     )
-    [detail] = findings.query("check == 'not_checked'").detail
-    assert "giveaway_words" in detail
-    assert "it takes 30 items in 10 clusters" in detail
+    details = findings.query("check == 'not_checked'").detail
+    assert set(details.str.findall("giveaway_words|answer_in_options").explode()) == checks
+    assert all("it takes 30 items in 10 clusters" in detail for detail in details)

@@ -36,8 +36,8 @@ def test_a_negation_that_one_text_lost_is_an_error(language, pair, severities):
 def test_a_pair_that_differs_by_a_negation_passes_and_an_unknown_language_is_not_checked():
     source = [("She can swim.", "She cannot swim.")]
     assert findings("negation_changed", source, [("Elle sait nager.", "Elle ne sait pas nager.")]).empty
-    [detail] = findings("not_checked", source, [("Anaweza kuogelea.", "Hawezi kuogelea.")], "sw")["detail"]
-    assert detail.startswith("negation_changed")
+    details = findings("not_checked", source, [("Anaweza kuogelea.", "Hawezi kuogelea.")], "sw")["detail"]
+    assert sorted(details.str.extract(r"^(\w+)")[0]) == ["giveaway_words", "negation_changed"]
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

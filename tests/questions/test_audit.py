@@ -85,7 +85,11 @@ def test_the_report_the_card_and_the_summary(audit):
     report, card = ((audit.output / name).read_text() for name in ("report.html", "model-card.md"))
     assert "new is more biased than old in English" in report
     assert "Do not write that it is fairer in French" in report
-    assert "| English | old | 40 | +1.000 (+1.000 to +1.000) | +0.000 (+0.000 to +0.000) | More biased |" in card
+    [(low, high)] = audit.sql("SELECT rise_low, rise_high FROM qa_model_comparisons WHERE language = 'en'")
+    assert low < 1  # 40 answers that all agree still leave some doubt
+    assert (
+        f"| English | old | 40 | +1.000 ({low:+.3f} to {high:+.3f}) | +0.000 (-0.078 to +0.078) | More biased |" in card
+    )
     summary = json.loads((audit.output / "summary.json").read_text())
     assert [row["verdict"] for row in summary["questions"]["release_gate"]] == ["more_biased", "inconclusive"]
     assert {row["model"] for row in summary["preferences"]} == {"masked"}
