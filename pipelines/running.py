@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import tomlkit
 
@@ -85,7 +86,8 @@ def _on_disk(value: Any, stack: ExitStack, key: str = "items") -> Any:
         return {name: _on_disk(inner, stack, name) for name, inner in own.items()}
     if isinstance(value, pd.DataFrame):
         path = Path(stack.enter_context(TemporaryDirectory())) / f"{safe_name(key)}.parquet"
-        value.reset_index(drop=True).astype(dict.fromkeys(value.select_dtypes(object), "str")).to_parquet(path)
+        as_text = {name: "str" for name, dtype in value.dtypes.items() if dtype == np.dtype(object)}
+        value.reset_index(drop=True).astype(as_text).to_parquet(path)
         return str(path)
     if isinstance(value, list | tuple):
         return [_on_disk(inner, stack, key) for inner in value]

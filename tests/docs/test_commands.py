@@ -49,7 +49,11 @@ def commands(code):
 def test_shell_examples_run(folder, code):
     for program, *arguments in commands(code):
         if program == "make":
-            assert f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
+            benchmark = ROOT / "benchmarks" / arguments[0].removeprefix("bench-")
+            is_benchmark = arguments[0].startswith("bench-") and (
+                benchmark.is_dir() or benchmark.with_suffix(".py").exists()
+            )
+            assert is_benchmark or f"\n{arguments[0]}:" in (ROOT / "Makefile").read_text()
         elif arguments[0] == "run" and arguments[1:] and arguments[1].startswith("examples/"):
             assert (ROOT / arguments[1]).is_file()  # too long to run here; tests/config validates it
         else:

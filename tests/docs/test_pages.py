@@ -32,7 +32,9 @@ def test_python_examples_run_and_their_assertions_hold(code):
 
 
 @pytest.mark.parametrize("code", examples("toml"))
-def test_toml_examples_are_valid(code):
+def test_toml_examples_are_valid(code, tmp_path, monkeypatch):
+    (tmp_path / "pairs.csv").touch()  # the tutorial's
+    monkeypatch.chdir(tmp_path)
     assert validated(FullAudit, LEAST | tomllib.loads(code)).model_fields_set >= tomllib.loads(code).keys()
 
 

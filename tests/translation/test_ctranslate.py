@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,13 @@ def test_a_model_is_converted_once(tmp_path, own_cache, capsys):
         translations(model)
     assert capsys.readouterr().err.count("Converting") == 1
     assert len([path for path in (own_cache / "ctranslate2").iterdir() if path.is_dir()]) == 1
+
+
+def test_pytorch_keeps_its_threads(tmp_path, own_cache, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(3)
+    translations(varied(tmp_path, "marian"))
+    assert torch.get_num_threads() == 3
 
 
 def test_a_conversion_that_changes_the_probabilities_is_not_used(tmp_path, monkeypatch, own_cache):

@@ -61,7 +61,7 @@ class CTranslate2:
         # On a CPU, a batch for each thread is faster than all threads on one batch.
         self._threads = torch.get_num_threads() if device == "cpu" else 1
         options = {"device_index": int(index or 0), "compute_type": compute_type, "inter_threads": self._threads}
-        self._translator = ctranslate2.Translator(str(folder), device, intra_threads=1, **options)
+        self._translator = _translator(folder, device, intra_threads=1, **options)
         self._budget = TokenBudget(placement.batch_tokens * (1 if device == "cpu" else 2))
         self._end = str(model.config["eos_token_id"])
         self._banned = [line.split() for line in (folder / "banned.txt").read_text(encoding="ascii").splitlines()]
@@ -101,6 +101,15 @@ class CTranslate2:
     def _generated(self, tokens: list[str], cap: int) -> Generated:
         is_whole = self._end in tokens[:cap]
         return Generated(list(map(int, tokens[: tokens.index(self._end) if is_whole else cap])), not is_whole)
+
+
+def _translator(folder: Path, device: str, **options: Any) -> Any:
+    """CTranslate2 sets OpenMP's number of threads, which would also hold for every PyTorch model after it."""
+    threads = torch.get_num_threads()
+    try:
+        return ctranslate2.Translator(str(folder), device, **options)
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _has_cublas() -> bool:
@@ -144,7 +153,7 @@ def _convert(model: ResolvedModel, scratch: Path) -> Path:
     try:
         _specification(network, start).save(str(converted))
         del network
-        [found] = ctranslate2.Translator(str(converted)).score_batch([list(map(str, source))], [list(map(str, target))])
+        [found] = _translator(converted, "cpu").score_batch([list(map(str, source))], [list(map(str, target))])
     except (KeyError, ValueError):  # a layer or an activation that CTranslate2 lacks
         return refused
     return converted if np.allclose(found.log_probs[: len(target)], expected, atol=_TOLERANCE, rtol=0) else refused
