@@ -23,7 +23,7 @@ def demo(folder: Annotated[Path, typer.Argument(help="Where its audit file and r
 
 
 def _write_demo(path: Path) -> None:
-    """Its larger models run in int8 where that is faster: on an x86 processor without a GPU."""
+    """Its larger models run in int8 on an x86 processor without a GPU."""
     import torch
 
     from tertium.files.export import write_file
