@@ -110,7 +110,8 @@ def _of_step(then: Row, now: Row) -> Iterator[Cause]:
     scope = {"model": model or None, "language": language or None}
     if then["inputs"] is None or now["inputs"] is None:
         if model and language and then["status"] != now["status"]:
-            yield Cause(f"{model} in {language_name(language)} went from {then['status']} to {now['status']}", **scope)
+            text = f"{model} in {language_name(language)} went from {then['status']} to {now['status']}"
+            yield Cause(text, model, language=language)
         return
     for path, kind, text in differences(then["inputs"], now["inputs"]):
         if path and (path[0] in _DERIVED or (model and language and path[0] == "model")):
