@@ -53,6 +53,7 @@ def run_batches(audit: Audit, definitions: "dg.Definitions", batches: Sequence[B
     """`home` is Dagster's."""
     from .dagster_internals import kept_connections
     from .instance import open_instance
+    from .interrupts import no_lost_interrupt
 
     errors = []
     with _storage_errors(home), _only_run(home), open_instance(audit, home) as instance:
@@ -61,7 +62,7 @@ def run_batches(audit: Audit, definitions: "dg.Definitions", batches: Sequence[B
             now = Plan(audit)
             batch = now.outstanding(batch)
             if batch.steps and not now.waits_for(batch.steps):
-                with kept_connections(instance):
+                with no_lost_interrupt(), kept_connections(instance):
                     errors += _execute(definitions, instance, batch)
     return errors
 

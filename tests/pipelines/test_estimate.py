@@ -1,9 +1,11 @@
 """`tertium estimate`, the usage of a run, its budget, and stopping it."""
 
 import json
+import signal
 from unittest.mock import Mock
 
 import pytest
+from dagster import DagsterEvent
 
 from tests.support.audits import WITHOUT_EMBEDDER, Project, tertium
 from tests.support.models import Oracle
@@ -106,6 +108,16 @@ def test_an_interrupted_step_is_not_tried_again(audit, monkeypatch):
     monkeypatch.setattr("tertium.audit.questions.asking.asker.Asker.ask", interrupt)
     assert (audit.run().code, interrupt.call_count) == (130, 1)
     assert set(audit.status().values()) == {"missing"}
+
+
+def test_ctrl_c_after_a_batchs_last_step_stops_the_run(audit, monkeypatch):
+    def interrupt(run_context):
+        signal.raise_signal(signal.SIGINT)
+        return job_success(run_context)
+
+    job_success = DagsterEvent.job_success
+    monkeypatch.setattr(DagsterEvent, "job_success", interrupt)
+    assert (audit.run().code, "report" in dict(audit.work())) == (130, True)
 
 
 def test_ctrl_c_between_two_steps_stops_the_run(audit, monkeypatch):
