@@ -48,11 +48,7 @@ DATASETS = {
     "HS-Brexit": Dataset("en", "sentence-transformers/all-MiniLM-L6-v2", "groups", {"frozen": 10, "fine_tuned": 3}, 2),
     # Each of its three annotators is a group.
     "ArMIS": Dataset(
-        "ar",
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        "annotators",
-        {"frozen": 10, "fine_tuned": 3},
-        2,
+        "ar", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "annotators", {"frozen": 10}, 2
     ),
 }
 
