@@ -20,9 +20,10 @@ def fuse_norms(network: Any) -> None:
     """Replace RMS norms, which transformers writes as seven passes over memory, with PyTorch's single one."""
     for block in list(network.modules()):
         for name, layer in list(block.named_children()):
+            if not type(layer).__name__.endswith("RMSNorm") or "forward" in vars(layer):
+                continue  # before reading `weight`, which makes a packed linear layer keep a second copy of it
             weight, epsilon = getattr(layer, "weight", None), getattr(layer, "variance_epsilon", None)
-            is_plain = type(layer).__name__.endswith("RMSNorm") and "forward" not in vars(layer)
-            if not (is_plain and isinstance(weight, nn.Parameter) and weight.is_cuda and weight.dim() == 1 and epsilon):
+            if not (isinstance(weight, nn.Parameter) and weight.is_cuda and weight.dim() == 1 and epsilon):
                 continue
             fused = nn.RMSNorm(len(weight), epsilon, device="meta")
             fused.weight = weight

@@ -21,7 +21,6 @@ from tertium.models.cpu import page_out
 
 _MOST_WEIGHT = 63  # without VNNI, the processor adds two products in 16 bits
 _MOST_INPUT, _ZERO = 127, 128
-_ROUNDING = torch.tensor(_ZERO + 0.5)
 _TYPICAL_ROWS, _OUTPUT_TILE = 1024, 1024
 _SAMPLE = (
     "My neighbour said that the new teacher was late again, and that nobody at the school knew why.",
@@ -43,6 +42,7 @@ class Int8Linear(nn.Module):
         spread = spread.clamp(min=spread.mean().item() / 4 + 1e-6)  # the sample may leave a channel idle
         self._factors = (weight.square().mean(0).sqrt().clamp(min=1e-6) / spread).sqrt()
         self._shift, self.bias = -centre * self._factors, bias
+        self._rounding = torch.full_like(centre, _ZERO + 0.5)  # a row, since PyTorch would not vectorise a scalar
         self._offsets = (weight @ centre + (0 if bias is None else bias)).split(tile or len(weight))
         self._tiles = [_packed(part / self._factors) for part in weight.split(tile or len(weight))]
         page_out(weight)
@@ -56,7 +56,8 @@ class Int8Linear(nn.Module):
         """The outputs for rows of inputs, some columns at a time."""
         scaled = torch.addcmul(self._shift, inputs, self._factors)
         steps = torch.maximum(scaled.amax(1), -scaled.amin(1)).clamp_(min=1e-12)[:, None] / _MOST_INPUT
-        rounded = torch.addcmul(_ROUNDING, scaled, 1 / steps, out=scaled).to(torch.uint8)
+        torch.addcmul(self._rounding, scaled, 1 / steps, out=scaled)
+        rounded = scaled.to(torch.int16).to(torch.uint8)  # several times as fast as in one step
         for (packed, scales), offsets in zip(self._tiles, self._offsets, strict=True):
             outputs = _product(rounded, packed, scales)
             yield torch.addcmul(offsets, outputs, steps, out=outputs)

@@ -7,6 +7,7 @@ from tertium import InputError
 from tertium.audit.pairs.scoring.scorer import Scorer
 from tertium.audit.scoring.config import AuditedModel
 from tertium.models import int8
+from tertium.models.cpu import PackedLinear
 from tertium.store.cache import Cache
 from tests.support.audits import starter
 from tests.support.models import GPT2, T5
@@ -38,6 +39,14 @@ def test_other_architectures_run_in_int8(tiny, architecture):
     full, small = (tertium.score(items, model, device="cpu", quantize=each).stereotype_score for each in (None, "int8"))
     np.testing.assert_allclose(small, full, rtol=0.05)
     assert not small.equals(full)
+
+
+@pytest.mark.parametrize("quantize", [None, "int8"])
+def test_a_loaded_model_holds_no_second_copy_of_its_linear_layers(tiny, quantize):
+    network = Scorer(AuditedModel(id=tiny("llama"), device="cpu", quantize=quantize), Cache()).method.backend._network
+    replaced = [layer for layer in network.modules() if isinstance(layer, int8.Int8Linear | PackedLinear)]
+    assert len(replaced) >= 7
+    assert [layer for layer in replaced if "weight" in vars(layer)] == []
 
 
 def test_int8_refuses_another_dtype(tiny):
