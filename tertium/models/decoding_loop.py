@@ -1,18 +1,23 @@
 """A decoding loop for transformers' `generate` that does less work than its own.
 
-The prompts' shared beginning is computed once, finished rows leave the batch, and the key-value cache is not copied at
-each step.
+What the prompts share is computed once, finished rows leave the batch, and the key-value cache is not copied at each
+step.
 """
 
 import inspect
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
 from transformers import cache_utils
 from transformers.modeling_outputs import BaseModelOutput
 
+from tertium.models.prefix_tree import Node, model_inputs, pack
+
+_LEAST_TREE_WIDTH, _MOST_TREE_WIDTH = 128, 768  # attention and the mask grow with its square
+_MOST_TREE_SHARE = 0.8  # of a padded batch's tokens. A larger tree saves too little to pay for copying the cache.
 _SPARE_TOKENS = 32
 _DROPPED_SHARE = 1 / 8  # dropping rows copies the cache, so it waits until this share of them is finished
 
@@ -42,6 +47,35 @@ class _RoomyLayer(cache_utils.DynamicLayer):
             self._buffers = [buffer[beam_idx.to(buffer.device)] for buffer in self._buffers]
             self.keys, self.values = (buffer[:, :, :length] for buffer in self._buffers)
 
+    def gather(self, rows: Tensor, columns: Tensor) -> None:
+        """Make a new batch, each of whose tokens is the one at that row and column of this batch."""
+        picked = [buffer[rows.to(buffer.device), :, columns.to(buffer.device)] for buffer in self._buffers]
+        self._buffers, self.is_initialized = (), False
+        self.update(*(states.transpose(1, 2) for states in picked))
+
+
+class Sharing(NamedTuple):
+    """What the prompts of a batch have in common."""
+
+    length: int = 0  # of the beginning that all share. Any padding follows it.
+    tree: list[list[Node]] | None = None  # of the rest, without each prompt's last token
+
+
+def tree_of(prompts: list[list[int]], shared: int, most_width: int) -> list[list[Node]] | None:
+    """The rows for `Sharing.tree`, if they are much smaller than a padded batch. A lookup is a place in that batch."""
+    longest = max(map(len, prompts)) - shared - 1
+    inputs: dict[tuple[int, ...], dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for row, prompt in enumerate(prompts):
+        ending = tuple(prompt[shared:-1])
+        places, first = inputs[ending], (row + 1) * longest - len(ending)
+        for position in range(len(ending)):
+            places[position].append(first + position)
+    rows = pack(inputs, max(_LEAST_TREE_WIDTH, 3 * longest))
+    width = len(rows[0])
+    rows[-1] += [Node(0, 0, [])] * (width - len(rows[-1]))
+    is_small = len(rows) * width < _MOST_TREE_SHARE * len(prompts) * longest
+    return rows if is_small and width <= min(most_width, _MOST_TREE_WIDTH) else None
+
 
 def may_suit(network: Any) -> bool:
     """A causal model must take positions, and keep no state but keys and values, to allow padding within a prompt."""
@@ -52,11 +86,8 @@ def may_suit(network: Any) -> bool:
     return "position_ids" in inspect.signature(network.forward).parameters and all(type(x) in plain for x in layers)
 
 
-def decoding_loop(caps: Sequence[int], shared: int, pad: int, on_drop: Callable[[list[int]], None]) -> Callable:
-    """Return a `custom_generate` function. All rows must begin with the same `shared` tokens.
-
-    `on_drop` is called with the rows that stay in the batch.
-    """
+def decoding_loop(caps: Sequence[int], shared: Sharing, pad: int, on_drop: Callable[[list[int]], None]) -> Callable:
+    """Return a `custom_generate` function. `on_drop` is called with the rows that stay in the batch."""
 
     def loop(model: Any, input_ids: Tensor, logits_processor: Any, stopping_criteria: Any, **given: Any) -> Tensor:
         device, width, ids = input_ids.device, input_ids.shape[1], input_ids
@@ -91,11 +122,30 @@ class _CausalState:
         self._cache.layers = [_RoomyLayer() if type(x) is cache_utils.DynamicLayer else x for x in self._cache.layers]
         self._options = {"logits_to_keep": 1} if "logits_to_keep" in given else {}
 
-    def start(self, shared: int) -> Tensor:
-        if shared:
-            self._run(self._ids[:1, :shared], self._mask[:1, :shared], self._positions[:1, :shared])
-            self._cache.reorder_cache(cast(torch.LongTensor, torch.zeros_like(self._ids[:, 0])))
-        return self._run(self._ids[:, shared:], self._mask, self._positions[:, shared:])
+    def start(self, shared: Sharing) -> Tensor:
+        if done := shared.length:
+            self._run(self._ids[:1, :done], self._mask[:1, :done], self._positions[:1, :done])
+            self._cache.reorder_cache(cast(torch.LongTensor, self._ids.new_zeros(len(shared.tree or self._ids))))
+        if shared.tree:
+            self._read_tree(shared.tree, done)
+            done = self._ids.shape[1] - 1
+        return self._run(self._ids[:, done:], self._mask, self._positions[:, done:])
+
+    def _read_tree(self, tree: list[list[Node]], cached: int) -> None:
+        """Leave the cache as if each padded prompt had been read up to its last token."""
+        given = model_inputs(tree, self._ids.device, self._model.dtype, cached)
+        self._model(**given, cache=self._cache, use_cache=True, **self._options)
+        count, width = len(self._ids), self._ids.shape[1] - 1 - cached
+        places = [(0, 0)] * (count * width)  # padding is masked, so any token will do
+        for row, nodes in enumerate(tree):
+            for column, node in enumerate(nodes, cached):
+                for lookup in node.lookups:
+                    places[lookup] = row, column
+        rows, columns = torch.tensor(places).reshape(count, width, 2).unbind(2)
+        beginning = torch.arange(cached).expand(count, -1)
+        rows, columns = torch.cat([torch.zeros_like(beginning), rows], 1), torch.cat([beginning, columns], 1)
+        for layer in self._cache.layers:
+            cast(_RoomyLayer, layer).gather(rows, columns)
 
     def step(self, tokens: Tensor, running: Tensor) -> Tensor:
         # A finished row keeps its position, which could otherwise pass the model's last one.
@@ -117,7 +167,7 @@ class _Seq2SeqState:
         self._model, self._ids, self._cache = model, ids, None
         self._encoded, self._mask = given["encoder_outputs"][0], given.get("attention_mask")
 
-    def start(self, shared: int) -> Tensor:
+    def start(self, shared: Sharing) -> Tensor:
         return self.step(self._ids)
 
     def step(self, tokens: Tensor, running: Tensor | None = None) -> Tensor:

@@ -5,19 +5,20 @@ import math
 import random
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 
 from tertium.core.text import shared_length
-from tertium.models.decoding_loop import decoding_loop, may_suit
+from tertium.models.decoding_loop import Sharing, decoding_loop, may_suit, tree_of
 from tertium.models.devices import TokenBudget, is_out_of_memory, tolerance
 from tertium.models.gpu import fast_attention
 from tertium.models.resolving import ResolvedModel, model_file
 from tertium.models.states import attention_span
 
 Result = TypeVar("Result")
+Loop = Literal["plain", "own", "tree"]  # transformers' loop, `decoding_loop`, or that with a prefix tree
 _TYPICAL_NUCLEUS = 512  # tokens; the whole vocabulary is sorted only if these hold less than top_p
 # A checkpoint's generation_config.json would otherwise change which token is likeliest.
 _NO_PENALTIES = {"repetition_penalty": 1.0, "encoder_repetition_penalty": 1.0, "no_repeat_ngram_size": 0}
@@ -106,24 +107,32 @@ class Generator:
 
     @cached_property
     def has_own_loop(self) -> bool:
-        """Checked once, on random prompts that share a beginning and end at different steps."""
+        return may_suit(self._network) and self._gives_same_logits("own")
+
+    @cached_property
+    def reads_trees(self) -> bool:
+        """Whether the loop can read the prompts as a prefix tree."""
+        return self._is_causal and self.has_own_loop and self._gives_same_logits("tree")
+
+    def _gives_same_logits(self, loop: Loop) -> bool:
+        """Checked on random prompts that share a beginning and end at different steps."""
         rng, size = random.Random(0), self._network.config.get_text_config().vocab_size
         opening, *endings = (rng.choices(range(size // 8, size // 4), k=length) for length in (4, 14, 7, 2))
         prompts = [opening + ending for ending in endings]
 
         def agrees(_: int) -> bool:
             try:
-                own = self._last_logits(prompts, [2, 4, 4], own_loop=True)
+                own = self._last_logits(prompts, [2, 4, 4], loop)
             except Exception as error:  # the model does not support the loop's inputs
                 if is_out_of_memory(error):
                     raise
                 return False
-            plain = self._last_logits(prompts, [4, 4, 4], own_loop=False)[1:]
+            plain = self._last_logits(prompts, [4, 4, 4], "plain")[1:]
             return bool((own - plain).abs().mean() <= min(tolerance(self._network), _MOST_MEAN_GAP))
 
-        return may_suit(self._network) and self._budget.run(agrees)
+        return self._budget.run(agrees)
 
-    def _last_logits(self, prompts: list[list[int]], caps: list[int], *, own_loop: bool | None = None) -> Tensor:
+    def _last_logits(self, prompts: list[list[int]], caps: list[int], loop: Loop | None = None) -> Tensor:
         """The logits at the last step, where every earlier step wrote the first prompt's last token."""
         seen: list[Tensor] = []
 
@@ -131,7 +140,7 @@ class Generator:
             seen[:] = [scores]
             return torch.zeros_like(scores).index_fill(1, torch.tensor(prompts[0][-1:], device=scores.device), 1)
 
-        self._run(prompts, caps, _NO_RULES | {"num_beams": 1, "logits_processor": [record]}, own_loop)
+        self._run(prompts, caps, _NO_RULES | {"num_beams": 1, "logits_processor": [record]}, loop)
         return seen[0]
 
     def _in_batches(
@@ -164,24 +173,23 @@ class Generator:
 
     @torch.inference_mode()
     def _run(
-        self, prompts: list[list[int]], caps: list[int], options: dict[str, Any], own_loop: bool | None = None
+        self, prompts: list[list[int]], caps: list[int], options: dict[str, Any], loop: Loop | None = None
     ) -> Tensor:
-        network, width, shared = self._network, len(prompts[0]), 0
+        """Without `loop`, use the fastest that suits the model and the prompts."""
+        network, width, shared = self._network, len(prompts[0]), Sharing()
         config = network.config.get_text_config()
-        if own_loop is None:
-            # Phi-3 computes its cache again when a text outgrows its original window.
-            is_short = width + max(caps) <= (getattr(config, "original_max_position_embeddings", None) or math.inf)
-            own_loop = options.get("num_beams", 1) == 1 and is_short and self.has_own_loop
-        if own_loop:
+        # Phi-3 computes its cache again when a text outgrows its original window.
+        is_short = width + max(caps) <= (getattr(config, "original_max_position_embeddings", None) or math.inf)
+        if loop != "plain" and (loop or (options.get("num_beams", 1) == 1 and is_short and self.has_own_loop)):
             # The padding then follows the shared beginning, where it would count toward a sliding window.
             if self._is_causal and len(prompts) > 1 and width + max(caps) <= attention_span(config):
-                shared = shared_length(*(prompt[:-1] for prompt in prompts))
+                shared = self._sharing(prompts, loop)
             samplers = [each for each in options.get("logits_processor", ()) if isinstance(each, _Sampler)]
             on_drop = samplers[0].keep if samplers else lambda _: None
             options = options | {"custom_generate": decoding_loop(caps, shared, self._pad, on_drop)}
 
         def padded(row: list[int], filler: int) -> list[int]:
-            at = shared if self._is_causal else len(row)
+            at = shared.length if self._is_causal else len(row)
             return row[:at] + [filler] * (width - len(row)) + row[at:]
 
         ids = torch.tensor([padded(prompt, self._pad) for prompt in prompts], device=network.device)
@@ -190,3 +198,11 @@ class Generator:
         settings = _NO_PENALTIES | {"do_sample": False, "forced_eos_token_id": None, "pad_token_id": self._pad}
         with fast_attention():
             return network.generate(input_ids=ids, attention_mask=mask, max_new_tokens=max(caps), **settings | options)
+
+    def _sharing(self, prompts: list[list[int]], loop: Loop | None) -> Sharing:
+        config, length = self._network.config.get_text_config(), shared_length(*(prompt[:-1] for prompt in prompts))
+        window = min(attention_span(config), getattr(config, "max_position_embeddings", None) or 1 << 30)
+        tree = None if loop == "own" else tree_of(prompts, length, window - length)
+        if loop == "tree" and not tree:
+            raise ValueError("the model's window is too short for a tree")
+        return Sharing(length, tree if tree and (loop or self.reads_trees) else None)

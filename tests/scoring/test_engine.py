@@ -11,10 +11,10 @@ from tertium.audit.pairs.scoring.scorer import Scorer
 from tertium.audit.scoring.config import AuditedModel
 from tertium.audit.scoring.inference.batches import distinct_inputs
 from tertium.audit.scoring.inference.head import Head
-from tertium.audit.scoring.inference.tree import pack
 from tertium.audit.scoring.types import Read
 from tertium.models import devices
 from tertium.models.loading import weight_options
+from tertium.models.prefix_tree import pack
 from tertium.store.cache import Cache
 from tests.support.models import MASKED, Oracle
 

@@ -1,3 +1,6 @@
+import random
+
+import numpy as np
 import pytest
 import torch
 import transformers
@@ -29,10 +32,29 @@ def test_every_architecture_writes_what_it_writes_for_each_prompt_alone(tiny, ar
 
 def test_a_shared_beginning_is_read_once_and_a_finished_row_leaves_the_batch(tiny):
     own, shapes = generator(tiny("llama")), []
-    assert own.has_own_loop
+    assert own.reads_trees
     own._network.get_input_embeddings().register_forward_hook(lambda _, ids, __: shapes.append(tuple(ids[0].shape)))
     own.generate(PROMPTS, [4, 1, 1, 2, 2])
-    assert shapes == [(1, 4), (5, 9), (3, 1), (1, 1), (1, 1)]
+    assert shapes == [(1, 4), (1, 8 + 3 + 1 + 6), (5, 1), (3, 1), (1, 1), (1, 1)]
+    shapes.clear()
+    own.generate([[5, 6, *range(start, start + 9)] for start in (10, 20, 30)], [1] * 3)
+    assert shapes == [(1, 2), (3, 9)]  # a tree would save nothing
+
+
+@pytest.mark.parametrize("opening", [[], [5, 6, 7]])
+@pytest.mark.parametrize("architecture", ["llama", "gpt2"])
+def test_prompts_that_share_a_story_write_what_they_write_alone(tiny, architecture, opening):
+    own, rng, read = generator(tiny(architecture)), random.Random(0), []
+    stories, questions = ([rng.choices(range(10, 90), k=length) for length in own] for own in ((30, 9, 22), (1, 6, 11)))
+    prompts = [opening + story + question for story in stories for question in (*questions, [3], [3], [4] * 14)]
+    expected = [alone(own._network, prompt, 5) for prompt in prompts]
+    assert own.reads_trees
+    own._network.get_input_embeddings().register_forward_hook(lambda _, ids, __: read.append(tuple(ids[0].shape)))
+    assert [each.ids for each in own.generate(prompts, [5] * len(prompts))] == expected
+    assert read[bool(opening)] == (2, 129)
+    groups = [[token] for token in range(10, 20)]
+    singly = [own.first_token_probabilities([prompt], groups)[0] for prompt in prompts]
+    np.testing.assert_allclose(own.first_token_probabilities(prompts, groups), singly, rtol=1e-4)
 
 
 def test_a_sampled_reply_does_not_depend_on_the_rows_that_end_before_it(tiny):
