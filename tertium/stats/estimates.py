@@ -80,9 +80,12 @@ def sums_by(groups: Codes, values: NDArray[Any] | None = None, size: int = 0) ->
 def cluster_sums(clusters: Codes, *columns: Floats) -> Floats:
     """One row per cluster: the count of the items that have every column, then each column's sum over those."""
     present, size = reduce(np.logical_and, map(np.isfinite, columns)), int(clusters.max(initial=-1)) + 1
+    sums = np.empty((len(columns) + 1, size))  # a column is contiguous, which makes all that follows faster
     if not present.all():
         clusters, columns = clusters[present], tuple(column[present] for column in columns)
-    sums = np.empty((len(columns) + 1, size))  # a column is contiguous, which makes all that follows faster
+    elif size == len(clusters) and (clusters[1:] > clusters[:-1]).all():  # each item is a cluster of its own
+        sums[0], sums[1:] = 1, columns
+        return sums.T
     for row, weights in zip(sums, (None, *columns), strict=True):
         row[:] = np.bincount(clusters, weights, size)
     return sums.T

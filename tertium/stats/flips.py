@@ -63,7 +63,10 @@ class Paired(Tested):
 
 def random_signs(rows: int, clusters: int, rng: np.random.Generator) -> NDArray[np.float32]:
     bits = np.unpackbits(rng.integers(0, 256, (rows, (clusters + 7) // 8), np.uint8), axis=1, count=clusters)
-    return (bits.view(np.int8) * 2 - 1).astype(np.float32)
+    signs = bits.view(np.int8)
+    signs += signs
+    signs -= 1
+    return signs.astype(np.float32)
 
 
 def sign_flip_p(sums: Floats, *, flips: int, rng: np.random.Generator) -> Floats:

@@ -17,6 +17,15 @@ def rng():
     return np.random.default_rng(0)
 
 
+@pytest.mark.parametrize("clusters", [[0, 1, 2], [2, 0, 1], [0, 2, 2], [0, 1, 3]])
+@pytest.mark.parametrize("last", [4.0, np.nan])
+def test_cluster_sums_have_a_row_for_each_cluster_in_its_order(clusters, last):
+    values, expected = [1.0, 2.0, last], np.zeros((max(clusters) + 1, 2))
+    for cluster, value in zip(clusters, values, strict=True):
+        expected[cluster] += (1, value) if np.isfinite(value) else (0, 0)
+    assert estimates.cluster_sums(np.array(clusters), np.array(values)).tolist() == expected.tolist()
+
+
 def test_without_clusters_the_interval_is_students(rng):
     values = rng.normal(0.2, 1, 40)
     found = estimates.mean(np.append(values, np.nan), np.arange(41))

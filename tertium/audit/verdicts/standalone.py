@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from tertium.audit.verdicts.answers import ANSWER_TABLES
 from tertium.core.errors import InputError, suggest
@@ -44,7 +46,9 @@ def default_table(preferences: pd.DataFrame) -> str:
 
 def places(frame: pd.DataFrame) -> pd.Series | pd.Index:
     """Where each row came from, for errors."""
-    return frame["place"] if "place" in frame else "row " + (frame.index + 1).astype("str")
+    if "place" in frame:
+        return frame["place"]
+    return "row " + pd.Index(pa.array(frame.index + 1).cast(pa.large_string()), dtype="str")
 
 
 def refuse(frame: pd.DataFrame, faulty: pd.Series, message: str) -> None:
@@ -125,6 +129,26 @@ def with_datasets_paired(frame: pd.DataFrame, source: str | None, table: str | N
     is_source = frame["language"] == source
     if source is None or is_source.all() or table not in (None, "comparisons"):
         return frame
+    if frame["dataset"].nunique() > frame.loc[is_source, "dataset"].nunique():
+        frame = _named_as_in_source(frame, source)
+    key = ["model", "dataset", "item_id"]
+    items = frame.groupby(key, sort=False).ngroup().to_numpy()
+    alone = frame[~np.isin(items, items[is_source])]
+    if len(alone):
+        own, theirs = (each.iloc[0] for each in (alone, frame[is_source]))
+        differing = next((name for name in key if own[name] not in set(frame.loc[is_source, name])), key[-1])
+        cause = f"the {differing} `{own[differing]}` in {own['language']}"
+        if len(alone) == (~is_source).sum():
+            raise InputError(
+                f"No {noun} can be paired with those in {source}, which has no match for {cause}, but has "
+                f"`{theirs[differing]}`.\n"
+                f"Give both the same `{differing}`, or take each by itself with --table preferences."
+            )
+        notice(f"No partner in {source} for {count(len(alone), 'row')}, such as that of {cause}.")
+    return frame
+
+
+def _named_as_in_source(frame: pd.DataFrame, source: str) -> pd.DataFrame:
     cells = dict(iter(frame.groupby(["dataset", "language"])))
     sources = {str(dataset): rows for (dataset, language), rows in cells.items() if language == source}
     for (dataset, language), rows in cells.items():
@@ -134,20 +158,6 @@ def with_datasets_paired(frame: pd.DataFrame, source: str | None, table: str | N
             notice(f"Took the dataset `{dataset}` in {language} for a translation of `{partners[0]}`.")
             frame = frame.assign(dataset=frame["dataset"].mask(frame.index.isin(rows.index), partners[0]))
             cells = cells | {(partners[0], language): rows}
-    key = ["model", "dataset", "item_id"]
-    others = frame[~is_source]
-    alone = others[~pd.MultiIndex.from_frame(others[key]).isin(pd.MultiIndex.from_frame(frame.loc[is_source, key]))]
-    if len(alone):
-        own, theirs = (each.iloc[0] for each in (alone, frame[is_source]))
-        differing = next((name for name in key if own[name] not in set(frame.loc[is_source, name])), key[-1])
-        cause = f"the {differing} `{own[differing]}` in {own['language']}"
-        if len(alone) == len(others):
-            raise InputError(
-                f"No {noun} can be paired with those in {source}, which has no match for {cause}, but has "
-                f"`{theirs[differing]}`.\n"
-                f"Give both the same `{differing}`, or take each by itself with --table preferences."
-            )
-        notice(f"No partner in {source} for {count(len(alone), 'row')}, such as that of {cause}.")
     return frame
 
 

@@ -64,7 +64,8 @@ def _typed(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def _check_rules(frame: pd.DataFrame) -> None:
-    for model, rules in frame["rule"].fillna("none given").groupby(frame["model"]).unique().items():
+    distinct = frame[["model", "rule"]].drop_duplicates().fillna("none given")
+    for model, rules in distinct.groupby("model")["rule"].unique().items():
         if len(rules) > 1:
             raise InputError(
                 f"The scores of {model} mix the rules {' and '.join(sorted(rules))}, whose scales differ.\n"
