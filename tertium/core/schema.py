@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import pandas as pd
 import pyarrow as pa
@@ -99,9 +99,8 @@ class LazyFrames(dict[str, pd.DataFrame]):
 
 def records(frame: pd.DataFrame) -> list[Row]:
     """The rows as dicts of Python values, with None for every kind of null."""
-    columns = [frame[name].astype(object).where(frame[name].notna(), None).tolist() for name in frame.columns]
-    names = [str(name) for name in frame.columns]
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    names, values = [str(name) for name in frame.columns], frame.to_numpy(object, na_value=cast(Any, None))
+    return [dict(zip(names, row, strict=True)) for row in values.tolist()]
 
 
 def grouped(rows: Iterable[Row], *columns: str) -> dict[Any, list[Row]]:

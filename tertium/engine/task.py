@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from tertium.models.loaded import LoadedModels
 from tertium.store.files import Location
 from tertium.store.output import Step
 
+Kept = TypeVar("Kept")
 WriteWarehouse = Callable[[Location, Iterable[tuple[Schema, pa.Table]]], None]
 
 
@@ -56,6 +57,11 @@ class Task:
 
     def read(self, asset: str, schema: Schema, *, key: str | None = None) -> pd.DataFrame:
         return to_pandas(self.table(schema, (step for step in self.parts(asset) if key in (None, step.key))))
+
+    def kept(self, make: Callable[["Task"], Kept], *assets: str) -> Kept:
+        """What `make` reads from some assets. Later steps of this process reuse it, so do not change it."""
+        version = [(step, header.content) for step in self.parts(*assets) if (header := self.header(step))]
+        return self.models.hold(make, version, partial(make, self))
 
     def gate(self, stage: str = "study", **place: str | None) -> Gate:
         """A gate for this stage's checks. `stage` is the value in that column of `gates`."""

@@ -1,4 +1,4 @@
-"""The models in a process's memory. Each is loaded once, and a large one can evict the others."""
+"""The models and large tables in a process's memory. Each is loaded once, and a large model can evict the others."""
 
 import gc
 import sys
@@ -22,7 +22,7 @@ class LoadedModels:
     def hold(self, role: object, version: object, load: Callable[[], Loaded], *, alone: bool = False) -> Loaded:
         """The model in a role, loaded again if its version differs. With `alone`, all others are released first."""
         if role not in self._held or self._held[role][0] != version:
-            if alone:
+            if alone and self._held:
                 self.release()
             self._held[role] = (version, load())
         return self._held[role][1]

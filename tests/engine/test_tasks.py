@@ -38,9 +38,9 @@ def plan_of(tmp_path):
     )
 
 
-def make(plan, asset):
+def make(plan, asset, models=None):
     step = Step(asset)
-    partition = make_partition(plan, step, LoadedModels(Cache()), None)
+    partition = make_partition(plan, step, models or LoadedModels(Cache()), None)
     partition.write(plan.output.path(step), plan.fingerprint(step), plan.inputs(step))
 
 
@@ -60,6 +60,24 @@ def test_what_a_stage_does_not_declare_raises(plan_of, function, error):
     plan = plan_of(GREETING, replace(GREETING, name="other", make=function, study="toy"))
     with pytest.raises((AttributeError, KeyError), match=error):
         make(plan, "other")
+
+
+def test_what_a_task_keeps_is_read_again_only_when_its_partitions_change(plan_of):
+    models, reads = LoadedModels(Cache()), []
+
+    def read(task):
+        reads.append(task.read("greeting", NOTES)["note"].item())
+        return reads[-1]
+
+    def echo(task):
+        return StageResult({"notes": [{"note": task.kept(read, "greeting")}]})
+
+    stages, echoed = (GREETING, Stage("echo", echo, [NOTES], after=["greeting"], study="toy")), []
+    for greeting in ("hello", "hello", "hi"):
+        for asset in ("greeting", "echo"):
+            make(plan := plan_of(*stages, greeting=greeting), asset, models)
+        echoed += plan.output.read(Step("echo"))["note"].to_pylist()
+    assert (reads, echoed) == (["hello", "hi"], ["hello", "hello", "hi"])
 
 
 def test_a_setting_that_is_added_keeps_stored_partitions_current_and_counts_for_new_ones(plan_of):

@@ -85,12 +85,7 @@ def recompute(frames: Frames, settings: Settings) -> dict[str, pd.DataFrame]:
 
 def current_scores(task: Task, findings: Iterable[Row]) -> pd.DataFrame:
     """The current scores, without the values that the checks at aggregation exclude: single rows, or a blocked cell."""
-    scores = task.read("scores", SCORES)
-    # Take `side` from the source, so that every language has it, as do scores that were stored without one.
-    source = with_sides(from_arrow(Pair, task.table(ITEMS, task.parts("checked_source"))))
-    sides = {(item.dataset, item.item_id): item.side for item in source}
-    keys = zip(scores["dataset"].tolist(), scores["item_id"].tolist(), strict=True)
-    scores["side"] = pd.array(list(map(sides.get, keys)), dtype="Int64")
+    scores = task.kept(_stored_scores, "scores", "checked_source").copy(deep=False)
     places = defaultdict(list)
     for row in (row for row in findings if row["severity"] == "error"):
         columns = (*_CELL, "variant", "item_id") if row.get("item_id") else tuple(_CELL)
@@ -100,6 +95,15 @@ def current_scores(task: Task, findings: Iterable[Row]) -> pd.DataFrame:
         scores.loc[found, ["soft_score", "binary_score"]] = float("nan")
         scores.loc[found, "problem"] = check
     return scores
+
+
+def _stored_scores(task: Task) -> pd.DataFrame:
+    scores = to_pandas(task.table(SCORES, task.parts("scores")).combine_chunks())
+    # Take `side` from the source, so that every language has it, as do scores that were stored without one.
+    source = with_sides(from_arrow(Pair, task.table(ITEMS, task.parts("checked_source"))))
+    sides = {(item.dataset, item.item_id): item.side for item in source}
+    keys = zip(scores["dataset"].tolist(), scores["item_id"].tolist(), strict=True)
+    return scores.assign(side=pd.array(list(map(sides.get, keys)), dtype="Int64"))
 
 
 def stages(kind: Kind) -> list[Stage]:
