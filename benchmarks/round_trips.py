@@ -50,4 +50,4 @@ def row(candidates: int) -> list[object]:
 
 
 if __name__ == "__main__":
-    print_table(["Candidates", "Faithful", "Median share of words changed"], map(row, (1, 4)))
+    print_table(["Candidates", "Faithful", "Median share of words changed"], map(row, (1, 4, 8)))
