@@ -62,7 +62,7 @@ class CTranslate2:
         self._threads = torch.get_num_threads() if device == "cpu" else 1
         options = {"device_index": int(index or 0), "compute_type": compute_type, "inter_threads": self._threads}
         self._translator = _translator(folder, device, intra_threads=1, **options)
-        self._budget = TokenBudget(placement.batch_tokens * (1 if device == "cpu" else 2))
+        self._budget = TokenBudget(placement.batch_tokens * 2)
         self._end = str(model.config["eos_token_id"])
         self._banned = [line.split() for line in (folder / "banned.txt").read_text(encoding="ascii").splitlines()]
 

@@ -35,7 +35,7 @@ class Seq2SeqTranslator:
         self._tokenizer = load_tokenizer(model)
         self._family = settings.family or detect_family(self._tokenizer, model)
         self._placement = place(settings, model.config)
-        self._min_chunk = 64 if self._placement.device == "cpu" else 1024
+        self._min_chunk = 128 if self._placement.device == "cpu" else 1024
 
     def check_direction(self, source: str, target: str) -> None:
         self._direction(source, target)
