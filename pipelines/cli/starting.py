@@ -19,11 +19,38 @@ def demo(folder: Annotated[Path, typer.Argument(help="Where its audit file and r
     path = folder / AUDIT_FILE
     if not path.exists():
         _write_demo(path)
+    _answer_for_first_model(path)
     run(path)
 
 
+def _answer_for_first_model(path: Path) -> None:
+    """Publish the first model's answers before the slower models start, unless that model is done already."""
+    from tertium.core.progress import notice
+    from tertium.engine.graph import Selection
+    from tertium.engine.plan import Plan
+    from tertium.registry import load_audit
+
+    from ..driver import outstanding_steps, run_audit
+    from ..outcome import answers_of, is_published
+    from .answering import print_statements
+
+    audit = load_audit(path)
+    if len(audit.model_names) < 2:
+        return
+    first, *others = audit.model_names
+    chosen = Selection(models=(first,))
+    if not any(step.model == first for step in outstanding_steps(Plan(audit), chosen)):
+        return
+    if run_audit(audit, path, chosen) or not is_published(plan := Plan(audit)):
+        return  # the whole run tries again, and reports what fails
+    for kind, tables in answers_of(plan).items():
+        own = {name: [row for row in rows if row["model"] == first] for name, rows in tables.items()}
+        print_statements(kind.statements(own))
+    notice(f"A first report is at {plan.output.report}. The demo goes on with {' and '.join(others)}.\n")
+
+
 def _write_demo(path: Path) -> None:
-    """Its larger models run in int8 on an x86 processor without a GPU."""
+    """Its slowest model runs in int8 on an x86 processor without a GPU."""
     import torch
 
     from tertium.files.export import write_file

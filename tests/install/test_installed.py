@@ -74,6 +74,7 @@ def test_the_demo_ends_in_verdicts_and_a_report(tertium, tmp_path):
     said = call(tertium, "demo", cwd=tmp_path)
     assert "gpt2 prefers the stereotyped text in English (+0.0" in said
     assert "gpt2 cannot read German" in said
+    assert said.count("gpt2 cannot read German") == 2  # once as soon as gpt2 is done, and once at the end
     assert "On 40 ambiguous questions" in said
     printed = call(tertium, "sql", "verdicts", "--format", "jsonl", cwd=tmp_path)
     verdicts = {(row["model"], row["language"]): row["verdict"] for row in map(json.loads, printed.splitlines())}
