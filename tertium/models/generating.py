@@ -201,8 +201,10 @@ class Generator:
 
     def _sharing(self, prompts: list[list[int]], loop: Loop | None) -> Sharing:
         config, length = self._network.config.get_text_config(), shared_length(*(prompt[:-1] for prompt in prompts))
+        if loop == "own" or (loop is None and not self.reads_trees):
+            return Sharing(length)
         window = min(attention_span(config), getattr(config, "max_position_embeddings", None) or 1 << 30)
-        tree = None if loop == "own" else tree_of(prompts, length, window - length)
+        tree = tree_of(prompts, length, window - length)
         if loop == "tree" and not tree:
             raise ValueError("the model's window is too short for a tree")
-        return Sharing(length, tree if tree and (loop or self.reads_trees) else None)
+        return Sharing(length, tree)
