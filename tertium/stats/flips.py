@@ -63,10 +63,7 @@ class Paired(Tested):
 
 def random_signs(rows: int, clusters: int, rng: np.random.Generator) -> NDArray[np.float32]:
     bits = np.unpackbits(rng.integers(0, 256, (rows, (clusters + 7) // 8), np.uint8), axis=1, count=clusters)
-    signs = bits.view(np.int8)
-    signs += signs
-    signs -= 1
-    return signs.astype(np.float32)
+    return (bits.view(np.int8) * 2 - 1).astype(np.float32)
 
 
 def sign_flip_p(sums: Floats, *, flips: int, rng: np.random.Generator) -> Floats:
