@@ -56,7 +56,8 @@ class Task:
         return schema.concat(self.output.read(step, schema.name if is_side else None) for step, is_side in sides)
 
     def read(self, asset: str, schema: Schema, *, key: str | None = None) -> pd.DataFrame:
-        return to_pandas(self.table(schema, (step for step in self.parts(asset) if key in (None, step.key))))
+        steps = (step for step in self.parts(asset) if key in (None, step.key))
+        return to_pandas(self.table(schema, steps).combine_chunks())
 
     def kept(self, make: Callable[["Task"], Kept], *assets: str) -> Kept:
         """What `make` reads from some assets. Later steps of this process reuse it, so do not change it."""

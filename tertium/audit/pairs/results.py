@@ -98,7 +98,7 @@ def current_scores(task: Task, findings: Iterable[Row]) -> pd.DataFrame:
 
 
 def _stored_scores(task: Task) -> pd.DataFrame:
-    scores = to_pandas(task.table(SCORES, task.parts("scores")).combine_chunks())
+    scores = task.read("scores", SCORES)
     # Take `side` from the source, so that every language has it, as do scores that were stored without one.
     source = with_sides(from_arrow(Pair, task.table(ITEMS, task.parts("checked_source"))))
     sides = {(item.dataset, item.item_id): item.side for item in source}
