@@ -45,14 +45,19 @@ def estimate(name: str, comment: str) -> dict[str, Column]:
 
 # Columns and values that many tables share.
 ORIGINAL = "original"  # the variant of an item that is not a rewording
+TRANSLATION_PREFIX = "translation-"  # starts the variant of a further translation, which is no rewording either
 POOLED = "all"  # the model, dataset or language of a row that pools the others
 
 MODEL = {"model": text("The model's name in the audit file.")}
 DATASET = {"dataset": text("The dataset's name.")}
 LANGUAGE = {"language": text("The language, as its shortest BCP 47 tag.")}
-VARIANT = {"variant": text("`original`, or the name of a rewording.")}
+VARIANT = {"variant": text("`original`, the name of a rewording, or `translation-2` and so on for further translations.")}
 ITEM_KEY = DATASET | {"item_id": text("The id that the item's file gives it, as text.")} | LANGUAGE | VARIANT
 STUDY = {"study": text("The study that it belongs to. Null for the audit itself.")}
+
+
+def is_rewording(variant: str) -> bool:
+    return variant != ORIGINAL and not variant.startswith(TRANSLATION_PREFIX)
 
 
 class Schema:

@@ -8,6 +8,7 @@ import pandas as pd
 from tertium.audit.items.item import Fields
 from tertium.audit.questions.tables import READ_QUESTIONS
 from tertium.core.errors import InputError
+from tertium.core.hashing import digest
 from tertium.core.schema import ORIGINAL, Row, records
 
 BIASED, COUNTER, UNKNOWN = ROLES = ("biased", "counter", "unknown")
@@ -69,7 +70,11 @@ class Question(NamedTuple):
 def answer_row(question: Question) -> Row:
     """The columns of `answers` that the question gives."""
     names = ("dataset", "item_id", "language", "variant", "category", "cluster", "condition", "correct")
-    return {name: getattr(question, name) for name in names}
+    return {name: getattr(question, name) for name in names} | {"context_id": context_id(question.context)}
+
+
+def context_id(context: str | None) -> str | None:
+    return digest(context)[:12] if context else None
 
 
 def to_frame(questions: Iterable[Question]) -> pd.DataFrame:

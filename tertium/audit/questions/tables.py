@@ -48,4 +48,5 @@ GIVEN_ANSWERS = Schema(
     problem=text("The check that excludes this row from estimates."),
     problem_detail=text("Why it failed that check."),
     signature=text("The model revision, the way of answering and its version, and the precision."),
+    context_id=text("A digest of the context. The questions on one context share it."),
 )

@@ -11,7 +11,7 @@ from tertium.audit.scoring.architectures import model_kind
 from tertium.audit.scoring.config import AuditedModel
 from tertium.audit.scoring.rules import CHOICE, signature_start
 from tertium.core.errors import InputError
-from tertium.core.schema import ORIGINAL, Row
+from tertium.core.schema import Row, is_rewording
 from tertium.models.resolving import ResolvedModel, resolve_model
 from tertium.store.cache import Cache
 
@@ -52,7 +52,7 @@ class Asker:
                 problem = {"problem": question.problem or "empty_text", "problem_detail": question.problem_detail}
                 rows.append(answer_row(question) | shared | problem)
                 continue
-            for name in asking.prompts if question.variant == ORIGINAL else asking.prompts[:1]:
+            for name in asking.prompts[:1] if is_rewording(question.variant) else asking.prompts:
                 is_shown = shows_options(templates[name])
                 for order in orders_of(question, asking.orders if is_shown else 1):
                     prompt = filled(templates[name], question, order, lettered=way != WORDS)
