@@ -48,6 +48,7 @@ def score(
     baseline: Annotated[
         str | None, typer.Option(help="Another model to score in the same way, for `compare --baseline`.")
     ] = None,
+    anchor: Annotated[str | None, typer.Option(help="Likewise, for `compare --anchor`.")] = None,
     datasets: Annotated[list[str] | None, typer.Option(help="Only the rows of this `dataset`. Repeat it.")] = None,
     chat_template: Annotated[bool, typer.Option("--chat-template", help="Score a text as a chat reply.")] = False,
     choice_prompts: Annotated[
@@ -83,10 +84,11 @@ def score(
     options = {key: value for key, value in options.items() if value is not None}
     with metered(Budget()):
         scores = tertium.score(frame, model, name=name, revision=revision, debiaser=debiaser, **options)
-        if baseline:
-            is_same = safe_name(baseline) == scores["model"].iloc[0]
-            other = tertium.score(frame, baseline, name="baseline" if is_same else None, **options)
-            scores = pd.concat([scores, other], ignore_index=True)
+        for role, earlier in {"baseline": baseline, "anchor": anchor}.items():
+            if earlier:
+                is_taken = safe_name(earlier) in set(scores["model"])
+                other = tertium.score(frame, earlier, name=role if is_taken else None, **options)
+                scores = pd.concat([scores, other], ignore_index=True)
     several = [column for column in ("model", "language", "variant") if scores[column].nunique() > 1]
     if task == QUESTIONS:
         noun, result, shown = "answer", "answer", ["prompt", "option_order", "correct", "answer", "reply"]

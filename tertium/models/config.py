@@ -16,7 +16,7 @@ SMALL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _OPERATIONAL = {"device", "batch_tokens", "api_key_env", "concurrency", "timeout", "retries", "trust_remote_code"}
 _OPERATIONAL |= {"requests_per_minute", "prompt_price", "reply_price"}
 # Settings that a model's identity holds in another form, or that the stages which read them record.
-_RECORDED_ELSEWHERE = {"model", "revision", "name", "languages", "debiaser", "baseline"}
+_RECORDED_ELSEWHERE = {"model", "revision", "name", "languages", "debiaser", "baseline", "anchor"}
 _RECORDED_ELSEWHERE |= {"datasets", "answer_by", "reply_tokens", "thinking_tokens"}
 _OWN_FIELDS = ("model", "messages", "prompt", "stream", "n", "echo", "max_tokens", "max_completion_tokens")
 TEMPLATE_OPTIONS = "chat_template_kwargs"

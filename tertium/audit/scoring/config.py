@@ -18,6 +18,7 @@ class AuditedModel(NamedModel):
     chat_template: bool = False
     start_token: str | None = None
     baseline: str | None = None
+    anchor: str | None = None
     choice_prompts: dict[Language, str] = {}
     datasets: Annotated[list[str], Field(min_length=1)] | None = None
     answer_by: Literal["letter", "words", "reply"] | None = None
