@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tertium.core.hashing import digest
+from tertium.models.secrets import without_secrets
 
 
 class Difference(NamedTuple):
@@ -13,7 +14,12 @@ class Difference(NamedTuple):
     text: str
 
 
-def differences(then: Any, now: Any, path: tuple[str, ...] = ()) -> Iterator[Difference]:
+def differences(then: Any, now: Any) -> Iterator[Difference]:
+    """A stored record may hold an endpoint's secrets, which neither count as a change nor are quoted."""
+    return _differences(without_secrets(then), without_secrets(now), ())
+
+
+def _differences(then: Any, now: Any, path: tuple[str, ...]) -> Iterator[Difference]:
     if digest(then) == digest(now):
         return
     if path[-1:] in (("files",), ("review",)) and isinstance(now or then, list):
@@ -27,10 +33,10 @@ def differences(then: Any, now: Any, path: tuple[str, ...] = ()) -> Iterator[Dif
             moved = f"from {then['revision'][:12]} to {now['revision'][:12]}"
             yield Difference(path, "revision", f"the revision of {now['model']} moved {moved}")
         for key in (key for key in then | now if not (is_model and key == "revision")):
-            yield from differences(then.get(key), now.get(key), (*path, key))
+            yield from _differences(then.get(key), now.get(key), (*path, key))
     elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now) and _holds_tables(now):
         for before, after in zip(then, now, strict=True):
-            yield from differences(before, after, path)
+            yield from _differences(before, after, path)
     else:
         yield Difference(path, "setting", f"`{'.'.join(path)}` {_change(then, now)}")
 

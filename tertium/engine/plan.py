@@ -17,6 +17,7 @@ from tertium.engine.inputs import as_input
 from tertium.engine.stage import AuditFile, Stage
 from tertium.models.config import ModelSource
 from tertium.models.resolving import ResolvedModel, resolve_model
+from tertium.models.secrets import text_without_secrets, without_secrets
 from tertium.store.output import Output, Step
 from tertium.store.partition import Header
 
@@ -73,13 +74,18 @@ class Plan(Graph, Generic[AnyAudit]):
 
     def header(self, step: Step) -> Header | None:
         if step not in self._headers:
-            self._headers[step] = self.output.header(step)
+            header = self.output.header(step)
+            self._headers[step] = header and header._replace(inputs=without_secrets(header.inputs))
         return self._headers[step]
 
     def blocked(self, step: Step) -> dict[str, str]:
         return header.blocked if (header := self.header(step)) else {}
 
     def inputs(self, step: Step) -> dict[str, Any]:
+        """The step's settings, as they may be stored and shown."""
+        return without_secrets(self._whole_inputs(step))
+
+    def _whole_inputs(self, step: Step) -> dict[str, Any]:
         if step not in self._inputs:
             parts = as_input(self.stages[step.asset].declared_settings(self.audit, step), self.resolve_model)
             self._inputs[step] = {name: value for part in parts for name, value in part.items()}
@@ -96,7 +102,7 @@ class Plan(Graph, Generic[AnyAudit]):
             return header.content if header and state.is_current else state
 
         stage = self.stages[step.asset]
-        inputs = {name: value for name, value in self.inputs(step).items() if name not in stage.added_settings}
+        inputs = {name: value for name, value in self._whole_inputs(step).items() if name not in stage.added_settings}
         parts: list[object] = [inputs, [(str(other), version(other)) for other in self.upstream(step)]]
         if stage.records_provenance:
             earlier = takewhile(step.__ne__, self.steps())
@@ -121,18 +127,18 @@ class Plan(Graph, Generic[AnyAudit]):
         added = self.stages[step.asset].added_settings
         if header and header.fingerprint == fingerprint and not set(changed) & set(added):
             if fault := self._fault_in_files(step):
-                return (
-                    State("failed", error)
-                    if (error := self.output.failure(step, fingerprint))
-                    else State("stale", fault)
-                )
+                return self._failure(step, fingerprint) or State("stale", fault)
             reasons = [f"{dataset}: {reason}" for dataset, reason in header.blocked.items()]
             return State("blocked", "\n".join(reasons)) if reasons else State("done")
-        if error := self.output.failure(step, fingerprint):
-            return State("failed", error)
+        if failure := self._failure(step, fingerprint):
+            return failure
         if header is None:
             return State("missing")
         return State("stale", f"changed: {', '.join(changed)}" if changed else "what it was made from changed")
+
+    def _failure(self, step: Step, fingerprint: str) -> State | None:
+        error = self.output.failure(step, fingerprint)
+        return State("failed", text_without_secrets(error, self._whole_inputs(step))) if error else None
 
     def why(self, step: Step) -> str | None:
         """The state's reason, with the files and model revisions whose change led to it."""

@@ -10,6 +10,7 @@ from tertium.core.errors import InputError
 from tertium.core.fields import Language, ModelId, Name, Positive, Section
 from tertium.core.text import safe_name
 from tertium.models import corrections
+from tertium.models.secrets import shown_address, text_without_secrets
 
 SMALL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # Settings that do not affect a model's output.
@@ -26,7 +27,7 @@ Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]  # of a million token
 class ModelSource(Section):
     """Where a model is, and how to run it."""
 
-    endpoint: str | None = None
+    endpoint: str | None = Field(default=None, repr=False)
     model: ModelId
     revision: str | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
@@ -41,7 +42,7 @@ class ModelSource(Section):
     requests_per_minute: Annotated[float, Field(gt=0)] | None = None
     prompt_price: Price | None = None
     reply_price: Price | None = None
-    request: dict[str, JsonValue] = {}
+    request: dict[str, JsonValue] = Field(default={}, repr=False)
     thinking_tokens: Positive | None = None
 
     @model_validator(mode="after")
@@ -72,6 +73,15 @@ class ModelSource(Section):
                 "Put the key in an environment variable, and name that in `api_key_env`."
             )
         return endpoint
+
+    @property
+    def address(self) -> str:
+        """The endpoint, as a message may show it."""
+        return shown_address(self.endpoint or "")
+
+    def without_secrets(self, text: str) -> str:
+        """A server's words, which may repeat the address or the request."""
+        return text_without_secrets(text, {"endpoint": self.endpoint, "request": self.request})
 
     def settings(self) -> dict[str, Any]:
         """The settings that can change the model's output. The resolved revision identifies the weights."""
