@@ -4,7 +4,6 @@ What the prompts share is computed once, finished rows leave the batch, and the 
 step.
 """
 
-import inspect
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
@@ -15,6 +14,7 @@ from transformers import cache_utils
 from transformers.modeling_outputs import BaseModelOutput
 
 from tertium.models.prefix_tree import Node, model_inputs, pack
+from tertium.models.structure import allows_tree
 
 _LEAST_TREE_WIDTH, _MOST_TREE_WIDTH = 128, 768  # attention and the mask grow with its square
 _MOST_TREE_SHARE = 0.8  # of a padded batch's tokens. A larger tree saves too little to pay for copying the cache.
@@ -79,11 +79,7 @@ def tree_of(prompts: list[list[int]], shared: int, most_width: int) -> list[list
 
 def may_suit(network: Any) -> bool:
     """A causal model must take positions, and keep no state but keys and values, to allow padding within a prompt."""
-    if network.config.is_encoder_decoder:
-        return True
-    plain = (cache_utils.DynamicLayer, cache_utils.DynamicSlidingWindowLayer)
-    layers = cache_utils.DynamicCache(config=network.config).layers
-    return "position_ids" in inspect.signature(network.forward).parameters and all(type(x) in plain for x in layers)
+    return network.config.is_encoder_decoder or allows_tree(network, shares_layers=False)
 
 
 def decoding_loop(caps: Sequence[int], shared: Sharing, pad: int, on_drop: Callable[[list[int]], None]) -> Callable:

@@ -1,6 +1,7 @@
 """Loading tokenizers and weights."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -12,7 +13,7 @@ from transformers.models.auto import modeling_auto
 
 from tertium.core.errors import InputError, TertiumError, first_line
 from tertium.core.progress import console, notice
-from tertium.models import hub, int8
+from tertium.models import hub, int8, quantized
 from tertium.models.corrections import needs_mistral_regex
 from tertium.models.cpu import speed_up
 from tertium.models.devices import Placement, is_out_of_memory
@@ -38,6 +39,7 @@ _WHOLE_MODEL = "Give the language model that it was made from, not an embedder o
 
 def load_tokenizer(model: ResolvedModel) -> Any:
     """The last few are kept, since a run needs each for its trial too. Do not change the one that is returned."""
+    quantized.check_method(model)  # every use starts here, also one that finds all its results in the cache
     key = (model.source.model, model.revision, model.source.trust_remote_code)
     tokenizer = _tokenizers.pop(key, None) or _read_tokenizer(model)
     _tokenizers[key] = tokenizer
@@ -63,7 +65,7 @@ def load_weights(model: ResolvedModel, kind: str, placement: Placement) -> Any:
             f'quantize = "int8" runs {model.label} on the CPU in float32, and not on {placement.device} in '
             f'{placement.dtype}.\nSet device = "cpu" and no `dtype`, or use quantize = "8bit" on a GPU.'
         )
-    notice(f"Loading {model.label} ({placement.device}, {placement.precision})")
+    notice(f"Loading {model.label} ({placement.device}, {model.precision_label(placement.precision)})")
     network = load_network(model, kind, placement)
     if placement.quantize == "int8":
         int8.quantize(network, load_tokenizer(model))
@@ -73,13 +75,14 @@ def load_weights(model: ResolvedModel, kind: str, placement: Placement) -> Any:
 
 
 def load_network(model: ResolvedModel, kind: str, placement: Placement) -> Any:
-    """Load the model with its output head. Raise for missing weights instead of initialising them at random."""
+    """Load the model with its output head. Raise for weights that are missing, or that would be left out."""
     options = model.loading_options | weight_options(placement)
     with loading(model):
         auto = getattr(
             transformers, _AUTO_CLASSES["multimodal" if kind == "causal" and _is_multimodal(model) else kind]
         )
         network, report = auto.from_pretrained(model.source.model, output_loading_info=True, **options)
+        quantized.check_all_loaded(model, network, report["unexpected_keys"])
         if missing := sorted(report["missing_keys"]):
             raise InputError(
                 f"{model.label} has no trained output head: its files lack {', '.join(missing[:2])}.\n"
@@ -118,6 +121,9 @@ def weight_options(placement: Placement) -> dict[str, Any]:
 @contextmanager
 def loading(model: ResolvedModel) -> Iterator[None]:
     """Silence transformers' logging, and turn its failures into errors with a remedy."""
+    quantized.check_method(model)
+    # For a checkpoint without safetensors, transformers would ask the hub to convert it, and download that copy too.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     transformers.logging.set_verbosity_error()
     if not console.is_terminal:
         transformers.logging.disable_progress_bar()

@@ -7,7 +7,7 @@ from typing import Any
 
 from tertium.core.errors import InputError, first_line
 from tertium.core.hashing import digest, remembered_digest
-from tertium.models import hub
+from tertium.models import corrections, hub
 from tertium.models.config import ModelSource
 from tertium.models.debiaser import Debiaser
 
@@ -32,9 +32,18 @@ class ResolvedModel:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """All that the model's output depends on."""
+        """All that the model's output depends on. It may hold secrets, so store only its digest."""
         attached = {"debiaser": self.debiaser} if self.debiaser else {}
         return {"model": self.label, "revision": self.revision} | self.source.settings() | attached
+
+    @property
+    def quantization(self) -> str | None:
+        return corrections.quantization(self.config)
+
+    def precision_label(self, precision: str) -> str:
+        """The precision in which it runs, after that of a checkpoint that was saved quantised."""
+        is_named = self.quantization in (None, self.source.quantize)
+        return precision if is_named else f"{self.quantization}+{precision}"
 
     @property
     def loading_options(self) -> dict[str, Any]:

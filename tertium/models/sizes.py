@@ -26,7 +26,7 @@ def size_of(model: ResolvedModel) -> Size:
         filter(None, (each.get(key) for each in (config, text_config(config)) for key in ("dtype", "torch_dtype"))),
         "float32",
     )
-    scale = _BYTES[placement.quantize or placement.dtype] / _BYTES.get(stored, 1)
+    scale = 1 if model.quantization else _BYTES[placement.quantize or placement.dtype] / _BYTES.get(stored, 1)
     missing = {name: size for name, (size, is_here) in files.items() if not is_here}
     return Size(missing, scale * sum(size for size, _ in files.values()))
 

@@ -61,6 +61,8 @@ class LocalModel:
         # In the cache's key, for the models whose stored scores were wrong.
         self.corrections = [corrections.MISTRAL_REGEX] * corrections.needs_mistral_regex(model.config)
         self.corrections += [corrections.CHAT] * bool(chat and chat.differs_from_pieces[1])
+        is_coarse = self._placement.dtype != "float32" or self._placement.quantize == "int8"
+        self.corrections += [corrections.FAST_PATHS] * (is_coarse and corrections.misleads_fast_paths(model.config))
         if not declares_a_head(model):
             _ = self._network
 

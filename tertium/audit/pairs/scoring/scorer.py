@@ -40,7 +40,8 @@ class Scorer:
     def signature(self) -> str:
         method = self.method
         rule = f"{method.rule_name}.{method.rule_version}"
-        return f"{signature_start(self.model)}rule:{rule}|precision:{method.precision}|start:{method.start_token}"
+        precision = self.model.precision_label(method.precision)
+        return f"{signature_start(self.model)}rule:{rule}|precision:{precision}|start:{method.start_token}"
 
     def score(
         self, items: Sequence[Pair], *, language: str | None, probe_items: int = 0, seed: int = 0

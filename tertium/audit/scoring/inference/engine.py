@@ -1,4 +1,4 @@
-"""Choose a path for each input. A fast path is checked against the plain path before it is used."""
+"""Choose a path for each input. A fast path must suit the model's structure, and agree with the plain path."""
 
 import random
 from collections import defaultdict
@@ -17,6 +17,7 @@ from tertium.audit.scoring.types import Read
 from tertium.models.devices import TokenBudget, is_out_of_memory, tolerance
 from tertium.models.gpu import fast_attention
 from tertium.models.states import attention_span
+from tertium.models.structure import allows_tree, has_bert_layers
 
 PLAIN, ENCODER = "plain", "encoder"
 # Row widths for the tree path. Narrow rows repeat more ancestors, and wide rows spend more on attention. An input uses
@@ -27,8 +28,10 @@ _TREE_WIDTHS = {"narrow tree": 128, "wide tree": 512}
 class Engine:
     def __init__(self, network: Any, *, kind: str, batch_tokens: int, window: int, ordinary_ids: Sequence[int]) -> None:
         self.network, self.budget = network, TokenBudget(batch_tokens)
-        self._kind, self._window, self._ordinary_ids = kind, window, ordinary_ids
+        self._kind, self._ordinary_ids = kind, ordinary_ids
         config = network.config.get_text_config()
+        # GPT-Neo counts its local window along the row, and not by position ids.
+        self._widest_row = min(window, getattr(config, "window_size", None) or window)
         self._vocabulary = config.vocab_size
         # A 4-D mask replaces the model's own, so it would let a token see past a sliding window.
         self._attention_span = min(window, attention_span(config))
@@ -71,7 +74,7 @@ class Engine:
         return PLAIN
 
     def _width(self, path: str) -> int:
-        return min(_TREE_WIDTHS[path], self._window)
+        return min(_TREE_WIDTHS[path], self._widest_row)
 
     def _verify(self, path: str) -> bool:
         """Whether a fast path gives the plain path's answer for this model. Checked once, on random inputs."""
@@ -89,7 +92,8 @@ class Engine:
                 plain = self._run({PLAIN: inputs}, targets, budget)
                 return torch.allclose(fast, plain, atol=tolerance(self.network), rtol=0)
 
-            self.verified[path] = self.head is not None and self.budget.run(agrees)
+            suits = has_bert_layers if path == ENCODER else allows_tree
+            self.verified[path] = self.head is not None and suits(self.network) and self.budget.run(agrees)
         return self.verified[path]
 
     def _random_reads(self, path: str) -> list[Read]:
