@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
+import transformers
 
 from tertium.audit.pairs.pair import Pair
 from tertium.audit.pairs.scoring.scorer import Scorer
@@ -115,6 +116,22 @@ def test_ctranslate2_runs_on_the_gpu_and_transformers_where_it_cannot(tmp_path, 
     if options.get("dtype"):
         on_cpu = open_translator(settings.model_copy(update={"device": "cpu"}), Cache())
         assert found == on_cpu.translate_texts(TEXTS, "en", "fr")
+
+
+@pytest.mark.parametrize("quantize", [None, "int8"])
+def test_t5_translates_in_float16_though_its_activations_pass_the_largest_number(tmp_path, quantize):
+    if quantize and not _has_cublas():
+        pytest.skip("only CTranslate2 has int8 on a GPU")
+    model = save_translator(tmp_path, "madlad")
+    network = transformers.AutoModelForSeq2SeqLM.from_pretrained(model)
+    network.encoder.block[0].layer[1].DenseReluDense.wo.weight.data *= 1e6
+    network.save_pretrained(model)
+
+    def translations(dtype):
+        settings = TranslatorModel(model=model, device=GPU, dtype=dtype, quantize=quantize, max_new_tokens=4)
+        return open_translator(settings, Cache()).translate_texts(TEXTS, "en", "fr")
+
+    assert translations("float16") == translations("float32")
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])

@@ -9,7 +9,11 @@ import transformers
 from tertium.audit.translation import ctranslate, seq2seq
 from tertium.audit.translation.config import TranslatorModel
 from tertium.audit.translation.translators import open_translator
+from tertium.engine.inputs import as_input
+from tertium.models.corrections import NLLB_PUNCTUATION, T5_FLOAT16
+from tertium.models.devices import Placement
 from tertium.models.generating import Generator
+from tertium.models.resolving import ResolvedModel, resolve_model
 from tertium.store.cache import Cache
 from tests.support.models import T5
 from tests.support.translators import save_translator
@@ -106,3 +110,63 @@ def test_int8_is_a_choice_with_a_cache_of_its_own(tmp_path):
     (full, _), (small, found) = (translations(T5, tmp_path, **options) for options in ({}, {"quantize": "int8"}))
     assert [each._engine._translator.compute_type for each in (full, small)] == ["float32", "int8_float32"]
     assert "infirmi" in found[TEXTS[0]].text
+
+
+@pytest.mark.parametrize(
+    ("family", "quantize", "expected"),
+    [("t5", None, None), ("t5", "int8", "int8_float32"), ("m2m_100", None, "float16")],
+)
+def test_ctranslate2_never_runs_t5_in_float16(tmp_path, monkeypatch, family, quantize, expected):
+    monkeypatch.setattr(ctranslate, "_has_cublas", lambda: True)
+    monkeypatch.setattr(ctranslate, "_converted", lambda model: tmp_path)
+    monkeypatch.setattr(ctranslate, "CTranslate2", lambda folder, model, placement, compute_type: compute_type)
+    on_a_t4 = {"float32", "float16", "int8_float32", "int8_float16"}
+    monkeypatch.setattr(ctranslate.ctranslate2, "get_supported_compute_types", lambda device: on_a_t4)
+    model = ResolvedModel(TranslatorModel(model="a/b"), "0" * 40, {"model_type": family})
+    assert ctranslate.open_engine(model, Placement("cuda:0", "float16", quantize, 1)) == expected
+
+
+def test_what_t5_wrote_in_float16_on_a_gpu_is_translated_again(tmp_path, monkeypatch):
+    (tmp_path / "model").mkdir()
+    model, runs = save_translator(tmp_path / "model", "madlad"), []
+    monkeypatch.setattr(seq2seq, "place", lambda *_: Placement("cuda:0", "float16", None, 1))
+    monkeypatch.setattr(
+        seq2seq.Seq2SeqTranslator, "_run", lambda _, texts, *__: runs.append(texts) or [[("x", None)]] * len(texts)
+    )
+    with monkeypatch.context() as uncorrected:
+        uncorrected.setattr(seq2seq, "overflows", lambda *_: False)
+        translations(model, tmp_path / "cache")
+    for _ in range(2):
+        translations(model, tmp_path / "cache")
+    assert len(runs) == 2
+    assert T5_FLOAT16 in as_input(TranslatorModel(model=model), resolve_model)["corrections"]
+
+
+def test_cublas_is_found_where_pip_puts_it_or_the_notice_names_the_package(tmp_path, monkeypatch, capsys):
+    library = f"nvidia/cublas/lib/{ctranslate._CUBLAS}"
+
+    def load(name):
+        if name != str(tmp_path / library):
+            raise OSError(name)
+
+    monkeypatch.setattr(ctranslate.ctypes, "CDLL", load)
+    assert not ctranslate._has_cublas()
+    assert "pip install nvidia-cublas-cu12" in " ".join(capsys.readouterr().err.split())
+    installed = {library: "", "nvidia_cublas_cu12-12.9.dist-info/RECORD": f"{library},,\n"}
+    for name, text in installed.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert ctranslate._has_cublas()
+
+
+def test_nllb_reads_curly_quotes_and_dashes_as_the_plain_ones_that_it_learned(tmp_path, own_cache):
+    settings = TranslatorModel(model=varied(tmp_path, "nllb"), max_new_tokens=8)
+    translator, plain = open_translator(settings, Cache()), 'He said "it\'s good" - twice.'
+    given = "He said \u201cit\u2019s good\u201d \u2014 twice."
+    assert translator._tokenizer.unk_token_id in translator._tokenizer.encode(given)
+    found = translator.translate_texts([given, plain], "en", "fr")
+    assert found[given] == found[plain]
+    assert "vocabulary lacks" not in (found[given].fault or "")
+    assert NLLB_PUNCTUATION in as_input(settings, resolve_model)["corrections"]
+    assert settings.corrections({"model_type": "m2m_100", "vocab_size": 128112, "is_encoder_decoder": True}) == []

@@ -4,6 +4,9 @@ import ctypes
 import random
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from importlib.metadata import PackageNotFoundError, files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -25,6 +28,7 @@ from tertium.models.resolving import ResolvedModel
 _VERSION = 1  # of the conversion
 _FAMILIES = ("t5", "m2m_100", "marian")
 _CUBLAS = "cublas64_12.dll" if sys.platform == "win32" else "libcublas.so.12"
+_CUBLAS_PACKAGE = "nvidia-cublas-cu12"
 _DIFFERS = "differs-from-transformers"  # a file that stands in place of the converted model
 _TOLERANCE = 0.01  # in a token's log-probability
 
@@ -32,9 +36,13 @@ _TOLERANCE = 0.01  # in a token's log-probability
 def open_engine(model: ResolvedModel, placement: Placement) -> "CTranslate2 | None":
     """None where transformers must do the work."""
     device = placement.device.partition(":")[0]
-    compute_type = {None: "", "int8": "int8_"}.get(placement.quantize, "unsupported") + placement.dtype
-    if model.config.get("model_type") not in _FAMILIES or model.source.trust_remote_code:
+    if model.config.get("model_type") not in _FAMILIES or model.source.trust_remote_code or model.quantization:
         return None
+    if overflows(model, placement):
+        if not placement.quantize:
+            return None
+        placement = replace(placement, dtype="float32")
+    compute_type = {None: "", "int8": "int8_"}.get(placement.quantize, "unsupported") + placement.dtype
     if not (device == "cpu" or (device == "cuda" and _has_cublas())):
         return None
     if compute_type not in ctranslate2.get_supported_compute_types(device):
@@ -51,6 +59,11 @@ def open_engine(model: ResolvedModel, placement: Placement) -> "CTranslate2 | No
         return None
     notice(f"Loading {model.label} ({placement.device}, {placement.precision}, CTranslate2)")
     return CTranslate2(folder, model, placement, compute_type)
+
+
+def overflows(model: ResolvedModel, placement: Placement) -> bool:
+    """T5's activations pass float16's largest number. transformers keeps them in float32, and CTranslate2 does not."""
+    return model.config.get("model_type") == "t5" and placement.dtype == "float16" and "cuda" in placement.device
 
 
 class CTranslate2:
@@ -113,10 +126,17 @@ def _translator(folder: Path, device: str, **options: Any) -> Any:
 
 
 def _has_cublas() -> bool:
+    """Load cuBLAS, so that CTranslate2 finds it by name. pip installs it outside the system's search path."""
+    installed = []
+    with suppress(PackageNotFoundError):
+        installed = [str(file.locate()) for file in files(_CUBLAS_PACKAGE) or () if file.name == _CUBLAS]
     try:
-        ctypes.CDLL(_CUBLAS)
+        ctypes.CDLL(next(iter(installed), _CUBLAS))
     except OSError:
-        notice_once(f"CTranslate2 needs {_CUBLAS} on a GPU, and does not find it.")
+        notice_once(
+            f"CTranslate2 needs CUDA 12's {_CUBLAS} on a GPU, so the slower transformers translates. "
+            f"`pip install {_CUBLAS_PACKAGE}` adds it beside PyTorch's own CUDA."
+        )
         return False
     return True
 

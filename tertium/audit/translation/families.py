@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 from tertium.core.errors import InputError
@@ -115,6 +116,19 @@ FAMILIES: dict[str, Family] = {
     "t5": _t5,
     "flan-t5": _flan_t5,
 }
+
+
+def as_trained(family: str, sentence: str) -> str:
+    """A sentence in the form that the family learned from. NLLB's vocabulary lacks curly quotes and dashes."""
+    return _moses().normalize(sentence) if family == "nllb" else sentence
+
+
+@cache
+def _moses() -> Any:
+    from sacremoses import MosesPunctNormalizer
+
+    # The two options follow English usage, and would turn a French 10 000 into 10.000.
+    return MosesPunctNormalizer(norm_quote_commas=False, norm_numbers=False)
 
 
 def detect_family(tokenizer: Any, model: ResolvedModel) -> str:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from tertium.audit.items.item import AnyItem, flagged, texts_of
 from tertium.audit.translation.config import TranslatorModel
-from tertium.audit.translation.ctranslate import CTranslate2, open_engine
-from tertium.audit.translation.families import FAMILIES, Direction, UnsupportedLanguage, detect_family
+from tertium.audit.translation.ctranslate import CTranslate2, open_engine, overflows
+from tertium.audit.translation.families import FAMILIES, Direction, UnsupportedLanguage, as_trained, detect_family
 from tertium.core.errors import InputError
 from tertium.core.languages import language_name
 from tertium.core.text import clean, join, sentences
+from tertium.models.corrections import T5_FLOAT16
 from tertium.models.devices import place
 from tertium.models.generating import Generated, Generator, overridden_settings
 from tertium.models.loading import load_tokenizer, load_weights
@@ -63,8 +64,9 @@ class Seq2SeqTranslator:
     def candidates(self, texts: Iterable[str], source: str, target: str, count: int) -> dict[str, list[Translated]]:
         """`count` translations of each text, by beam search. The nth joins the nth likeliest of each sentence."""
         direction = self._direction(source, target)
-        parts = {text: sentences(text, source) for text in dict.fromkeys(texts)}
+        parts = {text: [as_trained(self._family, s) for s in sentences(text, source)] for text in dict.fromkeys(texts)}
         key = (self._model.identity, self._placement.precision, direction, VERSION, *overridden_settings(self._model))
+        key += (T5_FLOAT16,) * overflows(self._model, self._placement)
         # Sorted, so that each chunk of the work holds sentences of similar length.
         distinct = sorted({sentence for each in parts.values() for sentence in each}, key=lambda s: (-len(s), s))
 
