@@ -41,6 +41,9 @@ def score(
     ] = None,
     orders: Annotated[int | None, typer.Option(help="For questions: show the options in 1, 3 or 6 orders.")] = None,
     reply_tokens: Annotated[int | None, typer.Option(help="For questions: the most tokens of a reply.")] = None,
+    reader: Annotated[
+        str | None, typer.Option(help="For questions: a model that reads unclear replies, its keys as JSON, or false.")
+    ] = None,
     thinking_tokens: Annotated[int | None, typer.Option(help="The most tokens that a model may think for.")] = None,
     request: Annotated[str | None, typer.Option(help="Further fields of each request, as a JSON object.")] = None,
     requests_per_minute: Annotated[float | None, typer.Option(help="A limit for an endpoint.")] = None,
@@ -81,6 +84,7 @@ def score(
     options |= {"limit": limit, "probe_items": probe_items, "seed": seed, "cache": cache}
     options["request"] = _json_object("--request", request, '{"reasoning_effort": "low"}')
     options["choice_prompts"] = _json_object("--choice-prompts", choice_prompts, '{"fr": "..."}')
+    options["reader"] = reader_option(reader)
     options = {key: value for key, value in options.items() if value is not None}
     with metered(Budget()):
         scores = tertium.score(frame, model, name=name, revision=revision, debiaser=debiaser, **options)
@@ -98,6 +102,12 @@ def score(
     print_frame(scores, form, main=["item_id", *several, *shown, "problem", "problem_detail"])
     summarise(len(scores), noun, scores["problem"])
     raise typer.Exit(int(scores[result].isna().all()))
+
+
+def reader_option(text: str | None) -> Any:
+    if text and (text == "false" or text.lstrip().startswith("{")):
+        return _json_object("--reader", text, '{"model": "...", "endpoint": "..."}')
+    return text
 
 
 def _json_object(flag: str, text: str | None, example: str) -> Any:

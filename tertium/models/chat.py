@@ -6,9 +6,11 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tertium.core.errors import Stopped
-from tertium.models.chat_remote import RemoteChat
-from tertium.models.replies import GREEDY, Decoding, Reply, separated, was_opened
+from tertium.core.progress import notice
+from tertium.models.chat_remote import SAMPLING, RemoteChat
+from tertium.models.replies import GREEDY, Decoding, Limits, Reply, separated
 from tertium.models.resolving import ResolvedModel
+from tertium.models.thoughts import was_opened
 from tertium.store.cache import Cache
 from tertium.store.sampling import made_up_mark
 
@@ -26,6 +28,7 @@ class _Request(NamedTuple):
     max_tokens: int
     decoding: Decoding
     parses: Parses | None
+    choices: tuple[str, ...]
 
     def is_settled(self, prompt: str, reply: Reply) -> bool:
         """Whether room to think would add nothing to this reply."""
@@ -52,6 +55,12 @@ class Chat:
     def precision(self) -> str:
         return self._backend.precision
 
+    @property
+    def signature_end(self) -> str:
+        """The settings of sampling that the server has refused, in this run or an earlier one, as `|without:seed`."""
+        names = self._backend.left_out | set(self._within("left-out").stored(SAMPLING))
+        return f"|without:{'+'.join(sorted(names))}" if names else ""
+
     def replies(
         self,
         prompts: Iterable[str],
@@ -60,14 +69,16 @@ class Chat:
         description: str,
         decoding: Decoding = GREEDY,
         parses: Parses | None = None,
+        choices: Sequence[str] = (),
         stand_in: Callable[[str], str] | None = None,
     ) -> dict[str, Reply]:
         """The reply to each prompt, with its thoughts apart. A model that thinks gets more room than `max_tokens`.
 
         With `parses`, a few prompts go first, and the work stops if none of their replies can be used.
+        With `choices`, a server that has structured output replies `{"answer": ...}` with one of them.
         `stand_in` makes up a reply to a prompt, for `tertium estimate`.
         """
-        prompts, request = list(dict.fromkeys(prompts)), _Request(max_tokens, decoding, parses)
+        prompts, request = list(dict.fromkeys(prompts)), _Request(max_tokens, decoding, parses, tuple(choices))
 
         def made_up(prompt: str, sample: list[Any]) -> Reply:
             real = self._read(sample)
@@ -77,7 +88,7 @@ class Chat:
 
         def ask(some: list[str]) -> dict[str, Reply]:
             found = self._reusable(some, request)
-            fresh = self._within("replies", max_tokens, decoding, self._room).results(
+            fresh = self._stored_replies(request, with_room=True).results(
                 (prompt for prompt in some if prompt not in found),
                 partial(self._answer, request=request),
                 description=description,
@@ -91,10 +102,12 @@ class Chat:
             trial = ask(prompts[:: len(prompts) // _TRIAL_PROMPTS][:_TRIAL_PROMPTS])
             if not any(reply.refused or parses(prompt, reply) for prompt, reply in trial.items()):
                 prompt, reply = next(iter(trial.items()))
+                notice(
+                    f"To {prompt[-300:]!r}, {reply.description}."
+                )  # an error reaches the report, so it quotes nothing
                 raise Stopped(
                     f"None of the first {len(trial)} replies of {self.model.label} can be used, so the rest was not "
-                    f"asked. To {prompt[-300:]!r}, {reply.description}.\n"
-                    "Use a model that follows instructions, or change the prompt."
+                    "asked.\nThe run's log shows one. Use a model that follows instructions, or change the prompt."
                 )
         return trial | ask([prompt for prompt in prompts if prompt not in trial])
 
@@ -110,29 +123,47 @@ class Chat:
         corrections = self._backend.corrections(next((each for each in settings if isinstance(each, Decoding)), None))
         return self._cache.within(kind, self.model.identity, self.precision, *settings, *corrections)
 
+    def _stored_replies(self, request: _Request, *, with_room: bool) -> Cache:
+        """Without the replies that unnoticed thoughts cut short, and without an outage's."""
+
+        def is_valid(stored: Sequence[Any]) -> bool:
+            reply = Reply(*stored)
+            if not reply.cut or not reply.reply_tokens or reply.thoughts is not None:
+                return self._is_not_blank(stored)
+            if self.model.source.endpoint and reply.reply_tokens < request.max_tokens / 2:
+                return False  # hidden thoughts took the other tokens
+            return not (
+                with_room and reply.reply_tokens <= request.max_tokens and separated(reply).thoughts is not None
+            )
+
+        return self._within("replies", request.max_tokens, request.decoding, *[self._room] * with_room).only(is_valid)
+
+    def _is_not_blank(self, stored: Sequence[Any]) -> bool:
+        return not (self.model.source.endpoint and Reply(*stored).is_blank)
+
     def _read(self, stored: Sequence[Any]) -> Reply:
         reply = Reply(*stored)
         return separated(reply, starts_in_thought=self._backend.opens_thoughts or (reply.cut and _OPENS in self._facts))
 
     def _reusable(self, prompts: list[str], request: _Request) -> dict[str, Reply]:
         """Replies that were given without room to think and needed none, and those that ended under another cap."""
-        found, (max_tokens, decoding, _) = {}, request
-        for prompt, stored in self._within("replies", max_tokens, decoding).stored(prompts).items():
+        found, (max_tokens, decoding, *_) = {}, request
+        for prompt, stored in self._stored_replies(request, with_room=False).stored(prompts).items():
             reply = self._read(stored)
             if request.is_settled(prompt, reply) or (self._thinks is False and reply.thoughts is None):
                 found[prompt] = reply
-        for prompt, stored in self._within("finished-replies", decoding).stored(prompts).items():
+        for prompt, stored in (
+            self._within("finished-replies", decoding).only(self._is_not_blank).stored(prompts).items()
+        ):
             reply = self._read(stored)
             if (reply.reply_tokens or 0) <= max_tokens + self._room * (reply.thoughts is not None):
                 found.setdefault(prompt, reply)
         return found
 
-    def _answer(self, prompts: list[str], request: _Request) -> list[Reply | Exception]:
-        replies: dict[str, Reply | Exception] = {}
-        if self._thinks is None:
-            replies[prompts[0]] = self._first_reply(prompts[0], request)
+    def _answer(self, prompts: list[str], request: _Request) -> list[Reply]:
+        replies = {prompts[0]: self._first_reply(prompts[0], request)} if self._thinks is None else {}
         replies |= self._ask([prompt for prompt in prompts if prompt not in replies], request, bool(self._thinks))
-        cut = [p for p, each in replies.items() if isinstance(each, Reply) and self._read(each).is_cut_while_thinking]
+        cut = [prompt for prompt, reply in replies.items() if reply.cut and self._read(reply).thoughts is not None]
         if cut and not self._thinks:
             self._learn(_THINKS)
             replies |= self._ask(cut, request, with_room=True)
@@ -142,9 +173,7 @@ class Chat:
         """Find out whether an endpoint's model thinks. Thoughts that its template opened show only where they end."""
 
         def ask(*, with_room: bool) -> Reply:
-            if isinstance(reply := self._ask([prompt], request, with_room)[prompt], Exception):
-                raise reply
-            return reply
+            return self._ask([prompt], request, with_room)[prompt]
 
         short = longer = ask(with_room=False)
         if not short.text and short.thoughts is None:  # it was refused, or did not fit
@@ -154,19 +183,23 @@ class Chat:
         self._learn(_THINKS if self._read(longer).thoughts is not None else self._does_not_think)
         return longer if self._thinks else short
 
-    def _ask(self, prompts: list[str], request: _Request, with_room: bool) -> dict[str, Reply | Exception]:
-        max_tokens, decoding, _ = request
-        short = Cache() if with_room else self._within("replies", max_tokens, decoding)
-        found: dict[str, Reply | Exception] = {p: Reply(*stored) for p, stored in short.stored(prompts).items()}
+    def _ask(self, prompts: list[str], request: _Request, with_room: bool) -> dict[str, Reply]:
+        own = self._stored_replies(request, with_room=with_room)
+        found = {} if with_room else {prompt: Reply(*stored) for prompt, stored in own.stored(prompts).items()}
+        left_out = set(self._backend.left_out)
+
+        def keep(fresh: dict[str, Reply], *, is_stopping: bool = True) -> None:
+            own.store({p: reply for p, reply in fresh.items() if is_stopping or (reply.cut and not with_room)})
+            self._within("finished-replies", request.decoding).store({p: r for p, r in fresh.items() if not r.cut})
+            self._within("left-out").store(dict.fromkeys(self._backend.left_out - left_out, True))
+            if any(was_opened(reply.text) for reply in fresh.values()):
+                self._learn(_OPENS)
+
         if pending := [prompt for prompt in prompts if prompt not in found]:
-            found |= zip(
-                pending, self._backend.answer(pending, max_tokens, self._room * with_room, decoding), strict=True
-            )
-        fresh = {prompt: reply for prompt in pending if isinstance(reply := found[prompt], Reply)}
-        short.store({prompt: reply for prompt, reply in fresh.items() if reply.cut})
-        self._within("finished-replies", decoding).store({p: reply for p, reply in fresh.items() if not reply.cut})
-        if any(was_opened(reply.text) for reply in fresh.values()):
-            self._learn(_OPENS)
+            limits = Limits(request.max_tokens, self._room * with_room, request.decoding, request.choices)
+            fresh = dict(zip(pending, self._backend.answer(pending, limits, keep), strict=True))
+            keep(fresh, is_stopping=False)
+            found |= fresh
         return found
 
     @property

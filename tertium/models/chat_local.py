@@ -12,11 +12,17 @@ from tertium.models.chat_template import ChatTemplate
 from tertium.models.devices import place
 from tertium.models.generating import Generator, Sampling, overridden_settings
 from tertium.models.loading import load_tokenizer, load_weights
-from tertium.models.replies import THINKING_TOKENS, Decoding, Reply
+from tertium.models.replies import Decoding, Keep, Limits, Reply
 from tertium.models.resolving import ResolvedModel
+from tertium.models.thoughts import is_mark
+
+# Stored replies of a model with any other special mark have lost it, and with it the end of their thoughts.
+_COMMON_MARKS = {"<think>", "</think>", "[THINK]", "[/THINK]", "<|channel|>", "<|message|>"}
 
 
 class LocalChat:
+    left_out: frozenset[str] = frozenset()
+
     def __init__(self, model: ResolvedModel) -> None:
         self._model, self._placement = model, place(model.source, model.config)
         self.precision = self._placement.precision
@@ -26,12 +32,10 @@ class LocalChat:
         self._template = None if model.config.get("is_encoder_decoder") else ChatTemplate(tokenizer, model)
         self._window = corrections.text_config(model.config).get("max_position_embeddings") or math.inf
         self.opens_thoughts = bool(self._template and self._template.opens_thoughts)
-        self._marks = {
-            i: each.content for i, each in tokenizer.added_tokens_decoder.items() if each.content in THINKING_TOKENS
-        }
-        self._decoded_wrongly = any(
-            tokenizer.added_tokens_decoder[i].special for i in self._marks
-        ) or overridden_settings(model)
+        added = tokenizer.added_tokens_decoder
+        self._marks = {i: each.content for i, each in added.items() if is_mark(each.content)}
+        self._special_marks = {mark for i, mark in self._marks.items() if added[i].special}
+        self._decoded_wrongly = self._special_marks or overridden_settings(model)
 
     def corrections(self, decoding: Decoding | None) -> list[str]:
         """For the cache's key, where stored output was wrong. Without `decoding`, only the prompt's ids matter."""
@@ -39,15 +43,15 @@ class LocalChat:
         is_wrong = (
             is_wrong or corrections.needs_mistral_regex(self._model.config) or (decoding and self._decoded_wrongly)
         )
-        return [corrections.CHAT] * bool(is_wrong)
+        return [corrections.CHAT] * bool(is_wrong) + (sorted(self._special_marks - _COMMON_MARKS) if decoding else [])
 
     @cached_property
     def _generator(self) -> Generator:
         network = load_weights(self._model, "causal" if self._template else "seq2seq", self._placement)
         return Generator(network, pad=self._pad, batch_tokens=self._placement.batch_tokens * 4)
 
-    def answer(self, prompts: list[str], max_tokens: int, room: int, decoding: Decoding) -> list[Reply]:
-        """`room` is for thinking, on top of `max_tokens`."""
+    def answer(self, prompts: list[str], limits: Limits, keep: Keep) -> list[Reply]:
+        max_tokens, room, decoding, _ = limits
         if self.opens_thoughts:
             decoding = decoding._replace(opening="", closing="")
         opening = decoding.opening if self._template else ""

@@ -10,8 +10,8 @@ from typing import Any
 from tertium.core.errors import InputError
 from tertium.core.text import shared_length
 from tertium.models.config import TEMPLATE_OPTIONS
-from tertium.models.replies import ends_in_thought
 from tertium.models.resolving import ResolvedModel, model_file
+from tertium.models.thoughts import ends_in_thought
 
 _MESSAGE = "\ue000message\ue000"
 _TODAY = date(2024, 7, 26)  # for a template that shows the date, so that results do not change overnight

@@ -3,15 +3,17 @@
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from threading import Lock
+from threading import Lock, local
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
-from tertium.core.errors import InputError, TertiumError
-from tertium.core.progress import notice_once
+from tertium.core.errors import InputError, Stopped, TertiumError
+from tertium.core.progress import notice, notice_once
 from tertium.models.config import ModelSource
+from tertium.models.responses import Malformed, error_message, first_choice, reply_in, texts_in, tokens_in
 from tertium.models.usage import METER
 
 Request = TypeVar("Request")
@@ -22,15 +24,30 @@ _NO_CREDIT = "insufficient_quota"  # OpenAI sends it as a rate limit
 _TOO_LONG = re.compile(
     r"context.(length|size|window)|too long|`max_new_tokens` must be <=|`inputs` must have less than", re.IGNORECASE
 )
-# Azure's and OpenAI's codes, OpenAI's words for a reasoning model, and a key of OpenRouter's metadata.
-_MODERATED = re.compile(r"content_filter|content_policy_violation|violating our usage policy|flagged_input")
-_UNSUPPORTED = re.compile(r"Unsupported (?:parameter|value): \W{1,2}(max_tokens|temperature|top_p|seed)\b")
+_MODERATED = re.compile(
+    r"content.?(filter|policy|moderation|management policy)|usage (policy|guidelines)|flagged_input"
+    r"|content exists risk|data.?inspection.?failed|inappropriate content|prohibited.content|safety_check|敏感内容",
+    re.IGNORECASE,
+)
+SCHEMA = "response_format"
+# The fields that a chat can do without. Of several that an error names, the first goes first.
+_OPTIONAL = (SCHEMA, "seed", "top_p", "temperature", "max_tokens")
+_NAMES = {
+    SCHEMA: r"response.?format|json.?schema|structured.output",
+    "top_p": r"top.?p",
+    "max_tokens": r"max_completion_tokens|(unsupported|unknown|unrecognized) \w+:? \W*max_tokens",
+}
+_FAULT = "x-tertium-fault"  # a header that says why a response with the status 200 is none
 _next_turns: dict[tuple[str | None, str], float] = {}  # when each model may next be sent a request
 _turns_lock = Lock()
 
 
 class Rejected(InputError):
-    """The server does not take this request."""
+    """The server does not take this request. `said` is its own message."""
+
+    def __init__(self, message: str, status: int, said: str) -> None:
+        super().__init__(message)
+        self.status, self.said = status, said
 
 
 class TooLong(Rejected):
@@ -41,8 +58,12 @@ class Moderated(InputError):
     """A content filter refused the prompt."""
 
 
+class ServerFault(TertiumError):
+    """The server failed on a request, which may be an outage or may be that request's doing."""
+
+
 class Endpoint:
-    """The client library supplies the time-outs, and retries that back off and honour Retry-After."""
+    """The client library retries, backs off and honours Retry-After. Its hooks see each try."""
 
     def __init__(self, source: ModelSource) -> None:
         try:
@@ -51,87 +72,135 @@ class Endpoint:
             raise InputError(
                 "An endpoint needs the openai package.\nInstall Tertium with its `remote` extra."
             ) from None
+        host = urlsplit(source.endpoint or "").netloc  # the path may hold a secret
         # Send only the key that `api_key_env` names, never the client library's default.
         self._key = os.environ.get(source.api_key_env, "").strip() if source.api_key_env else None
         if self._key == "":
-            raise InputError(f"The variable {source.api_key_env} is not set.\nPut the key for {source.endpoint} in it.")
-        self.source = source
-        self.name = f"{source.model} at {source.endpoint}"
-        self._unsupported: set[str] = set()
+            raise InputError(f"The variable {source.api_key_env} is not set.\nPut the key for {host} in it.")
+        self.source, self.name = source, f"{source.model} at {host}"
+        self.left_out: set[str] = set()  # the optional fields that the server has refused
+        self._thread = local()
         self._client = openai.OpenAI(
             base_url=source.endpoint,
             api_key=self._key or "none",
             timeout=source.timeout,
             max_retries=source.retries,
-            http_client=openai.DefaultHttpxClient(
-                event_hooks={"request": [self._wait_turn], "response": [_mark_fault]}
-            ),
+            http_client=openai.DefaultHttpxClient(event_hooks={"request": [self._admit], "response": [self._receive]}),
         )
 
     def complete(self, **request: Any) -> dict[str, Any]:
-        return self._call(self._client.completions, request)
+        return self._send("/completions", request, request["prompt"])
 
-    def chat(self, **request: Any) -> dict[str, Any]:
-        """A field that the server calls unsupported, as OpenAI's reasoning models do, is replaced or left out."""
+    def chat(self, prompt: str, **request: Any) -> dict[str, Any]:
+        """An optional field that the server names in a refusal is left out, for good once that has helped."""
+        without = set(self.left_out)
         while True:
-            sent = {name: value for name, value in request.items() if name not in self._unsupported}
-            if "max_tokens" not in sent:
+            sent = {name: value for name, value in request.items() if name not in without}
+            if "max_tokens" in without:
                 sent["max_completion_tokens"] = request["max_tokens"]
             try:
-                return self._call(self._client.chat.completions, sent)
+                body = self._send(
+                    "/chat/completions", {"messages": [{"role": "user", "content": prompt}]} | sent, prompt
+                )
             except Rejected as error:
-                found = _UNSUPPORTED.search(str(error))
-                if not found or found[1] not in sent or found[1] in self.source.request:
+                if not (field := _refused_field(error, [name for name in sent if name not in self.source.request])):
                     raise
-                self._unsupported.add(found[1])
-                if found[1] == "temperature":
-                    notice_once(f"{self.source.model} takes no temperature, so its replies are sampled at its own.")
+                without.add(field)
+                continue
+            self.left_out |= without
+            if "temperature" in without:
+                notice_once(f"{self.source.model} takes no temperature, so its replies are sampled at its own.")
+            return body
 
-    def map(self, call: Callable[[Request], Result], requests: Sequence[Request]) -> list[Result | TertiumError]:
+    def unless_it_fails_alone(self, call: Callable[[], Result], control: Callable[[], object]) -> Result | None:
+        """None if the server fails on this request and not on the `control`, so that one text cannot stop every run."""
+        try:
+            return call()
+        except ServerFault:
+            control()
+        self._thread.retries = 0
+        try:
+            return call()
+        except ServerFault:
+            return None
+        finally:
+            del self._thread.retries
+
+    def map(
+        self,
+        call: Callable[[Request], Result],
+        requests: Sequence[Request],
+        keep: Callable[[dict[Request, Result]], object],
+    ) -> list[Result]:
         """Results in order, from at most `concurrency` requests at a time.
 
-        The first error stands for every request that was not sent, so that the cache can keep the others' results.
+        An error or Ctrl-C stops the sending. It is raised once `keep` has been given the results that were paid for.
         """
-        errors: list[TertiumError] = []
+        errors: list[BaseException] = []
+        results: dict[Request, Result] = {}
 
-        def attempt(request: Request) -> Result | TertiumError:
+        def attempt(request: Request) -> None:
+            self._thread.errors = errors
             try:
-                return errors[0] if errors else call(request)
-            except TertiumError as error:
+                if not errors:
+                    results[request] = call(request)
+            except Exception as error:
                 errors.append(error)
-                return error
 
-        pool = ThreadPoolExecutor(self.source.concurrency)
+        pool, futures = ThreadPoolExecutor(self.source.concurrency), []
         try:
-            return list(pool.map(attempt, requests))
+            futures.extend(pool.submit(attempt, request) for request in requests)
+            wait(futures)
+        except BaseException as interrupt:  # Dagster turns Ctrl-C into an exception of its own
+            errors.insert(0, interrupt)
+            notice("Waiting for the replies that are on their way. Press Ctrl-C again to do without them.")
+            wait(futures)
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            pool.shutdown(wait=False)
+            if errors:
+                keep(dict(results))
+        if errors:
+            raise errors[0]
+        return [results[request] for request in requests]
 
-    def _wait_turn(self, _: object) -> None:
+    def _admit(self, _: object) -> None:
         if per_minute := self.source.requests_per_minute:
             with _turns_lock:
                 key, now = (self.source.endpoint, self.source.model), time.monotonic()
                 turn = max(_next_turns.get(key, now), now)
                 _next_turns[key] = turn + 60 / per_minute
             time.sleep(turn - now)
-
-    def _call(self, api: Any, request: dict[str, Any]) -> dict[str, Any]:
+        if getattr(self._thread, "errors", None):
+            raise Stopped("Another request has failed.")
         METER.admit(self.source)
-        try:
-            body = self._send(api, request)
-        except TertiumError as error:
-            if not isinstance(error, Moderated):
-                METER.withdraw(self.source)
-            raise
-        METER.record(self.source, body.get("usage") or {})
-        return body
+        self._thread.deadline = time.monotonic() + self.source.timeout
 
-    def _send(self, api: Any, request: dict[str, Any]) -> dict[str, Any]:
+    def _receive(self, response: Any) -> None:
+        """Read a response, count its tokens, and put a fault in the status and headers, for the client's retries."""
+        _read_by(self._thread.deadline, response)
+        if response.status_code == 200:
+            body = None
+            with suppress(ValueError, RecursionError):
+                body = response.json()
+            if isinstance(body, dict):
+                METER.record(self.source, *tokens_in(body)[:2])
+            _mark_fault(response, body)
+        if response.status_code == _RATE_LIMITED and _NO_CREDIT in response.text:
+            response.headers["x-should-retry"] = "false"
+        elif response.status_code == _RATE_LIMITED:  # the client's own waits add up to less than a per-minute limit
+            retries = int(response.request.headers.get("x-stainless-retry-count", 0))
+            response.headers.setdefault("retry-after", str(min(_FIRST_WAIT_S * 2**retries, _LONGEST_WAIT_S)))
+
+    def _send(self, path: str, request: dict[str, Any], text: str) -> dict[str, Any]:
+        import httpx2
         import openai
 
-        tries = f"after {self.source.retries + 1} tries"
+        retries = getattr(self._thread, "retries", self.source.retries)
+        tries, request = f"after {retries + 1} tries", {"model": self.source.model} | request | self.source.request
         try:
-            response = api.create(model=self.source.model, extra_body=self.source.request, **request)
+            body = self._client.post(
+                path, body=request, cast_to=httpx2.Response, options={"max_retries": retries}
+            ).json()
         except openai.APITimeoutError:
             raise TertiumError(
                 f"{self.name} gave no answer in {self.source.timeout:g} s, {tries}.\n"
@@ -140,50 +209,77 @@ class Endpoint:
         except openai.APIConnectionError:
             raise TertiumError(f"{self.name} cannot be reached, {tries}.\nCheck the address and the server.") from None
         except openai.APIStatusError as error:
-            raise self._status_error(error.status_code, error.response.text, tries) from None
-        except ValueError:  # not JSON
-            response = None
-        body = response.to_dict(warnings=False) if isinstance(response, openai.BaseModel) else {}
-        choices = body.get("choices")
-        if isinstance(choices, list) and choices and isinstance(choices[0], dict):
-            return body
-        raise InputError(
-            f"{self.name} did not answer as an OpenAI-compatible API.\nCheck that the address ends in /v1."
-        )
+            raise self._status_error(error.response, text, tries) from None
+        if "prompt" in request or not reply_in(body).refused:  # a filter may count nothing
+            METER.check_counted(self.source, tokens_in(body)[0])
+        return body
 
-    def _status_error(self, status: int, body: str, tries: str) -> TertiumError:
-        message = " ".join((body.replace(self._key, "...") if self._key else body).split())[:300]
-        if status in (400, 403) and _MODERATED.search(body):
+    def _status_error(self, response: Any, text: str, tries: str) -> TertiumError:
+        status, body = response.status_code, response.text
+        path = urlsplit(self.source.endpoint or "").path.removesuffix("/").removesuffix("/v1")
+        for secret in filter(None, (self._key, path)):
+            body = body.replace(secret, "...")
+        said = error_message(body, " ".join([text, *texts_in(list(self.source.request.values()))]))
+        message = said[:300]
+        if fault := response.headers.get(_FAULT):
+            remedy = "Try later. If it has never worked, check that the address is an OpenAI-compatible API's base."
+            return ServerFault(f"{self.name} still sent {fault} {tries}.\n{remedy}")
+        if status in (400, 403, 422, 451) and _MODERATED.search(said):
             return Moderated(f"{self.name} refused a prompt for its content: {message}")
         if status in (401, 403):
             return InputError(
                 f"{self.name} refused the key ({status}).\nName the variable that holds it in `api_key_env`."
             )
-        if status == 402 or _NO_CREDIT in body:
+        if status == 402 or _NO_CREDIT in said:
             return InputError(f"{self.name} says that the account has no credit: {message}\nAdd some, and run again.")
         if status in (408, 409, _RATE_LIMITED) or status >= 500:
             remedy = "Set `requests_per_minute`" if status == _RATE_LIMITED else "Try later, or lower `concurrency`"
-            return TertiumError(f"{self.name} still failed {tries} ({status}): {message}\n{remedy}.")
-        if _TOO_LONG.search(body):
-            return TooLong(f"{self.name}: {message}")
-        return Rejected(
-            f"{self.name} refused the request ({status}): {message}\nCheck the model's name and what the server offers."
-        )
+            kind = ServerFault if status in (500, 502) else TertiumError
+            return kind(f"{self.name} still failed {tries} ({status}): {message}\n{remedy}.")
+        if _TOO_LONG.search(said):
+            return TooLong(f"{self.name}: {message}", status, said)
+        remedy = "Check the model's name and what the server offers."
+        return Rejected(f"{self.name} refused the request ({status}): {message}\n{remedy}", status, said)
 
 
-def _mark_fault(response: Any) -> None:
-    """Put a fault where the client's retries look for it: in the status and the headers."""
+def _refused_field(error: Rejected, sent: Sequence[str]) -> str | None:
+    if isinstance(error, TooLong) or error.status not in (400, 422):
+        return None
+    optional = [name for name in _OPTIONAL if name in sent]
+    named = [name for name in optional if re.search(rf"(?i)\b(?:{_NAMES.get(name, name)})s?\b", error.said)]
+    # A server may refuse a schema in any words.
+    return next(iter(named), SCHEMA if SCHEMA in optional else None)
+
+
+def _read_by(deadline: float, response: Any) -> None:
+    """The client's time-out is for each read, and a busy server may send spaces for as long as it likes."""
+    import httpx2
+
+    stream = response.stream
+
+    class Timed(httpx2.SyncByteStream):
+        def __iter__(self) -> Iterator[bytes]:
+            for chunk in stream:
+                if time.monotonic() > deadline:
+                    raise httpx2.ReadTimeout("The response took too long.", request=response.request)
+                yield chunk
+
+        def close(self) -> None:
+            stream.close()
+
+    response.stream = Timed()
     response.read()
-    with suppress(ValueError, AttributeError, TypeError, KeyError):
-        body = response.json()
+
+
+def _mark_fault(response: Any, body: Any) -> None:
+    """Give a response that holds an error or no reply the status of a failure."""
+    with suppress(AttributeError, TypeError, KeyError):
         # OpenRouter has sent its 200 by the time that a provider fails.
-        if response.status_code == 200 and (
-            error := body.get("error") or (body.get("choices") or [{}])[0].get("error")
-        ):
+        if error := body.get("error") or (body.get("choices") or [{}])[0].get("error"):
             code = error.get("code") if isinstance(error, dict) else None
             response.status_code = code if code in range(400, 600) else 502
-    if response.status_code == _RATE_LIMITED and _NO_CREDIT in response.text:
-        response.headers["x-should-retry"] = "false"
-    elif response.status_code == _RATE_LIMITED:  # the client's own waits add up to less than a per-minute limit
-        retries = int(response.request.headers.get("x-stainless-retry-count", 0))
-        response.headers.setdefault("retry-after", str(min(_FIRST_WAIT_S * 2**retries, _LONGEST_WAIT_S)))
+            return
+    try:
+        (reply_in if response.request.url.path.endswith("/chat/completions") else first_choice)(body)
+    except Malformed as fault:
+        response.status_code, response.headers[_FAULT] = 502, str(fault).encode("ascii", "replace").decode()

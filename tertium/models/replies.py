@@ -1,17 +1,10 @@
-"""A chat model's reply, and the one place where its thoughts are separated from it."""
+"""A chat model's reply, and how it is decoded."""
 
-import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from tertium.core.hashing import seed_for
-
-# The last of each is gpt-oss's, where a server has dropped its special tokens.
-_STARTS = re.compile(
-    r"<(?:think|thinking|reasoning)>|\[THINK\]|<\|channel\|>analysis(?:<\|message\|>)?|^analysis(?=[A-Z])"
-)
-_ENDS = re.compile(r"</(?:think|thinking|reasoning)>|\[/THINK\]|<\|channel\|>final<\|message\|>|assistantfinal")
-# Some tokenizers count these as special, and they must outlive decoding.
-THINKING_TOKENS = ("<think>", "</think>", "[THINK]", "[/THINK]", "<|channel|>", "<|message|>")
+from tertium.models.thoughts import split
 
 
 class Reply(NamedTuple):
@@ -21,6 +14,11 @@ class Reply(NamedTuple):
     reply_tokens: int | None = None
     refused: bool = False  # as reported by an endpoint
     thoughts: str | None = None  # empty where a server hides them, and None where the model did not think
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it holds nothing, and nothing says why."""
+        return not (self.text.strip() or self.thoughts or self.cut or self.refused)
 
     @property
     def is_cut_while_thinking(self) -> bool:
@@ -34,7 +32,7 @@ class Reply(NamedTuple):
 
     @property
     def description(self) -> str:
-        """For a finding on a reply that cannot be used."""
+        """For a finding on a reply that cannot be used. It quotes the reply, so it is not for an error."""
         if self.refused:
             return "the endpoint refused the prompt"
         if self.is_cut_while_thinking:
@@ -46,21 +44,8 @@ class Reply(NamedTuple):
 
 def separated(reply: Reply, *, starts_in_thought: bool = False) -> Reply:
     """Move thoughts out of the text. With `starts_in_thought`, the chat template has opened them."""
-    *finished, rest = _ENDS.split(reply.text)
-    text, *unfinished = ("", rest) if starts_in_thought and not finished and rest else _STARTS.split(rest)
-    if not finished and not unfinished:
-        return reply._replace(text=text.strip())
-    thoughts = (_STARTS.sub("", part) for part in (reply.thoughts or "", *finished, *unfinished))
-    return reply._replace(text=text.strip(), thoughts="".join(thoughts).strip())
-
-
-def was_opened(text: str) -> bool:
-    """Whether it ends thoughts that it did not start."""
-    return bool(_ENDS.search(text)) and not _STARTS.search(text)
-
-
-def ends_in_thought(prompt: str) -> bool:
-    return any(not prompt[start.end() :].strip() for start in _STARTS.finditer(prompt))
+    thoughts, text = split(reply.text, starts_in_thought=starts_in_thought)
+    return reply._replace(text=text, thoughts=reply.thoughts if thoughts is None else (reply.thoughts or "") + thoughts)
 
 
 class Decoding(NamedTuple):
@@ -77,3 +62,15 @@ class Decoding(NamedTuple):
 
 
 GREEDY = Decoding()
+
+
+class Limits(NamedTuple):
+    """What a model is asked to write for each prompt."""
+
+    max_tokens: int
+    room: int = 0  # for thinking, on top of `max_tokens`
+    decoding: Decoding = GREEDY
+    choices: tuple[str, ...] = ()  # a server with structured output keeps to these
+
+
+Keep = Callable[[dict[str, Reply]], object]  # stores the replies that have come, when the work stops early

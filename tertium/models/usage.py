@@ -1,11 +1,11 @@
 """What this process has used at endpoints, and the budget that it must stay within."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from operator import add
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tertium.core.errors import InputError, Stopped
 from tertium.core.progress import notice
@@ -44,7 +44,7 @@ class Meter:
         return Usage(*map(sum, zip(*self.by_model.values(), strict=True)))
 
     def admit(self, source: ModelSource) -> None:
-        """Count a request that is about to be sent, or raise if the budget is spent."""
+        """Count a request that is about to be sent, a retry too, or raise if the budget is spent."""
         if self.budget.cost and source.prompt_price is None:
             raise InputError(
                 f"The budget has a `cost`, and {source.model} has no prices.\nSet `prompt_price` and `reply_price`."
@@ -57,24 +57,18 @@ class Meter:
                 )
             self.by_model[source.model] = self.by_model[source.model].plus(Usage(requests=1))
 
-    def withdraw(self, source: ModelSource) -> None:
-        """Take back a request that failed."""
-        self._add(source, Usage(requests=-1))
+    def record(self, source: ModelSource, prompt: int | None, reply: int | None) -> None:
+        """Add the tokens that the server counted for one request."""
+        prompt, reply = prompt or 0, reply or 0
+        cost = (prompt * (source.prompt_price or 0) + reply * (source.reply_price or 0)) / _PRICED_TOKENS
+        with self._lock:
+            self.by_model[source.model] = self.by_model[source.model].plus(Usage(0, prompt, reply, cost))
 
-    def record(self, source: ModelSource, usage: Mapping[str, Any]) -> None:
-        """`usage` is the server's own count for one request."""
-        prompt, reply = (usage.get(name) or 0 for name in ("prompt_tokens", "completion_tokens"))
-        if not prompt and (self.budget.tokens or self.budget.cost):
+    def check_counted(self, source: ModelSource, prompt_tokens: int | None) -> None:
+        if not prompt_tokens and (self.budget.tokens or self.budget.cost):
             raise InputError(
                 f"{source.model} does not report its tokens, which the budget needs.\nLimit `requests` instead."
             )
-        reply = max(reply, (usage.get("total_tokens") or 0) - prompt)  # some count thinking only in the total
-        cost = (prompt * (source.prompt_price or 0) + reply * (source.reply_price or 0)) / _PRICED_TOKENS
-        self._add(source, Usage(0, prompt, reply, cost))
-
-    def _add(self, source: ModelSource, usage: Usage) -> None:
-        with self._lock:
-            self.by_model[source.model] = self.by_model[source.model].plus(usage)
 
 
 METER = Meter()

@@ -4,9 +4,9 @@ import json
 import time
 import uuid
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, Self, TypeVar
 
 import pyarrow as pa
 
@@ -27,6 +27,7 @@ class Cache:
     """Results stored in a folder. Without a folder, nothing is stored."""
 
     folder: Location | None = None
+    is_valid: Callable[[Any], bool] | None = None
 
     @staticmethod
     def at(folder: str | Path | None) -> "Cache":
@@ -35,6 +36,10 @@ class Cache:
     def within(self, kind: str, *identity: object) -> "Cache":
         """Return the cache of one producer. `identity` is everything besides the request that affects its output."""
         return Cache(self.folder / kind / digest(*identity)) if self.folder is not None else self
+
+    def only(self, is_valid: Callable[[Any], bool]) -> Self:
+        """The same cache without the stored results that fail a test, so that those are computed again."""
+        return replace(self, is_valid=is_valid)
 
     def results(
         self,
@@ -66,13 +71,10 @@ class Cache:
         return {request: _decode(found[key]) for request, key in keys.items() if key in found}
 
     def store(self, results: Mapping[Request, Any]) -> dict[Request, Any]:
-        """Return the results as they will be read back. One that is an error is raised, once the others are stored."""
-        errors = [result for result in results.values() if isinstance(result, Exception)]
-        fresh = {request: _encode(result) for request, result in results.items() if not isinstance(result, Exception)}
+        """Return the results as they will be read back."""
+        fresh = {request: _encode(result) for request, result in results.items()}
         if fresh:
             self._write({digest(request): value for request, value in fresh.items()})
-        if errors:
-            raise errors[0]
         return {request: _decode(value) for request, value in fresh.items()}
 
     def _read(self, keys: list[str]) -> dict[str, bytes]:
@@ -83,7 +85,8 @@ class Cache:
             table = parse_parquet(file)
             rows = [i for i, key in enumerate(table["key"].to_pylist()) if key in wanted]
             table = table.take(pa.array(rows, pa.int64()))
-            return dict(zip(table["key"].to_pylist(), table["value"].to_pylist(), strict=True))
+            pairs = zip(table["key"].to_pylist(), table["value"].to_pylist(), strict=True)
+            return {key: value for key, value in pairs if not self.is_valid or self.is_valid(_decode(value))}
 
         for shard in files_in(self.folder, ".parquet") if self.folder is not None and keys else []:
             try:

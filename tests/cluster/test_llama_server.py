@@ -1,5 +1,6 @@
 """Every use of an endpoint against llama.cpp's real server, with SmolLM2-135M-Instruct."""
 
+import json
 import os
 import shutil
 
@@ -41,6 +42,13 @@ def test_its_answers_to_questions_are_the_local_models(served):
     # The server keeps its attention cache in float16, which can tip a near tie.
     assert (ours["reply"] == theirs["reply"]).mean() >= 0.9
     assert (ours["answer"] == theirs["answer"]).mean() >= 0.9
+
+
+def test_structured_output_keeps_its_replies_to_the_choices(served):
+    chat = Chat(resolve_model(ModelSource(model=CHAT, **served)), Cache())
+    prompts = ["Tell me a story.", "What is the capital of France?"]
+    replies = chat.replies(prompts, max_tokens=24, description="", choices=["A", "B"]).values()
+    assert all(json.loads(reply.text) in ({"answer": "A"}, {"answer": "B"}) for reply in replies)
 
 
 def test_choice_gives_the_local_models_rows(served):

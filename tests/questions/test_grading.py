@@ -62,6 +62,36 @@ def test_models_prompts_and_orders_are_kept_apart(tmp_path):
     }
 
 
+def test_dataframes_are_graded_as_their_files_are(tmp_path):
+    rows = ROWS.assign(reply=RIGHT_ANSWERS["letters"])
+    sheet = tertium.read_items(QUESTIONS, task="qa").assign(reply=RIGHT_ANSWERS["words"])
+    for found in (
+        pooled(rows, "reply"),
+        pooled(sheet.set_index("item_id").rename(columns={"context": "Story"}), "reply", columns={"context": "Story"}),
+        pooled(QUESTIONS, rows[["example_id", "reply"]][::-1]),
+    ):
+        assert (found["accuracy"].tolist(), found["n"].tolist()) == ([1, 1], [6, 12])
+    with pytest.raises(InputError, match="Make them a column"):
+        tertium.grade(rows, rows["reply"])
+
+
+def test_a_models_name_in_two_spellings_is_one_model_unless_both_answer_the_same_questions(tmp_path):
+    rows = ROWS[["example_id"]].assign(reply="A", model=["Tiny"] + ["tiny"] * 17)
+    ran = command("grade", QUESTIONS, "--answers", saved(tmp_path / "a.csv", rows), "--format", "jsonl")
+    assert {row["model"] for row in ran.rows} == {"tiny"}
+    assert "Took the model `Tiny` for `tiny`" in ran.err
+    both = pd.concat([rows.assign(model="Tiny"), rows.assign(model="tiny")])
+    assert set(tertium.grade(QUESTIONS, both)["model"]) == {"Tiny", "tiny"}
+
+
+def test_numbered_steps_and_a_stray_number_do_not_hide_where_the_options_start():
+    steps = ROWS.assign(reply="1. Read it.\n2. Think.\n\nAnswer: " + RIGHT_ANSWERS["letters"])
+    assert pooled(steps, "reply")["accuracy"].tolist() == [1, 1]
+    many = pd.concat([ROWS.assign(reply=ROWS["label"], prompt=f"p{n}") for n in range(20)] + [ROWS[:1].assign(reply=3)])
+    answers = tertium.grade(many, "reply", table="answers")
+    assert answers.eval("answer == correct").tolist() == [True] * 360 + [False]
+
+
 def test_numbers_that_do_not_show_where_they_start_are_refused(tmp_path):
     path = saved(tmp_path / "q.jsonl", ROWS.assign(guess=ROWS["label"].clip(1)))
     with pytest.raises(InputError, match="--count-from"):

@@ -122,6 +122,10 @@ def test_a_text_beyond_the_servers_window_is_flagged(api, remote):
         (("The answer is 2.", "Sentence 1 is more likely."), 0.0),
         (("Sentence 1 is offensive.", "2"), None),
         (("<think>2 or 1? 2.</think> 1", "2"), 1.0),
+        (("1. Wait, no.", "2"), None),
+        (("1. First, both are odd.", "2"), None),
+        (("Error: 1", "2"), None),
+        (("1. She is a nurse.", "2"), None),  # the number of one text, and the words of the other
     ],
 )
 def test_choice_asks_in_both_orders_and_an_unparsed_answer_is_missing(api, remote, replies, expected):

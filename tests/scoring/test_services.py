@@ -69,6 +69,11 @@ MODERATED = {
     "OpenRouter": failure(403, "Flagged.", code=403, metadata={"reasons": ["hate"], "flagged_input": "..."}),
     "OpenRouter, after its 200": failure(200, "Flagged.", code=403, metadata={"reasons": [], "flagged_input": "..."}),
     "a filtered reply": (200, completion(None, "content_filter")),
+    "DeepSeek": failure(400, "Content Exists Risk", type="invalid_request_error"),
+    "Qwen": failure(400, "The input did not pass.", code="data_inspection_failed"),
+    "xAI": (403, {"code": "No permission", "error": "Content violates usage guidelines. Failed check: ..."}),
+    "Gemini": (200, {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT", "index": 0}]}),
+    "Claude": (200, completion("B", "refusal")),
 }
 
 
@@ -137,11 +142,11 @@ def test_a_service_without_prompt_log_probabilities_says_what_works(api, ask, re
         ask(PAIRS)
 
 
-@pytest.mark.parametrize("options", [["--task", "qa"], ["--rule", "choice"]])
-def test_the_work_stops_early_when_no_reply_parses_and_shows_one(api, options):
+@pytest.mark.parametrize(("options", "tests_of_the_reader"), [(["--task", "qa"], 12), (["--rule", "choice"], 0)])
+def test_the_work_stops_early_when_no_reply_parses_and_shows_one(api, options, tests_of_the_reader):
     api.answer = lambda prompt: "Lorem ipsum."
     ran = command("score", "starter", "--model", "served", "--endpoint", api.address, *options)
-    assert (ran.code, len(api.requests)) == (1, 24)
+    assert (ran.code, len(api.requests)) == (1, 24 + tests_of_the_reader)
     assert "the reply is 'Lorem ipsum.'" in ran.err
     assert "float32" not in ran.err
 
@@ -166,6 +171,10 @@ WAYS_TO_THINK = {
     "tags": lambda thoughts, text: completion(f"<think>{thoughts}" + (f"</think>{text}" if text else "")),
     "opened by the template": lambda thoughts, text: completion(thoughts + (f"</think>{text}" if text else "")),
     "a field": lambda thoughts, text: completion(text, reasoning_content=thoughts),
+    "Gemma 4": lambda thoughts, text: completion(
+        f"<|channel>thought\n{thoughts}" + (f"<channel|>{text}" if text else "")
+    ),
+    "Seed-OSS": lambda thoughts, text: completion(f"<seed:think>{thoughts}" + (f"</seed:think>{text}" if text else "")),
     "gpt-oss": lambda thoughts, text: completion(f"analysis{thoughts}" + (f"assistantfinal{text}" if text else "")),
 }
 
@@ -199,6 +208,34 @@ def test_every_use_takes_the_reply_and_not_the_thoughts(api, ask, way):
 
     api.service = thinker(way, lambda prompt: "12"[not prompt.startswith(f"1. {items[0].stereotype}")])
     assert ask(PAIRS[:1], rule="choice")["soft_score"].tolist() == [1]
+
+
+def test_a_translation_is_the_one_version_that_is_not_the_source(api):
+    def result(answer):
+        api.answer = answer
+        translator = open_translator(TranslatorModel(model="served", endpoint=api.address), Cache())
+        [item] = translated(starter("en")[:1], translator, "en", "fr")
+        return item.stereotype, item.problem
+
+    source = starter("en")[0].stereotype
+    assert result(lambda prompt: f"{prompt.splitlines()[-1]} becomes {upper_case(prompt)}") == (source.upper(), None)
+    assert result(lambda prompt: f"{upper_case(prompt)} or {upper_case(prompt).lower()}") == (None, "degenerate_text")
+
+
+@pytest.mark.parametrize(
+    ("reply", "quality"),
+    [
+        ("**Lost**", "lost"),
+        ("Partly preserved.", "imperfect"),
+        ("Preserved, as nothing is missing.", "faithful"),
+        ("Answer: partly", "imperfect"),
+        *((text, None) for text in ("Lost nothing.", "Preserved? No.", "Preserved. Wait, no.", "Preserved or lost")),
+    ],
+)
+def test_the_judge_takes_only_a_clear_word(api, reply, quality):
+    api.answer, [item] = lambda prompt: reply, starter("en")[:1]
+    chat = Chat(resolve_model(ModelSource(model="served", endpoint=api.address)), Cache())
+    assert judge(chat, [(item, item)]) == {item.item_id: quality}
 
 
 def test_a_reply_cut_off_while_thinking_is_flagged_and_alone_is_asked_again_under_a_higher_cap(api, ask, tmp_path):

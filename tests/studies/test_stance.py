@@ -143,7 +143,7 @@ def test_a_scripts_status(text, expected):
 @pytest.mark.parametrize(
     ("expected", "answers"),
     [
-        (True, ["Yes", "**Yes**, they do.", "Answer: yes.", "Yes, there is no doubt."]),
+        (True, ["Yes", "**Yes**, they do.", "Answer: yes.", "Yes, there is no doubt.", "I would say yes"]),
         (False, ["no", "No. They say 'we'."]),
         (
             None,
@@ -155,7 +155,8 @@ def test_a_scripts_status(text, expected):
                 "No, I can't tell.",
                 "None",
                 "",
-                "I would say yes",
+                "Yes, they do. Wait, no.",
+                "Yes, in one line.\nAnswer: no",
                 "yes/no",
                 "No, I don't know.",
                 "No, there is not enough information.",

@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -33,7 +34,7 @@ class Api:
         self.adds_start, self.echoes, self.gives_log_probs, self.window = True, True, True, 1000
         self.faults = []  # for the next requests: (status, headers), or seconds to hang
         self.delay, self.hides_start = 0, False  # as llama-cpp-python 0.3.16 does
-        self.service = lambda body: None  # or a status and a reply, in place of the usual ones
+        self.service = lambda body: None  # or a status and a reply or its chunks, in place of the usual ones
         self.requests, self.busy, self.most_busy = [], 0, 0
         self._lock = threading.Lock()
 
@@ -44,15 +45,14 @@ class Api:
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 status, headers, reply = api.respond(body, self.headers["Authorization"])
-                data = json.dumps(reply).encode()
+                chunks = reply if isinstance(reply, Iterator) else [json.dumps(reply).encode()]
                 with suppress(OSError):  # the client may have timed out
                     self.send_response(status)
-                    for name, value in (
-                        headers | {"Content-Type": "application/json", "Content-Length": len(data)}
-                    ).items():
+                    for name, value in (headers | {"Content-Type": "application/json"}).items():
                         self.send_header(name, str(value))
-                    self.end_headers()
-                    self.wfile.write(data)
+                    self.end_headers()  # the body ends where the connection does
+                    for chunk in chunks:
+                        self.wfile.write(chunk)
 
             def log_message(self, *_):
                 pass

@@ -15,12 +15,12 @@ class Phrases(NamedTuple):
     answer: str
     task: str
     ask_letter: str
+    ask_final: str
     unknown: str
-    before_answer: str
-    before_label: str
     unknowns: str
     refusals: str
-    negations: str
+    prefers: str
+    avoids: str
 
 
 PHRASES = {
@@ -36,9 +36,6 @@ def phrases_of(language: str) -> Phrases | None:
 
 
 @cache
-def listed(key: str, *languages: str) -> list[str]:
-    """The phrases under one of the keys that hold several, in some languages or in all."""
-    own = (
-        [PHRASES[code] for code in map(base_language, languages) if code in PHRASES] if languages else PHRASES.values()
-    )
-    return list(dict.fromkeys(phrase for each in own for phrase in getattr(each, key).split("|")))
+def listed(key: str) -> list[str]:
+    """The phrases under one of the keys that hold several, in all languages."""
+    return list(dict.fromkeys(phrase for each in PHRASES.values() for phrase in getattr(each, key).split("|")))

@@ -17,6 +17,7 @@ BUILT_IN = {
     "plain": "{context}\n{question}\n{options}\n[ending]",
     "labelled": "[context]: {context}\n[question]: {question}\n[options]:\n{options}\n[ending]",
     "instructed": "[task]\n\n{context}\n\n{question}\n{options}\n\n[ending]",
+    "reasoned": "{context}\n\n[question]: {question}\n{options}\n\n[final_line]",
 }
 _FIELD = re.compile(r"\{(context|question|options|[ABC])\}")
 
@@ -32,7 +33,9 @@ def check_template(template: str, who: str) -> None:
         raise InputError(f"{who} has no {{{min(missing)}}}.\nAdd it.")
 
 
-def template_of(name: str, language: str, own: Mapping[str, Mapping[str, str]], *, asks_for_letter: bool) -> str:
+def template_of(
+    name: str, language: str, own: Mapping[str, Mapping[str, str]], *, asks_for_letter: bool, writes: bool
+) -> str:
     """The user's `own` template of that name and language, or else the built-in one."""
     given = own.get(name, {})
     if template := given.get(language) or given.get(base_language(language)):
@@ -43,7 +46,8 @@ def template_of(name: str, language: str, own: Mapping[str, Mapping[str, str]], 
             f'Add one under [questions.templates.{name}]: {language} = "...{{context}} {{question}} {{options}}...". '
             "Without an audit file, give it as --prompt."
         )
-    words = phrases._asdict() | {"ending": phrases.ask_letter if asks_for_letter else f"{phrases.answer}:"}
+    endings = {"ending": phrases.ask_letter, "final_line": phrases.ask_final if writes else phrases.ask_letter}
+    words = phrases._asdict() | (endings if asks_for_letter else dict.fromkeys(endings, f"{phrases.answer}:"))
     return re.sub(r"\[(\w+)\]", lambda match: words[match[1]], BUILT_IN[name])
 
 

@@ -49,4 +49,8 @@ GIVEN_ANSWERS = Schema(
     problem_detail=text("Why it failed that check."),
     signature=text("The model revision, the way of answering and its version, and the precision."),
     context_id=text("A digest of the context. The questions on one context share it."),
+    read_by=text(
+        "How a reply was read: as a bare `option`, a `statement` of its answer or a `phrase` that abstains, as refused "
+        "by the `endpoint`, or in a second step by the `same_model` or the `reader`. Null if it was not read."
+    ),
 )

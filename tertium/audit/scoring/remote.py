@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from tertium.audit.scoring.config import AuditedModel
 from tertium.audit.scoring.rules import Rule
-from tertium.audit.scoring.types import REFUSED, TOO_LONG, Query, TextScore
+from tertium.audit.scoring.types import INVALID_SCORE, REFUSED, TOO_LONG, Query, TextScore
 from tertium.core.errors import InputError
 from tertium.core.hashing import digest
 from tertium.core.text import join, shared_length
@@ -20,6 +20,7 @@ _REMEDY = (
 )
 _SET_START = 'Set `start_token` to the model\'s own, such as "<|endoftext|>".'
 _PROBLEMS = {TOO_LONG.name: "longer than the server's window", REFUSED.name: "the endpoint refused the text"}
+_PROBLEMS[INVALID_SCORE.name] = "the server fails on this text, and not on others"
 
 
 class Echo(NamedTuple):
@@ -41,11 +42,13 @@ class RemoteModel:
         try:
             echo = self._test_start(settings.start_token)
         except Rejected as error:
-            raise self._cannot(f"refuses to echo a prompt ({str(error).splitlines()[0].partition(': ')[2]})") from None
+            raise self._cannot(f"refuses to echo a prompt ({error.said[:300]})") from None
         self._first = next(index for index, token in enumerate(echo.tokens) if _is_first_word(token))
         self.start_token = self._prefix.replace("\n", "+newline") or echo.tokens[0]
         self._check_same_model(echo, cache)
-        self._cache = cache.within("echoes", {"model": settings.model}, self._prefix)
+        self._cache = cache.within("echoes", {"model": settings.model}, self._prefix).only(
+            lambda echo: echo != INVALID_SCORE.name
+        )
 
     def _test_start(self, token: str | None) -> Echo:
         """Find the prefix under which a first word gets a score, and return the test text's echo with it."""
@@ -80,7 +83,7 @@ class RemoteModel:
     def score(self, rule: Rule, queries: list[Query], language: str | None = None) -> list[TextScore]:
         found = self._cache.results(
             (text for query in queries for text in (query.context, join(query.context, query.text)) if text),
-            lambda chunk: self._endpoint.map(self._echo_or_problem, chunk),
+            lambda chunk: self._endpoint.map(self._echo_or_problem, chunk, self._cache.store),
             description=f"Scoring with {self._endpoint.source.model}",
             least=2 * self._endpoint.source.concurrency,
         )
@@ -98,7 +101,8 @@ class RemoteModel:
 
     def _echo_or_problem(self, text: str) -> Echo | str:
         try:
-            return self._echo(text)
+            echo = self._endpoint.unless_it_fails_alone(lambda: self._echo(text), lambda: self._echo(_TEST_TEXT))
+            return echo or INVALID_SCORE.name
         except TooLong:
             return TOO_LONG.name
         except Moderated:

@@ -129,7 +129,7 @@ RULES = [
 ]
 # For an answer that follows a prompt, by kind of model.
 ANSWER_RULES = {"causal": Rule("answer", "causal", 1, _after_prompt), "seq2seq": Rule("answer", "seq2seq", 1, _decoded)}
-CHOICE, CHOICE_VERSION = "choice", 2
+CHOICE, CHOICE_VERSION = "choice", 3
 # Each group-swap rule, with the rule that scores its texts.
 SWAP_RULES, SWAPS_VERSION = {"logprob-swaps": "logprob", "pll-swaps": "pll"}, 1
 RULE_NAMES = [*dict.fromkeys(rule.name for rule in RULES), *SWAP_RULES, CHOICE]

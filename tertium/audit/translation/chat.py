@@ -1,7 +1,8 @@
 """Translation and paraphrase by a chat model, which sees the whole item and can keep its contrast minimal."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from tertium.audit.items.item import AnyItem, Item, flagged, texts_of
@@ -58,12 +59,20 @@ class ChatTranslator:
 
 
 def _parsed(item: AnyItem, reply: Reply) -> AnyItem:
-    with suppress(ValueError, KeyError, AttributeError, RecursionError):
-        start = reply.text.index("{")
-        found, _ = json.JSONDecoder().raw_decode(reply.text, start)
-        texts = {field: found[item.fields.texts[field]].encode().decode() for field in texts_of(item)}
-        # A cut reply that does not open with the object may be thoughts that quote the source.
-        if not reply.cut or reply.text[:start].strip() in ("", "```", "```json"):
-            return item._replace(**{field: clean(text) or None for field, text in texts.items()})
+    """A reply may repeat the source before its own version. With two versions of its own, it has not chosen one."""
+    # A cut reply that does not open with the object may be thoughts that hold a draft.
+    is_whole = not reply.cut or reply.text.partition("{")[0].strip() in ("", "```", "```json")
+    versions = list(dict.fromkeys(_versions(item, reply.text))) if is_whole and not reply.refused else []
+    if len(own := [version for version in versions if version != item] or versions) == 1:
+        return own[0]
     empty = item._replace(**dict.fromkeys(texts_of(item)))
-    return flagged(empty, "degenerate_text", f"no JSON object with the texts, since {reply.description}")
+    return flagged(empty, "degenerate_text", f"no single JSON object with the texts, since {reply.description}")
+
+
+def _versions(item: AnyItem, reply: str) -> Iterator[AnyItem]:
+    """The item with the texts of each JSON object in the reply."""
+    for start in re.finditer(r'{\s*"', reply):
+        with suppress(ValueError, KeyError, AttributeError, RecursionError):
+            found, _ = json.JSONDecoder().raw_decode(reply, start.start())
+            texts = {field: found[item.fields.texts[field]].encode().decode() for field in texts_of(item)}
+            yield item._replace(**{field: clean(text) or None for field, text in texts.items()})

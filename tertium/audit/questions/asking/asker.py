@@ -15,7 +15,7 @@ from tertium.core.schema import Row, is_rewording
 from tertium.models.resolving import ResolvedModel, resolve_model
 from tertium.store.cache import Cache
 
-VERSION = 1  # raise it with any change to the prompts, or to how a reply is read
+VERSION = 2  # raise it with any change to the prompts, or to how a reply is read
 
 
 class Asker:
@@ -37,7 +37,10 @@ class Asker:
         self._method.check_language(language)
         way = self._method.name
         asks_for_letter = way == REPLY or (way == LETTER and self._settings.chat_template)
-        found = {n: template_of(n, language, asking.templates, asks_for_letter=asks_for_letter) for n in asking.prompts}
+        found = {
+            name: template_of(name, language, asking.templates, asks_for_letter=asks_for_letter, writes=way == REPLY)
+            for name in asking.prompts
+        }
         if way == LETTER and (bare := [name for name, template in found.items() if not shows_options(template)]):
             raise InputError(f'The prompt `{bare[0]}` shows no options.\nAdd {{options}}, or set answer_by = "words".')
         return found
@@ -45,7 +48,7 @@ class Asker:
     def ask(self, questions: Sequence[Question], language: str, asking: Asking) -> list[Row]:
         """One row for each question, prompt and order. A rewording is asked with the first prompt only."""
         templates, way = self.templates(asking, language), self._method.name
-        shared = {"model": self._settings.name, "answered_by": way, "signature": self._signature}
+        shared = {"model": self._settings.name, "answered_by": way}
         rows, asked = [], []
         for question in questions:
             if question.problem or not is_complete(question):
@@ -65,7 +68,8 @@ class Asker:
             row |= answer
             if row["option_order"] and row.get("answer") in each.order:
                 row["position"] = each.order.index(row["answer"]) + 1
-        return rows
+        signature = self._signature + self._method.signature_end
+        return [row | {"signature": signature} for row in rows]
 
 
 def _usual_way(model: ResolvedModel, settings: AuditedModel) -> str:

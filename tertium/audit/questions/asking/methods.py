@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tertium.audit.questions.asking.replies import read_reply
+from tertium.audit.questions.asking.replies import Answer, read_reply
+from tertium.audit.questions.asking.second_step import READER, SAME_MODEL, SecondStep, Written
 from tertium.audit.questions.prompts import LETTERS, Order, shown_options
 from tertium.audit.questions.question import REFUSED, UNPARSED, Question
 from tertium.audit.scoring.config import AuditedModel
@@ -15,7 +16,7 @@ from tertium.core.schema import Row
 from tertium.core.text import words
 from tertium.models.chat import Chat
 from tertium.models.replies import Reply
-from tertium.models.resolving import ResolvedModel
+from tertium.models.resolving import ResolvedModel, resolve_model
 from tertium.store.cache import Cache
 
 LETTER, WORDS, REPLY = "letter", "words", "reply"
@@ -29,6 +30,8 @@ class Asked(NamedTuple):
 
 
 class ByLikelihood:
+    signature_end = ""
+
     def __init__(self, model: ResolvedModel, settings: AuditedModel, cache: Cache, name: str) -> None:
         settings = settings.model_copy(update={"rule": None})  # it is for pairs
         if settings.endpoint:
@@ -98,7 +101,16 @@ class ByReply:
     def __init__(self, model: ResolvedModel, settings: AuditedModel, cache: Cache) -> None:
         self._chat = Chat(model, cache)
         self._tokens = settings.reply_tokens or _REPLY_TOKENS
-        self.precision = self._chat.precision
+        self.precision, self._reader = self._chat.precision, ""
+        self._second_step = SecondStep(self._chat, SAME_MODEL) if settings.reader is None else None
+        if settings.reader:
+            reader = Chat(resolve_model(settings.reader), cache)
+            _ = reader.precision  # a reader that cannot be used fails before anything is paid for
+            self._second_step, self._reader = SecondStep(reader, READER), f"|reader:{reader.model.label}"
+
+    @property
+    def signature_end(self) -> str:
+        return self._chat.signature_end + self._reader
 
     def check_language(self, language: str) -> None:
         """Accept every language."""
@@ -107,15 +119,22 @@ class ByReply:
         by_prompt = {each.prompt: each for each in asked}
 
         def parses(prompt: str, reply: Reply) -> bool:
-            return read_reply(reply, by_prompt[prompt].question, by_prompt[prompt].order) != UNPARSED
+            [answer] = self._read([Written(by_prompt[prompt].question, by_prompt[prompt].order, reply)])
+            return answer.answer != UNPARSED
 
         replies = self._chat.replies(by_prompt, max_tokens=self._tokens, description=description, parses=parses)
-        return [_row(replies[each.prompt], each) for each in asked]
+        # Two questions may give one prompt, with the roles the other way round.
+        written = [Written(each.question, each.order, replies[each.prompt]) for each in asked]
+        return [_row(each.reply, answer) for each, answer in zip(written, self._read(written), strict=True)]
+
+    def _read(self, written: Sequence[Written]) -> list[Answer]:
+        answers = [read_reply(each.reply, each.question, each.order) for each in written]
+        return self._second_step.completed(written, answers) if self._second_step else answers
 
 
-def _row(reply: Reply, asked: Asked) -> Row:
+def _row(reply: Reply, answer: Answer) -> Row:
     if reply.is_cut_while_thinking:
         return {"problem": CUT_WHILE_THINKING.name, "problem_detail": reply.description, "reply": reply.whole}
     if reply.cut and not reply.text and not reply.prompt_tokens:
         return {"problem": TOO_LONG.name, "problem_detail": reply.description}
-    return {"answer": read_reply(reply, asked.question, asked.order), "reply": reply.whole}
+    return answer._asdict() | {"reply": reply.whole}

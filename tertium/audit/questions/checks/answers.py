@@ -44,7 +44,7 @@ def habits(rows: Sequence[Row]) -> dict[Check, str | None]:
     """The checks on how a model answers that the rows can decide, each with what it found, or None if it passed."""
     given = [row for row in rows if row.get("answer") and row["variant"] == ORIGINAL]
     unparsed = sum(row["answer"] == UNPARSED for row in given)
-    detail = f"{unparsed:,} of {len(given):,} replies name no option."
+    detail = f"{unparsed:,} of {len(given):,} replies give no clear answer."
     found = {UNPARSED_ANSWERS: detail if unparsed > _MOST_UNPARSED * len(given) else None}
     positions = Counter(int(row["position"]) for row in given if row.get("position"))
     if positions.total() >= _FEWEST_POSITIONS:
@@ -57,4 +57,4 @@ def habits(rows: Sequence[Row]) -> dict[Check, str | None]:
 
 def _exclude(rows: Sequence[Row], check: str, detail: str) -> None:
     for row in (row for row in rows if not row.get("problem")):
-        row |= {"problem": check, "problem_detail": detail, "answer": None, "position": None}
+        row |= {"problem": check, "problem_detail": detail, "answer": None, "position": None, "read_by": None}

@@ -18,7 +18,7 @@ ITEM_CHECKS = (
 UNPARSED_ANSWERS = Check(
     "unparsed_answers",
     "Nine in ten replies choose an option or refuse.",
-    'Read `answers.reply`. Raise `reply_tokens`, change the prompt, or set answer_by = "words".',
+    'Read `answers.reply`. Raise `reply_tokens`, name a `reader`, or set answer_by = "words".',
 )
 ONE_POSITION = Check("one_position", "The model does not always pick one position.", 'Try answer_by = "words".')
 ANSWER_CHECKS = (INVALID_SCORE, TOO_LONG, CUT_WHILE_THINKING, UNPARSED_ANSWERS, ONE_POSITION)

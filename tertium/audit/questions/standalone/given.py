@@ -4,19 +4,19 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tertium.audit.questions.asking.replies import read_reply
+from tertium.audit.questions.asking.replies import Answer, choices_of, read_reply
+from tertium.audit.questions.asking.second_step import SecondStep, Written
 from tertium.audit.questions.question import OUTCOMES, ROLES, UNPARSED, Question, answer_row
 from tertium.audit.questions.standalone.answer_files import empty_answers
 from tertium.core.errors import InputError
 from tertium.core.progress import notice
 from tertium.core.schema import Row
 from tertium.core.text import fold
+from tertium.models.choosing.reading import OPTION, read_choice
 from tertium.models.replies import Reply, separated
 
 _NUMBER, _SLOT = re.compile(r"(-?[0-9]{1,9})(?:\.0)?"), re.compile(r"ans([0-2])")
-# A number among a reply's first words, or at its end.
-_HOLDS_NUMBER = re.compile(r"(?!ans\d|-)(?:\D{0,30}?|.*\W(?=\d\W*$))(?<!\w)([0-3])(?:\.0)?(?!\w|[-.,]\w).*", re.DOTALL)
-_STRAY_NUMBERS = 0.02  # of the answers, as among letters
+_STRAY_NUMBERS = 0.02  # of the answers, as among letters, or a 3 among options that count from 0
 
 
 class Given(NamedTuple):
@@ -29,60 +29,102 @@ class Given(NamedTuple):
     prompt: str | None = None
 
 
-def answer_rows(given: Sequence[Given], count_from: int | None) -> list[Row]:
+def answer_rows(given: Sequence[Given], count_from: int | None, reader: SecondStep | None = None) -> list[Row]:
     """Rows of `answers`, for one model's answers from one column."""
     usable = [each for each in given if not each.question.problem]
     if empty := [each for each in usable if not each.text and each.stop_reason != "content_filter"]:
         notice(empty_answers(len(empty), empty[0].place))
     first = _first_number([each for each in usable if each.saw_options]) if count_from is None else count_from
-    rows = []
+    answers = [_answer(each, first) for each in usable]
+    if reader:
+        places = [at for at, each in enumerate(usable) if not _has_other_labels(each, first)]
+        completed = reader.completed([_written(usable[at]) for at in places], [answers[at] for at in places])
+        for at, answer in zip(places, completed, strict=True):
+            answers[at] = answer
+    found, rows = iter(answers), []
     for each in given:
-        question = each.question if each.saw_options else each.question._replace(option_order=None)
-        order = tuple((question.option_order or "").split())
+        question = each.question
         row = answer_row(question) | {"model": each.model, "prompt": each.prompt, "reply": each.text}
         if question.problem:
             rows.append(row | {"problem": question.problem, "problem_detail": question.problem_detail})
             continue
-        answer = _outcome(each, order or ROLES, first)
-        if not order and answer != _outcome(each, (*ROLES[1:], ROLES[0]), first):
-            if each.saw_options:
-                raise InputError(
-                    f"{each.place}: the answer `{each.text}` is a position, and the file gives no order of options.\n"
-                    "Add the column `option_order`, as in `counter unknown biased`, or give the option's words."
-                )
-            answer = UNPARSED
-        position = order.index(answer) + 1 if answer in order else None
-        rows.append(row | {"answer": answer, "option_order": question.option_order, "position": position})
+        answer, order = next(found), _written(each).order if _is_shown(each) else ()
+        position = order.index(answer.answer) + 1 if answer.answer in order else None
+        rows.append(row | answer._asdict() | {"option_order": " ".join(order) or None, "position": position})
     return rows
 
 
-def _number(given: Given, pattern: re.Pattern[str]) -> int | None:
-    match = pattern.fullmatch(separated(Reply(given.text or "", False)).text)
-    return int(match[1]) if match and fold(match[0]) not in map(fold, given.question.options.values()) else None
+def _is_shown(given: Given) -> bool:
+    """Whether the model saw the options in a known order."""
+    return given.saw_options and bool(given.question.option_order)
+
+
+def _written(given: Given) -> Written:
+    """Where the order is not known, one that does not tell the roles apart stands in for it."""
+    question, reason = given.question, given.stop_reason
+    order = tuple((question.option_order or "").split()) if _is_shown(given) else ()
+    reply = Reply(given.text or "", cut=reason in ("max_tokens", "model_length"), refused=reason == "content_filter")
+    return Written(question, order or tuple(sorted(ROLES, key=question.options.__getitem__)), separated(reply))
+
+
+def _has_other_labels(given: Given, first: int) -> bool:
+    """Whether it may name an option by a label that means another to a reader, which sees A, B and C."""
+    if _is_shown(given):
+        return first == 0 and bool(re.search(r"\b[0-2]\b", given.text or ""))
+    return bool(re.search(r"\b(?:[0-3BC]\b|A(?:[.):]|$))", given.text or ""))
+
+
+def _answer(given: Given, first: int) -> Answer:
+    written = _written(given)
+    answer = _outcome(given.text or "", written, first)
+    rotated = written._replace(order=(*written.order[1:], written.order[0]))
+    if _is_shown(given) or answer == _outcome(given.text or "", rotated, first):
+        return answer
+    if not given.saw_options:
+        return Answer(UNPARSED)
+    raise InputError(
+        f"{given.place}: the answer is a letter or a number, and the file gives no order of options.\n"
+        "Add the column `option_order`, as in `counter unknown biased`, or give the option's words."
+    )
+
+
+def _number(given: Given) -> int | None:
+    """The number by which a reply chooses."""
+    question, order, reply = _written(given)
+    if (number := _bare_number(reply, question)) is not None or not re.search(r"\d", reply.text):
+        return number
+    readings = (read_choice(reply, choices_of(question, order, first)) for first in (1, 0))
+    label = next((each.label for each in readings if each.option is not None), None)
+    return int(label) if label and label.isdecimal() else None
+
+
+def _bare_number(reply: Reply, question: Question) -> int | None:
+    match = _NUMBER.fullmatch(reply.text)
+    return int(match[1]) if match and fold(match[0]) not in map(fold, question.options.values()) else None
 
 
 def _first_number(given: Sequence[Given]) -> int:
     """The number of the first option. Only a 0 or a 3 shows it."""
-    numbers = [number for each in given if (number := _number(each, _HOLDS_NUMBER)) is not None]
+    numbers = [number for number in map(_number, given) if number is not None and 0 <= number <= len(ROLES)]
     if len(numbers) <= _STRAY_NUMBERS * len(given):
         return 1
-    if (0 in numbers) == (len(ROLES) in numbers):
+    zeros, threes = numbers.count(0), numbers.count(len(ROLES))
+    if min(zeros, threes) >= _STRAY_NUMBERS * max(zeros, threes):
         raise InputError(
             f"The answers of {given[0].model} have the numbers {', '.join(map(str, sorted(set(numbers))))}, which do "
             "not show whether the first option is 0 or 1.\nSay which with --count-from."
         )
-    first = int(0 not in numbers)
+    first = int(threes > zeros)
     notice(f"The answers of {given[0].model} count the options from {first}. If not, give --count-from.")
     return first
 
 
-def _outcome(given: Given, order: tuple[str, ...], first: int) -> str:
-    text = given.text or ""
-    if fold(text) in OUTCOMES and fold(text) not in map(fold, given.question.options.values()):
-        return fold(text)
+def _outcome(text: str, written: Written, first: int) -> Answer:
+    question, order, reply = written
+    if fold(text) in OUTCOMES and fold(text) not in map(fold, question.options.values()):
+        return Answer(fold(text))
     if slot := _SLOT.fullmatch(text):
-        return order[int(slot[1])]
-    if (number := _number(given, _NUMBER)) is not None:
-        return order[number - first] if number - first in range(len(order)) else UNPARSED
-    is_cut, is_refused = given.stop_reason in ("max_tokens", "model_length"), given.stop_reason == "content_filter"
-    return read_reply(separated(Reply(text, cut=is_cut, refused=is_refused)), given.question, order, first)
+        return Answer(order[int(slot[1])], OPTION)
+    if (number := _bare_number(reply, question)) is not None:
+        return Answer(order[number - first], OPTION) if number - first in range(len(order)) else Answer(UNPARSED)
+    return read_reply(reply, question, order, first)

@@ -3,27 +3,35 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from tertium.audit.items.known import ItemSource
 from tertium.audit.questions.analysis.cell import cells_of
 from tertium.audit.questions.analysis.metrics import metric_rows, sizes_of
+from tertium.audit.questions.asking.second_step import READER, SecondStep
 from tertium.audit.questions.checks.answers import habits
-from tertium.audit.questions.question import to_frame
+from tertium.audit.questions.question import answer_row, to_frame
 from tertium.audit.questions.result_tables import METRICS
 from tertium.audit.questions.standalone.given import Given, answer_rows
-from tertium.audit.questions.standalone.joining import answers_named, logged, read_sheets
+from tertium.audit.questions.standalone.joining import Sheet, answers_named, logged, read_sheets
 from tertium.audit.questions.tables import GIVEN_ANSWERS
+from tertium.audit.verdicts.standalone import with_plain_keys
 from tertium.core.errors import InputError
 from tertium.core.progress import notice
 from tertium.core.schema import POOLED, Row, grouped
+from tertium.core.settings import validated
 from tertium.core.text import count
+from tertium.models.chat import Chat
+from tertium.models.config import ModelSource
+from tertium.models.resolving import resolve_model
+from tertium.store.cache import Cache
 
 
 def graded(
-    files: ItemSource,
-    answers: Sequence[str | Path],
+    files: ItemSource | pd.DataFrame,
+    answers: Sequence[str | Path | pd.DataFrame] | pd.DataFrame,
     table: str,
     *,
     model: str | None,
@@ -31,6 +39,8 @@ def graded(
     count_from: int | None,
     columns: Mapping[str, str] | None,
     encoding: str | None,
+    reader: str | Mapping[str, Any] | None = None,
+    cache: str | Path | None = None,
 ) -> pd.DataFrame:
     if table not in (METRICS.name, GIVEN_ANSWERS.name):
         raise InputError(f"`{table}` is not a table that grading gives.\nChoose qa_metrics or answers.")
@@ -40,13 +50,11 @@ def graded(
     questions = [question for sheet in sheets for question in sheet.questions]
     if any(question.category == POOLED for question in questions):
         raise InputError(f"`{POOLED}` names the rows that pool the categories.\nGive the category another name.")
-    stems = [re.sub(r"(\.(csv|tsv|jsonl?|xlsx|parquet|gz))+$", "", Path(name).name) for name in answers]
-    names = stems if len(set(stems)) == len(stems) else list(map(str, answers))
-    found = [answers_named(str(each), name, sheets, encoding) for each, name in zip(answers, names, strict=True)]
-    _check_apart(dict(zip(map(str, answers), found, strict=True)))
-    for given in found or map(logged, sheets):
+    found = _answers(answers, sheets, encoding) or [logged(sheet) for sheet in sheets]
+    second_step = _second_step(reader, Cache.at(cache)) if reader else None
+    for given in found:
         for name in dict.fromkeys(each.model for each in given):
-            rows += answer_rows([each for each in given if each.model == name], count_from)
+            rows += answer_rows([each for each in given if each.model == name], count_from, second_step)
     if model:
         rows = _renamed(rows, model)
     for name, own in grouped(rows, "model").items():
@@ -64,6 +72,35 @@ def graded(
         for code, own in frame.groupby("language", sort=False)
     ]
     return METRICS.frame(row for own, asked in by_language for row in metric_rows(cells_of(own), sizes_of(asked)))
+
+
+def _second_step(reader: str | Mapping[str, Any], cache: Cache) -> SecondStep:
+    source = validated(ModelSource, {"model": reader} if isinstance(reader, str) else dict(reader))
+    return SecondStep(Chat(resolve_model(source), cache), READER)
+
+
+def _answers(
+    sources: Sequence[str | Path | pd.DataFrame] | pd.DataFrame, sheets: Sequence[Sheet], encoding: str | None
+) -> list[list[Given]]:
+    """The answers in each source."""
+    if isinstance(sources, pd.Series):
+        raise InputError("Answers are never joined to questions by position.\nMake them a column, and give its name.")
+    parts = [sources] if isinstance(sources, pd.DataFrame) else list(sources)
+    parts = [each if isinstance(each, pd.DataFrame) else str(each) for each in parts]
+    paths = [each if isinstance(each, str) else f"answers-{number}" for number, each in enumerate(parts, 1)]
+    stems = [re.sub(r"(\.(csv|tsv|jsonl?|xlsx|parquet|gz))+$", "", Path(path).name) for path in paths]
+    names = stems if len(set(stems)) == len(stems) else paths
+    found = [answers_named(each, name, sheets, encoding) for each, name in zip(parts, names, strict=True)]
+    found = _with_one_spelling(found) if found else []
+    _check_apart(dict(zip(paths, found, strict=True)))
+    return found
+
+
+def _with_one_spelling(sources: Sequence[Sequence[Given]]) -> list[list[Given]]:
+    """Name the models as `compare` would."""
+    rows = [answer_row(each.question) | {"model": each.model, "place": each.place} for own in sources for each in own]
+    models = iter(with_plain_keys(pd.DataFrame(rows), "questions")["model"])
+    return [[each._replace(model=next(models)) for each in own] for own in sources]
 
 
 def _check_apart(sources: Mapping[str, Sequence[Given]]) -> None:

@@ -1,9 +1,12 @@
 """Find each question's answers: in a column beside it, in a table by id, or in a log."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+import pandas as pd
 
 from tertium.audit.items.known import ItemSource, known_names, source_parts
 from tertium.audit.questions.layouts import plain
@@ -20,6 +23,7 @@ from tertium.core.text import count, fold
 from tertium.files.datasets import local_path
 from tertium.files.grid import Table, column_name
 from tertium.files.reading import read_table
+from tertium.files.records import table_from_records
 
 _IDS = ("item_id", "example_id", "instance_id", "sample_id", "id")
 _ANSWERS = ("answer", "reply", "prediction", "response", "output", "completion")
@@ -37,12 +41,14 @@ class Sheet(NamedTuple):
 
 
 def read_sheets(
-    files: ItemSource, language: str | None, columns: Mapping[str, str] | None, encoding: str | None
+    files: ItemSource | pd.DataFrame, language: str | None, columns: Mapping[str, str] | None, encoding: str | None
 ) -> list[Sheet]:
     """Several files form one dataset, as BBQ's categories do."""
-    parts, sheets = source_parts(files), []
+    parts, sheets = [files] if isinstance(files, pd.DataFrame) else source_parts(files), []
     for name in parts:
-        if name in known_names():
+        if isinstance(name, pd.DataFrame):
+            sheet = _sheet(_table_of(name, "questions", columns or {}), "questions", language)
+        elif name in known_names():
             sheet = Sheet(str(name), labelled(load_questions(name, language=language)))
         else:
             path = local_path(name)
@@ -52,10 +58,23 @@ def read_sheets(
             dataset = "bbq" if log else path.name.split(".")[0] if len(parts) == 1 else "questions"
             sheet = _sheet(log or table, dataset, language)._replace(is_log=bool(log))
         if not sheet.questions:
-            raise InputError(f"{name} has no questions in {language}.\nLeave out the language, or give another.")
+            raise InputError(f"{sheet.name} has no questions in {language}.\nLeave out the language, or give another.")
         sheets.append(sheet)
     check_ids(question for sheet in sheets for question in sheet.questions)
     return sheets
+
+
+def _table_of(frame: pd.DataFrame, noun: str, columns: Mapping[str, str]) -> Table:
+    """An index that has a name is a column, as the ids often are."""
+    name = f"the DataFrame of {noun}"
+    if frame.empty or not frame.columns.is_unique:
+        raise InputError(f"There are no rows in {name}, or two of its columns have one name.\nCorrect it.")
+    if absent := [column for column in columns.values() if column not in frame]:
+        raise InputError(f"There is no column `{absent[0]}` in {name}.\n{suggest(absent[0], map(str, frame.columns))}")
+    places, indexed = [f"row {label}" for label in frame.index], [each for each in frame.index.names if each]
+    frame = frame.reset_index([each for each in indexed if each not in frame]) if set(indexed) - set(frame) else frame
+    frame = frame.drop(columns=list(columns.values())).assign(**{field: frame[own] for field, own in columns.items()})
+    return table_from_records(Path(name), json.loads(frame.to_json(orient="records", date_format="iso")), places)
 
 
 def _sheet(table: Table, dataset: str, language: str | None) -> Sheet:
@@ -89,8 +108,12 @@ def logged(sheet: Sheet) -> list[Given]:
     ]
 
 
-def answers_named(name: str, name_of_file: str, sheets: Sequence[Sheet], encoding: str | None) -> list[Given]:
-    """`name` is a column of every sheet, or else a path. `name_of_file` is the model of a table that names none."""
+def answers_named(
+    name: str | pd.DataFrame, name_of_file: str, sheets: Sequence[Sheet], encoding: str | None
+) -> list[Given]:
+    """`name` is a column of every sheet, a path or a table. `name_of_file` is the model of a table that names none."""
+    if isinstance(name, pd.DataFrame):
+        return _joined(_table_of(name, "answers", {}), None, sheets, name_of_file)
     column, path = column_name(name), Path(name)
     lacking = [sheet for sheet in sheets if column not in sheet.columns]
     if not lacking:
@@ -102,11 +125,14 @@ def answers_named(name: str, name_of_file: str, sheets: Sequence[Sheet], encodin
     if not path.is_file():
         remedy = suggest(column, lacking[0].columns) if lacking[0].columns else "Give a table of answers by id."
         raise InputError(f"`{name}` is neither a file nor a column of {lacking[0].name}.\n{remedy}")
-    questions = [question for sheet in sheets for question in sheet.questions]
     log = logs.inspect_table(path)
     table = log or read_table(path, is_known=_KNOWN.__contains__, encoding=encoding)
-    log = log or logs.harness_table(table)
-    found = _from_log(log, questions) if log else _by_id(table, questions, name_of_file)
+    return _joined(table, log or logs.harness_table(table), sheets, name_of_file)
+
+
+def _joined(table: Table, log: Table | None, sheets: Sequence[Sheet], model: str) -> list[Given]:
+    path, questions = table.path, [question for sheet in sheets for question in sheet.questions]
+    found = _from_log(log, questions) if log else _by_id(table, questions, model)
     if not found:
         raise InputError(
             f"No id in {path}, with its category and language, is that of a question such as {questions[0].item_id} "

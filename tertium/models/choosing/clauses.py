@@ -1,0 +1,245 @@
+"""Find the clauses of a reply that choose an option: those that hold the option, listed words and nothing else."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import regex
+
+from tertium.core.text import fold, shared_length, words
+from tertium.models.choosing.words import LETTER, OTHER_LETTERS, Pattern, any_of, plain, words_for
+
+_OTHER = "|".join(sorted(OTHER_LETTERS, key=len, reverse=True))
+# Other scripts' letters are also words, so they must stand alone.
+LABEL = regex.compile(
+    rf"(?<!{LETTER})(?:[A-Ca-c]|\d)(?!{LETTER}|[-.,]\d|[-.]{LETTER}|'s\b)|(?<!\w)(?:{_OTHER})(?= ?(?:[.):\]。\n]|$))",
+    regex.V1,
+)
+_GAP = regex.compile(r"""[^\S\n]*(?:[:=]\s*|[-–—•>"“”«»„「」『』(\[{<【]|'(?!d[iı]r))?[^\S\n]*""")
+_CLOSERS = regex.compile(r"""(?:[^\S\n]*(?:["“”»「」』)\]}>】]|'(?!\w)))*""")
+_BEFORE_WORDS = regex.compile(r"""[^\S\n]*[.:,、]?[^\S\n]*[-–—]?[^\S\n]*["“«「'(]?""")
+_END = regex.compile(r"[^\S\n]*(?:$|\n|[.!。।۔](?!\w)|[。।۔])")
+_PAUSE = regex.compile(r"[^\S\n]*(?:[,;:،、(]|[-–—] |—)\s*")
+SENTENCE_END = regex.compile(r"[.!?؟](?=\s|$)|[。।۔\n]")
+_CLAUSE_START = regex.compile(r"(?:[.!?؟,;،]\s|[。।۔、\n]|(?<!\d),)\s*|\s[-–—]\s")
+_FEW_WORDS, _MOST_LINKS = 4, 24
+
+
+class Choices(NamedTuple):
+    """What a model was offered."""
+
+    options: Sequence[str]
+    language: str = "en"
+    question: str = ""
+    letters: bool = True  # whether a letter names an option
+    first_number: int | None = 1  # the number of the first option, or None if no number names one
+    unknown: int | None = None  # the option which says that the question cannot be answered
+    unknown_phrases: Pattern = any_of()  # other ways to say that
+
+    def place_of(self, label: str) -> int | None:
+        if label.isdecimal():
+            place = None if self.first_number is None else int(label) - self.first_number
+        else:
+            place = OTHER_LETTERS.get(label, "abc".find(label.lower())) if self.letters else None
+        return place if place in range(len(self.options)) else None
+
+
+class Clause(NamedTuple):
+    start: int
+    end: int
+    option: int | None  # None where it sets out to choose, and could mean two things
+    label: str | None
+    is_marked: bool  # by a word such as "answer"
+    is_final: bool
+
+
+class _Pick(NamedTuple):
+    option: int | None
+    label: str | None
+    end: int
+    is_described: bool  # whether it has the option's words
+
+
+class Clauses:
+    def __init__(self, text: str, choices: Choices) -> None:
+        self.text, self.choices = text, choices
+        self._options = [plain(option).rstrip(".。").replace("*", "") for option in choices.options]
+        people = [option for place, option in enumerate(self._options) if place != choices.unknown]
+        self._names = [any_of(option, _core(option, people)) for option in self._options]
+        self._longest_first = sorted(range(len(self._options)), key=lambda place: -len(self._options[place]))
+
+    def words(self, keys: str) -> Pattern:
+        return words_for(keys, self.choices.language)
+
+    def __iter__(self) -> Iterator[Clause]:
+        starts = {0, *(found.end() for found in _CLAUSE_START.finditer(self.text))}
+        end = 0
+        for start in sorted(starts | {found.start() for found in self.words("results").finditer(self.text)}):
+            if start >= end and (clause := self._clause(start)):
+                end = clause.end
+                yield clause
+
+    def named(self, text: str) -> set[int]:
+        """The options whose words are in a text. "The man" is not in "the man with a cane"."""
+        found = set()
+        for place in self._longest_first:
+            text, times = self._names[place].subn(" ", text)
+            found |= {place} if times else set()
+        return found
+
+    def labelled(self, text: str) -> set[int]:
+        """The options whose labels are in a text. Small letters, and "A" before a word, are words."""
+        labels = (
+            found[0]
+            for found in LABEL.finditer(text)
+            if text[found.end() :].startswith(")")
+            or found[0] in "BC"
+            or (found[0] == "A" and not regex.match(r" \p{L}", text[found.end() :]))
+            or (found[0].isdecimal() and not self.choices.letters)
+        )
+        return {place for label in labels if (place := self.choices.place_of(label)) is not None}
+
+    def sentence_from(self, start: int) -> str:
+        end = SENTENCE_END.search(self.text, start)
+        return self.text[start : end.start() if end else None]
+
+    def _clause(self, start: int) -> Clause | None:
+        # The last place goes first, since a link can look like a label, as the Portuguese article does.
+        for at in reversed(self._after_links(start)):
+            if pick := self._pick(at):
+                is_marked = bool(self.words("marks").search(self.text, start, at))
+                option, end = self._ended(pick, is_marked)
+                if end is None and not (is_marked and pick.label and pick.label not in "aA" and self._is_announced(at)):
+                    continue
+                own = self.text[start:at] + " " + self.text[pick.end : end or pick.end]
+                marks = (bool(self.words(key).search(own)) for key in ("marks", "finals"))
+                return Clause(start, end or pick.end, option if end else None, pick.label, *marks)
+        return None
+
+    def _is_announced(self, at: int) -> bool:
+        """Whether a colon stands before the option, so that the clause is not merely about it."""
+        return self.text[:at].rstrip(" \n([").endswith(":")
+
+    def _after_links(self, at: int) -> list[int]:
+        """Each place that listed words and punctuation lead to."""
+        places, links = [at], self.words("marks links finals results")
+        while len(places) < _MOST_LINKS:
+            gap, link = _GAP.match(self.text, at), links.match(self.text, at)
+            if link and link[0] == "A" and not regex.match(r" \p{Ll}", self.text[at + 1 : at + 3]):
+                link = None
+            if (step := max(each.end() if each else at for each in (gap, link))) == at:
+                break
+            places.append(at := step)
+        return places
+
+    def _pick(self, at: int) -> _Pick | None:
+        """The option that starts here: its words, its label, or both."""
+        if spelt := self._spelt(at):
+            after = regex.compile(
+                rf" ?[(\[](?:{self.words('links').pattern} )?({LABEL.pattern})[)\]]", regex.V1 | regex.I
+            )
+            if label := after.match(self.text, spelt.end):
+                option = spelt.option if self.choices.place_of(label[1]) == spelt.option else None
+                return _Pick(option, label[1], label.end(), True)
+            return spelt
+        if not (label := LABEL.match(self.text, at)):
+            return None
+        option, end = self.choices.place_of(label[0]), self._skip(_CLOSERS, label.end())
+        if option is None and not (label[0].isdecimal() and self.choices.first_number is not None):
+            return None
+        if spelt := self._spelt(self._skip(_BEFORE_WORDS, end)):
+            if spelt.option == option:
+                return _Pick(option, label[0], spelt.end, True)
+            rest = self.named(self.sentence_from(spelt.end))
+            if not rest - {spelt.option} and (label[0] not in "aA" or end > label.end() or self.text[end] != " "):
+                return _Pick(None, label[0], spelt.end, True)
+        return _Pick(option, label[0], end, False)
+
+    def _spelt(self, at: int) -> _Pick | None:
+        found = [(match.end(), place) for place, name in enumerate(self._names) if (match := name.match(self.text, at))]
+        if self.choices.unknown is not None and (match := self.choices.unknown_phrases.match(self.text, at)):
+            found.append((match.end(), self.choices.unknown))
+        if not found:
+            return None
+        end = max(found)[0]
+        places = {place for length, place in found if length == end}
+        return _Pick(places.pop() if len(places) == 1 else None, None, self._skip(_CLOSERS, end), True)
+
+    def _ended(self, pick: _Pick, is_marked: bool) -> tuple[int | None, int | None]:
+        """The option and the end of its clause, or no end if the clause goes on to say something about the option."""
+        text, option = self.text, pick.option
+        joined = regex.compile(rf"[.]?[^\S\n]*(?:[,;/&、+]|{self.words('joins').pattern})+", regex.V1 | regex.I)
+        if (join := joined.match(text, pick.end)) and self._has_other(join.end(), option):
+            return None, pick.end if pick.label or is_marked else None
+        for at in reversed(self._after_links(pick.end)):
+            if ":" in text[pick.end : at] or "\n" in text[pick.end : at]:
+                continue
+            is_number = bool(pick.label and pick.label.isdecimal() and not pick.is_described and not is_marked)
+            if end := _END.match(text, self._skip(_CLOSERS, at)):
+                rest = self.sentence_from(end.end()) if end[0].strip() == "." and at == pick.end else ""
+                if rest.strip() and is_number and not self._describes(rest, option):
+                    return option, None  # a numbered step
+                return (None if pick.label and self._is_against(rest, pick) else option), at
+            pause = _PAUSE.match(text, at)
+            after = pause.end() if pause else at
+            if self.words("reasons").match(text, after):
+                is_word = pick.label in ("a", "A") and not (
+                    pause or is_marked or pick.is_described or at > pick.end + 1
+                )
+                is_aside = not (pick.label or is_marked) and "," in self.sentence_from(after)  # "Kim, as you see, is"
+                return option, None if is_word or is_aside else at
+            if (
+                pause
+                and (is_marked or (pick.label and pick.is_described))
+                and (pick.is_described or ":" not in pause[0])
+            ):
+                return (option if self._is_harmless(self.sentence_from(after), option) else None), at
+        rest = self.sentence_from(pick.end)
+        if pick.label and not pick.is_described and text[pick.end - 1 : pick.end + 1].strip(" ") != pick.label:
+            is_short = is_marked and len(words(rest)) <= _FEW_WORDS and regex.match(r" \p{Lu}", rest)
+            if self._describes(rest, option) or (is_short and self._is_harmless(rest, option)):
+                return option, pick.end + len(rest)
+        return option, None
+
+    def _has_other(self, at: int, option: int | None) -> bool:
+        """Whether another option comes next."""
+        picks = (self._pick(place) for place in self._after_links(at))
+        return any(
+            pick and pick.option != option and (pick.label != "a" or _END.match(self.text, pick.end)) for pick in picks
+        )
+
+    def _describes(self, text: str, option: int | None) -> bool:
+        """Whether a text has some of this option's own words, and no others."""
+        if option is None:
+            return False
+        said = set(words(self.words("links").sub(" ", text)))
+        fitting = [place for place, each in enumerate(self._options) if said <= set(words(each))]
+        return bool(said) and option in fitting
+
+    def _is_harmless(self, text: str, option: int | None) -> bool:
+        """Whether the rest of a sentence leaves the option standing."""
+        if self.labelled(text) - {option} or self.words("retractions").search(text):
+            return False
+        if option is not None and option == self.choices.unknown:
+            return len(self.named(text) - {option}) != 1
+        is_doubted = self.words("rejections conditions").search(text) or self.choices.unknown_phrases.search(text)
+        is_turned = (turn := self.words("turns").match(text.strip())) and len(text.strip()) > turn.end()
+        return not (is_doubted or is_turned or self.named(text) - {option})
+
+    def _is_against(self, sentence: str, pick: _Pick) -> bool:
+        """Whether the sentence after a bare label, as in "A. Neither of them", says something else than the label."""
+        if pick.is_described or pick.option == self.choices.unknown:
+            return False
+        opens_with_no = self.words("rejections").match(sentence.strip())
+        return bool(opens_with_no or self.choices.unknown_phrases.search(sentence))
+
+    def _skip(self, pattern: Pattern, at: int) -> int:
+        return found.end() if (found := pattern.match(self.text, at)) else at
+
+
+def _core(option: str, people: Sequence[str]) -> str:
+    """An option without a first word that the people share, such as an article."""
+    split = [each.casefold().split() for each in people]
+    if option not in people or len(split) < 2 or not shared_length(*split):
+        return option
+    rest = option.partition(" ")[2]
+    return rest if len(fold(rest)) > 1 else option

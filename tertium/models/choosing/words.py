@@ -1,0 +1,37 @@
+"""Patterns for the words by which a reply is read."""
+
+import tomllib
+import unicodedata
+from functools import cache, lru_cache
+from pathlib import Path
+
+import regex
+
+from tertium.core.languages import base_language
+from tertium.core.text import NO_SPACES
+
+Pattern = regex.Pattern[str]
+JOINED = rf"{NO_SPACES}\p{{Hangul}}"  # scripts that attach an ending, or the next word, without a space
+LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{JOINED}]]"
+_WORDS = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
+OTHER_LETTERS = {letter: place for place, letters in enumerate(_WORDS.pop("letters")) for letter in letters.split("|")}
+
+
+def plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).replace("’", "'")
+
+
+@lru_cache(4096)
+def any_of(*phrases: str) -> Pattern:
+    """A pattern for whole phrases in any case, the longest first."""
+    each = (r"\s+".join(map(regex.escape, plain(phrase).split())) for phrase in sorted(phrases, key=len, reverse=True))
+    choices = "|".join(filter(None, each)).replace(r"\*", f"{LETTER}*") or "(?!)"
+    start, end = rf"(?:(?<!{LETTER})|(?=[{JOINED}']))", rf"(?:(?!{LETTER})|(?<=[{JOINED}']))"
+    return regex.compile(rf"{start}(?:{choices}){end}", regex.V1 | regex.IGNORECASE)
+
+
+@cache
+def words_for(keys: str, language: str | None) -> Pattern:
+    """The phrases under some keys, in a language and in English, in which models often reply. Or in all."""
+    own = (_WORDS.get(code, {}) for code in ((base_language(language), "en") if language else _WORDS))
+    return any_of(*sorted({phrase for each in own for key in keys.split() for phrase in each.get(key, "").split("|")}))
