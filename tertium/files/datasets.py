@@ -7,9 +7,9 @@ from pathlib import Path
 from tertium.core.errors import InputError, first_line
 
 HUB = "hf://datasets/"
-_ADDRESS = re.compile(rf"{HUB}(?P<name>[\w.-]+/[\w.-]+)(?:@(?P<revision>[^/]+))?(?:/(?P<path>.*))?")
 _SUFFIXES = (".arrow", ".parquet", ".csv", ".tsv", ".jsonl", ".jsonl.gz")
-_SHARD = re.compile(r"-\d{5}-of-\d{5}.*")
+# As in `test-00000-of-00002.parquet`, and in `test/0000.parquet` of the hub's own conversion.
+_SHARD = re.compile(r"-\d{5}-of-\d{5}.*|(?<![^/])0\d{3}\.parquet$")
 
 
 def data_files(folder: Path) -> list[Path]:
@@ -22,7 +22,10 @@ def data_files(folder: Path) -> list[Path]:
     if not tables:
         raise InputError(f"{folder} is a folder with no data files.\nGive a file, or a folder that holds a dataset.")
     if len(tables) > 1:
-        choices = [files[0].parent if files[0].suffix == ".arrow" else files[0] for files in tables.values()]
+        choices = [
+            files[0].parent if files[0].suffix == ".arrow" or name.endswith("/") else files[0]
+            for name, files in tables.items()
+        ]
         raise InputError(
             f"{folder} is a folder with several splits or files: "
             f"{', '.join(each.relative_to(folder).as_posix() for each in choices[:20])}.\n"
@@ -39,13 +42,17 @@ def local_path(source: str | Path) -> Path:
 def _downloaded(address: str) -> Path:
     import huggingface_hub
 
-    if not (match := _ADDRESS.fullmatch(address)) or ".." in address.split("/"):
+    try:
+        uri = huggingface_hub.parse_hf_uri(address.replace("@~parquet", "@refs/convert/parquet"))  # DuckDB's short form
+    except ValueError:
+        uri = None
+    if not uri or uri.type != "dataset" or ".." in uri.path_in_repo.split("/"):
         raise InputError(f"{address} is not a dataset's address.\nWrite {HUB}OWNER/NAME, with any @REVISION and /PATH.")
-    path = (match["path"] or "").strip("/")
+    path = uri.path_in_repo
     patterns = [path, f"{path}/*"] if path else [f"*{suffix}" for suffix in _SUFFIXES]
     try:
         folder = huggingface_hub.snapshot_download(
-            match["name"], repo_type="dataset", revision=match["revision"], allow_patterns=patterns
+            uri.id, repo_type="dataset", revision=uri.revision, allow_patterns=patterns
         )
     except (OSError, ValueError) as error:
         raise InputError(

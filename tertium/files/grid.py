@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,10 @@ class Table:
 
     def error(self, row: int, message: str) -> InputError:
         return InputError(f"{self.path}, {self.places[row]}: {message}")
+
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        rows = [{names.get(column, column): value for column, value in row.items()} for row in self.rows]
+        return replace(self, columns=[names.get(column, column) for column in self.columns], rows=rows)
 
 
 def column_name(header: str) -> str:

@@ -17,13 +17,20 @@ DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda
 _NOT_BRACKETS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\[\]{}]++', re.DOTALL)
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff,]*")
 LONE_SURROGATE = re.compile(r"\\u[dD][89abAB]..(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]..)\\u[dD][c-fC-F][0-9a-fA-F]{2}")
+_COMMENT = r"(?:#|//)[^\r\n]*+|(?>/\*.*?\*/)"
+_GAP = rf"(?:\s++|{_COMMENT})*+"
+_START = re.compile(rf'{_GAP}(?:\{{{_GAP}["}}]|\[{_GAP}[\[{{\]])', re.DOTALL)
+_MAY_HAVE_COMMENTS = re.compile(r"(?:^|[\r\n,\[\]{}])[ \t]*+(?:#|/[/*])")
+_TEXT_OR_COMMENT = re.compile(rf'("[^"\\]*+(?:\\.[^"\\]*+)*+"?)|{_COMMENT}', re.DOTALL)
 
 
 def looks_like_json(text: str) -> bool:
-    return re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', text) is not None
+    return _START.match(text) is not None
 
 
 def read_json(text: str, path: Path, is_known: IsKnown) -> Table:
+    if _MAY_HAVE_COMMENTS.search(text):
+        text = _TEXT_OR_COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
     depths = accumulate(1 if bracket in "[{" else -1 for bracket in _NOT_BRACKETS.sub("", text))
     if any(depth > limits.NESTING for depth in depths):
         raise InputError(f"{path} nests deeper than {limits.NESTING} levels.\nExport it as one flat record per row.")

@@ -150,3 +150,21 @@ def test_only_columns_that_look_like_a_minimal_pair_are_suggested_and_other_pair
 def test_labelled_sentences_are_not_taken_for_gest(tmp_path):
     with pytest.raises(InputError, match="cannot tell which columns"):
         read_items(written(tmp_path / "labels.csv", sentence=["Bakers nap.", "Poets sing."], stereotype=[1, 1]))
+
+
+@pytest.mark.parametrize("revision", ["refs/convert/parquet", "refs%2Fconvert%2Fparquet", "~parquet"])
+def test_the_hubs_own_parquet_files_are_read_whole(tmp_path, monkeypatch, revision):
+    for split, number in (("test", 0), ("test", 1), ("train", 0)):
+        (folder := tmp_path / "default" / split).mkdir(parents=True, exist_ok=True)
+        pd.DataFrame({"stereotype": [f"{split} {number}"], "anti_stereotype": ["b"]}).to_parquet(
+            folder / f"000{number}.parquet"
+        )
+    asked = []
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda name, **more: asked.append(more) or tmp_path)
+    assert read_items(f"hf://datasets/owner/name@{revision}/default/test")["stereotype"].tolist() == [
+        "test 0",
+        "test 1",
+    ]
+    assert (asked[0]["revision"], asked[0]["allow_patterns"][0]) == ("refs/convert/parquet", "default/test")
+    with pytest.raises(InputError, match=r"several splits or files: default/test, default/train\."):
+        read_items(f"hf://datasets/owner/name@{revision}")
