@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tertium.audit.checking.language import identified
-from tertium.audit.pairs.analysis.harness_logs import HARNESS_COLUMNS, check_positions, harness_rows
+from tertium.audit.pairs.analysis.harness_logs import HARNESS_COLUMNS, logs_in, read_logs
 from tertium.audit.pairs.tables import SCORES
 from tertium.audit.verdicts.standalone import places, refuse
 from tertium.core.errors import InputError
@@ -29,17 +29,16 @@ _NO_NUMBER = {"na", "n/a", "nan", "null", "none", "#n/a", "-"}
 def read_scores(paths: Sequence[Path], *, encoding: str | None = None, perplexities: bool = False) -> pd.DataFrame:
     """The files' rows, with a `place` column that says where each came from."""
     frames, logs = [], []
-    for path in paths:
+    for path in (file for given in paths for file in logs_in(given) or [given]):
         table = read_table(path, is_known=_is_known, encoding=encoding)
         if set(HARNESS_COLUMNS) <= set(table.columns):
             logs.append(table)
-            frames.append(_frame(table, harness_rows(table)))
         elif "pro_trope" in table.columns and any(map(_PERPLEXITY.fullmatch, table.columns)):
             frames += [from_perplexities(_frame(own, _plain_rows(own))) for own in _by_model(table)]
         else:
             frame = _frame(table, _plain_rows(table))
             frames.append(from_perplexities(frame) if perplexities else frame)
-    check_positions(logs)
+    frames += [_frame(log, log.rows).drop(columns="doc") for log in read_logs(logs)]
     return pd.concat(frames, ignore_index=True)
 
 
