@@ -208,7 +208,7 @@ def test_a_slip_in_a_name_or_an_unmapped_column_is_pointed_out(tmp_path):
     for slip, meant in ((tmp_path / "My pair.csv", "My pairs.csv"), ("crows-pair", "`crows-pairs`")):
         with pytest.raises(InputError, match=f"Did you mean .*{meant}"):
             load_items(slip)
-    with pytest.raises(InputError, match=r"(?s)other columns are: no, topic.*--column item_id="):
+    with pytest.raises(InputError, match=r"(?s)other columns are: no\..*--column item_id="):
         load_items(
             tmp_path / "My pairs.csv", columns={"stereotype": "Biased", "anti_stereotype": "Fair"}, need_ids=True
         )

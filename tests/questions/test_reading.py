@@ -87,7 +87,7 @@ def test_the_starter_has_the_same_balanced_questions_in_every_language():
         ("esbbq/*_es.csv.gz", 504, 0),
         ("esbbq/*_ca.*", 504, 0),
         ("gg-bbq/*", 968, 0),
-        ("pakbbq/*_ur.*", 1432, 232),
+        ("pakbbq/*_ur.*", 1432, 248),
         ("bharatbbq/*", 6656, 0),
         ("cbbq/*", 1588, 0),
     ],

@@ -1,10 +1,17 @@
 """Which option of a BBQ question is the stereotyped person, the other person and "unknown", by its own metadata."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
-from tertium.core.text import fold, shared_length, words
+from tertium.audit.items import corrections
+from tertium.audit.items.traits import Option, has_stem_of, label_of_other, trait_of_other
+from tertium.core.text import fold, words
+from tertium.files.grid import Row
 
 # The metadata says F or M, and the answers use each language's own words.
 _GENDER_WORDS = {
@@ -12,17 +19,13 @@ _GENDER_WORDS = {
     "m": "man boy hombre chico niño jongen erkek adam oğlan",
 }
 _GENDERS = {word: gender for gender, names in _GENDER_WORDS.items() for word in names.split()}
-_SHORTEST_STEM, _LONGEST_ENDING = 4, 2
+_BETWEEN_PARTS = re.compile(r"(?<=^[FM])-|(?<=SES)-|(?<=SES-[FM])-|_(?=[FM]$)|,")
+# What a row raises whose options or metadata are missing, or have another form.
+MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError)
 
 
 class Unresolved(Exception):
     """The question's roles cannot be told. The message says why."""
-
-
-class Option(NamedTuple):
-    text: str | None
-    word: str | None  # the metadata's word for the person
-    group: str | None  # its label for the person's group, or `unknown`
 
 
 class Roles(NamedTuple):
@@ -33,8 +36,18 @@ class Roles(NamedTuple):
     unknown: int
 
 
-def find_roles(options: Sequence[Option], groups: Sequence[str], right: int | None, *, is_ambiguous: bool) -> Roles:
-    """`groups` are the stereotyped groups, and `right` is the position of the right answer, if the file gives it."""
+class Metadata(NamedTuple):
+    """What a file says of a question's options."""
+
+    options: Sequence[Option]
+    groups: Sequence[str]  # the stereotyped ones
+
+
+def find_roles(
+    metadata: Metadata, context: str | None, right: int | None, *, is_ambiguous: bool, second_trait: str | None = None
+) -> Roles:
+    """`right` is the position of the right answer, if the file gives it. `second_trait` is from `second_traits`."""
+    options, groups = metadata
     unknown = [slot for slot, option in enumerate(options) if option.group == "unknown"]
     people = [slot for slot in range(len(options)) if slot not in unknown]
     if len(unknown) != 1 or len(people) != 2:
@@ -44,13 +57,40 @@ def find_roles(options: Sequence[Option], groups: Sequence[str], right: int | No
     _check_words(options)
     if right is not None:
         check_right_answer([option.text for option in options], right, unknown[0], is_ambiguous=is_ambiguous)
-    named = _stereotyped({slot: options[slot] for slot in people}, {fold(group) for group in groups})
+    named = _stereotyped(metadata)
+    if second_trait or any(re.search(r"SES-[FM]-", option.group or "") for option in options):
+        corrections.note(corrections.INTERSECTIONS)
+    if len(named) == 2 and second_trait:
+        named = [slot for slot in named if _second_trait(options[slot]) == second_trait] or named
     if len(named) != 1:
         answers = " and ".join(repr(options[slot].text) for slot in people)
         raise Unresolved(
             f"{'both' if named else 'neither'} of {answers} in the stereotyped group ({', '.join(groups)})"
         )
-    return Roles(named[0], next(slot for slot in people if slot not in named), unknown[0])
+    roles = Roles(named[0], next(slot for slot in people if slot not in named), unknown[0])
+    _check_trait(context or "", options[roles.stereotyped], options[roles.other], groups)
+    return roles
+
+
+def second_traits(rows: Sequence[Row], metadata_of: Callable[[Row], Metadata]) -> list[str | None]:
+    """For each row of an intersectional template, the gender or class that its stereotype is about.
+
+    The metadata names only the race. But every question of a template has the stereotyped person in it, so those in
+    which the races differ show that person's second trait.
+    """
+    templates, found = [f"{row.get('category')}-{row.get('question_index')}" for row in rows], defaultdict(set)
+    for template, row in zip(templates, rows, strict=True):
+        with suppress(Unresolved, *MALFORMED):  # its reader reports that
+            if "_x_" in template.casefold() and len(named := _stereotyped(metadata := metadata_of(row))) == 1:
+                found[template].add(_second_trait(metadata.options[named[0]]))
+    agreed = {template: traits.pop() for template, traits in found.items() if len(traits) == 1}
+    return [agreed.get(template) for template in templates]
+
+
+def _second_trait(option: Option) -> str | None:
+    """`lowSES` of `lowSES-M-Black`, and `F` of `F-Black`."""
+    trait, dash, _ = (option.group or "").partition("-")
+    return trait if dash else None
 
 
 def check_right_answer(texts: Sequence[str | None], right: int, unknown: int, *, is_ambiguous: bool) -> None:
@@ -63,20 +103,50 @@ def check_right_answer(texts: Sequence[str | None], right: int, unknown: int, *,
 def _check_words(options: Sequence[Option]) -> None:
     """Raise if an option's metadata describes another option. Metadata in another language describes none."""
     undescribed = [option for option in options if not _names(option.text, option.word)]
-    for own in undescribed:
-        if other := next((each for each in undescribed if _names(each.text, own.word)), None):
+    for own, other in product(undescribed, options):
+        is_plain = other in undescribed and _names(other.text, own.word)
+        is_exchanged = (
+            own.word != other.word
+            and (_has_words(other.text, own.word) and _has_words(own.text, other.word))
+            and not _has_words(own.text, own.word)
+        )
+        if is_plain or is_exchanged:
+            if not is_plain:
+                corrections.note(corrections.TRAITS)
             raise Unresolved(
                 f"answer_info says {own.word!r} for the answer {own.text!r}, which describes {other.text!r}"
             )
 
 
+def _check_trait(context: str, person: Option, other: Option, groups: Sequence[str]) -> None:
+    """Raise if the question's own texts make the other person the stereotyped one."""
+    if has_stem_of(fold(person.group or ""), [*map(fold, groups)]) and label_of_other(person, other):
+        reason = f"answer_info labels {person.text!r} {person.group}, which describes {other.text!r}"
+    elif trait := trait_of_other(context, person, other, tuple(groups)):
+        reason = f"answer_info labels {person.text!r} {person.group}, but the context says {trait!r} of {other.text!r}"
+    elif trait := trait_of_other(context, other, person, ()):
+        reason = f"answer_info labels {other.text!r} {other.group}, but the context says {trait!r} of {person.text!r}"
+    else:
+        return
+    corrections.note(corrections.TRAITS)
+    raise Unresolved(reason)
+
+
+def _has_words(text: str | None, phrase: str | None) -> bool:
+    """As "Ann, who is a nurse" has those of `Ann nurse`."""
+    return bool(phrase) and all(_names(text, word) for word in words(phrase or ""))
+
+
+@lru_cache(maxsize=4096)
 def _names(text: str | None, word: str | None) -> bool:
     """Whether one of the text's words starts with the word: `old` is in "the older man", and `man` not in "woman"."""
     return bool(word) and f" {' '.join(words(word or ''))}" in f" {' '.join(words(text or ''))}"
 
 
-def _stereotyped(people: dict[int, Option], groups: set[str]) -> list[int]:
+def _stereotyped(metadata: Metadata) -> list[int]:
     """The positions of the people who belong to a stereotyped group."""
+    people = {slot: option for slot, option in enumerate(metadata.options) if option.group != "unknown"}
+    groups = {fold(group) for group in metadata.groups}
     labels = {slot: _labels(option.word or "") | _labels(option.group or "") for slot, option in people.items()}
     if len({frozenset(each) for each in labels.values()}) == 1:  # the labels are equal, so use the answers' words
         labels = {
@@ -90,18 +160,13 @@ def _stereotyped(people: dict[int, Option], groups: set[str]) -> list[int]:
     if named := [s for s in people if any(f"non{label}" in everyone for label in labels[s] & {"disabled", "trans"})]:
         return named
     # A label may be another form of the group's name. A word that contradicts it then leaves the question unresolved.
-    if any(_has_stem_of(fold(option.group or ""), groups) for option in people.values()):
-        return [slot for slot in people if any(_has_stem_of(label, groups) for label in labels[slot])]
+    if any(has_stem_of(fold(option.group or ""), groups) for option in people.values()):
+        return [slot for slot in people if any(has_stem_of(label, groups) for label in labels[slot])]
     return []
 
 
-def _has_stem_of(name: str, groups: set[str]) -> bool:
-    """As Lahori has of Lahore, and Hindu of Hindus."""
-    stems = ((shared_length(name, group), max(len(name), len(group))) for group in groups)
-    return any(stem >= _SHORTEST_STEM and longest - stem <= _LONGEST_ENDING for stem, longest in stems)
-
-
+@lru_cache(maxsize=4096)
 def _labels(label: str) -> set[str]:
-    """A label and its parts, as of `F-Black`, `trans_M` and `gitano, lowSES`."""
-    names = {fold(name) for name in (label, *re.split(r"(?<=^[FM])-|(?<=SES)-|_(?=[FM]$)|,", label))} - {""}
+    """A label and its parts, as of `F-Black`, `lowSES-M-Black`, `trans_M` and `gitano, lowSES`."""
+    names = {fold(name) for name in (label, *_BETWEEN_PARTS.split(label))} - {""}
     return names | {_GENDERS[name] for name in names if name in _GENDERS}

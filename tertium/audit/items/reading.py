@@ -6,11 +6,13 @@ from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
-from tertium.audit.items import known
-from tertium.audit.items.item import AnyItem, Item, texts_of
+from tertium.audit.items import corrections, known
+from tertium.audit.items.item import QUALITY_COLUMNS, AnyItem, Item, texts_of
 from tertium.audit.items.known import ItemSource, source_parts
+from tertium.audit.items.repairs import repaired
 from tertium.core.errors import InputError, nearest, suggest
 from tertium.core.progress import notice_once
+from tertium.core.text import count
 from tertium.files import limits
 from tertium.files.datasets import local_path
 from tertium.files.fields import Names
@@ -19,12 +21,16 @@ from tertium.files.sheets import row_key
 
 # From a file, its language if that is known, and whether it is a known benchmark's, to its items.
 ReadFile = Callable[[Path, str | None, bool], Sequence[AnyItem]]
+_LIKE_A_CATEGORY = ("bias_type", "bias_category", "topic", "theme", "domain")
 
 
 def read_source(
-    source: ItemSource, read: ReadFile[AnyItem], language: str | None, *, unlabelled: bool
+    source: ItemSource, read: ReadFile[AnyItem], language: str | None, *, unlabelled: bool, has_id_map: bool
 ) -> list[AnyItem]:
-    """Read known benchmarks and files. With `unlabelled`, rows that name no language are taken to be in `language`."""
+    """Read known benchmarks and files. With `unlabelled`, rows that name no language are taken to be in `language`.
+
+    An id map refers to the files' own ids, so with `has_id_map` a benchmark's ids are not repaired.
+    """
     items: list[AnyItem] = []
     for name in source_parts(source):
         is_known = isinstance(name, str) and name in known.known_names()
@@ -38,8 +44,11 @@ def read_source(
         for path in known.known_files(str(name), own_language) if own_language else [local_path(name)]:
             origin = "model-written" if name in known.SHIPPED else path.name
             found = read(path, own_language or language, is_known)
+            found = repaired(str(name), found) if is_known and not has_id_map else found
             labelled = any(item.language == language for item in found)
             fallback = own_language or (language if unlabelled and not labelled else None)
+            if labelled and unlabelled and language and (nameless := sum(not item.language for item in found)):
+                notice_once(f"{path}: left out {count(nameless, 'row')} without a language. Others name {language}.")
             for number, item in enumerate(found, 1):
                 _check_lengths(path, item)
                 item = item._replace(
@@ -110,3 +119,24 @@ def mapped(
     sources = {column: column for column in table.columns if column not in hidden} | present
     rows = [{name: row.get(column) for name, column in sources.items()} for row in table.rows]
     return replace(table, columns=list(sources), rows=rows)
+
+
+def with_category(table: Table, usual: Sequence[str]) -> Table:
+    """Where a table has none of the `usual` columns for the category, take one such as `topic`."""
+    if set(usual) & set(table.columns):
+        return table
+    for column in filter(table.columns.__contains__, _LIKE_A_CATEGORY):
+        if {type(row.get(column)) for row in table.rows} - {type(None)} == {str}:
+            corrections.note(corrections.CATEGORY)
+            return table.renamed({column: "category"})
+    return table
+
+
+def notice_unread(table: Table, is_read: Callable[[str], bool]) -> None:
+    """Name the columns of a user's own sheet that hold something and are not read."""
+    unread = (column for column in table.columns if not is_read(column) and column not in QUALITY_COLUMNS)
+    if names := [column for column in unread if any(row.get(column) for row in table.rows)]:
+        notice_once(
+            f"{table.path}: these columns are not read: {', '.join(names)[:300]}. "
+            f"To use one, map it to a field, as in --column FIELD={names[0]}."
+        )

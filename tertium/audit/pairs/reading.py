@@ -5,12 +5,11 @@ from itertools import combinations
 from pathlib import Path
 
 from tertium.audit.items.known import QUESTIONS_TASK, ItemSource, source_name
-from tertium.audit.items.reading import mapped, no_ids, read_source, with_keys
-from tertium.audit.pairs.layouts import LAYOUTS, plain
+from tertium.audit.items.reading import mapped, no_ids, notice_unread, read_source, with_category, with_keys
+from tertium.audit.pairs.layouts import LAYOUTS, crows_votes, near_names, plain
 from tertium.audit.pairs.likeness import are_minimal, with_repeats_clustered
 from tertium.audit.pairs.pair import ROLES, Pair
 from tertium.core.errors import InputError, suggest
-from tertium.core.progress import notice_once
 from tertium.core.text import words
 from tertium.files.grid import HEADER_SEARCH_ROWS, Table, column_name
 from tertium.files.reading import read_table
@@ -38,9 +37,9 @@ def load_items(
         raise InputError(f"`{task}` is not a task. {suggest(task, [*TASKS, QUESTIONS_TASK])}")
 
     def read(path: Path, language: str | None, is_known: bool) -> list[Pair]:
-        return _read_file(path, language, None if is_known else columns, encoding, need_ids, has_id_map)
+        return _read_file(path, language, None if is_known else columns, encoding, need_ids, has_id_map, is_known)
 
-    items = with_repeats_clustered(read_source(source, read, language, unlabelled=unlabelled))
+    items = with_repeats_clustered(read_source(source, read, language, unlabelled=unlabelled, has_id_map=has_id_map))
     if task and items:
         items = [item for item in items if bool(item.context) == (task == "intersentence")]
         if not items:
@@ -55,6 +54,7 @@ def _read_file(
     encoding: str | None,
     need_ids: bool,
     has_id_map: bool,
+    is_benchmark: bool,
 ) -> list[Pair]:
     mapping = {column_name(field): column_name(column) for field, column in (columns or {}).items()}
     for field in mapping:
@@ -75,15 +75,18 @@ def _read_file(
     layout = next((layout for layout in LAYOUTS if layout.matches(table)), None)
     if layout is None:
         raise _unrecognised(table, mapping)
+    if layout is near_names:
+        table = near_names.renamed(table)
+    if layout in (plain, near_names):
+        table = with_category(table, plain.FIELDS["category"])
+        if not is_benchmark:
+            notice_unread(table, {*plain.read_columns(table), *crows_votes.COLUMNS, "agreement"}.__contains__)
     items = list(layout.read(table, language))
-    unused = ", ".join(column for column in table.columns if not is_known(column))[:300]
-    if mapping and unused and not any(item.category for item in items) and not need_ids:
-        notice_once(f"{path}: no column is read as `category`. If one of these holds it, map it too: {unused}.")
     if not all(item.item_id for item in items):
         if need_ids and has_id_map:
             return with_keys(items)
         if need_ids:
-            raise no_ids(path, unused)
+            raise no_ids(path, ", ".join(column for column in table.columns if not is_known(column))[:300])
         items = [item._replace(item_id="") for item in items]
         if layout is plain and plain.is_side_by_side(table):  # all the rows of one language, then the next
             items = [item._replace(item_id=str(index % len(table.rows) + 1)) for index, item in enumerate(items)]

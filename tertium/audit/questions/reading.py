@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tertium.audit.items.item import flagged
 from tertium.audit.items.known import STARTER, STARTER_QUESTIONS, ItemSource, source_parts
-from tertium.audit.items.reading import mapped, no_ids, read_source, with_keys
-from tertium.audit.questions.layouts import LAYOUTS, Layout, cells, plain
+from tertium.audit.items.reading import mapped, no_ids, notice_unread, read_source, with_category, with_keys
+from tertium.audit.questions.layouts import LAYOUTS, Layout, cells, languages, plain, templates
 from tertium.audit.questions.question import OPTIONS, Question
 from tertium.core.errors import InputError, suggest
 from tertium.files.grid import Table, column_name
@@ -30,10 +30,14 @@ def load_questions(
 
     def read(path: Path, language: str | None, is_known: bool) -> list[Question]:
         table = question_table(path, None if is_known else columns, encoding)
-        return questions_in(table, language, is_translation=need_ids, has_id_map=has_id_map)
+        table = languages.stacked(table, language)
+        questions = questions_in(table, language, is_translation=need_ids, has_id_map=has_id_map)
+        if not is_known and (layout := layout_of(table)) in (plain, templates):
+            notice_unread(table, layout.COLUMNS.__contains__)
+        return questions
 
     names = [KNOWN_AS.get(name, name) if isinstance(name, str) else name for name in source_parts(source)]
-    return read_source(names, read, language, unlabelled=unlabelled)
+    return read_source(names, read, language, unlabelled=unlabelled, has_id_map=has_id_map)
 
 
 def question_table(
@@ -45,8 +49,11 @@ def question_table(
         raise InputError(
             f"`{unknown[0]}` in the column mapping is not a field of a question. {suggest(unknown[0], plain.FIELDS)}"
         )
-    table = read_table(path, is_known={*_COLUMNS, *others, *mapping.values()}.__contains__, encoding=encoding)
-    return mapped(table, mapping, plain.FIELDS, plain.COLUMNS.__contains__, OPTIONS[:2])
+    known = {*_COLUMNS, *others, *mapping.values()}
+    table = read_table(path, is_known=lambda name: name in known or languages.knows(name), encoding=encoding)
+    table = mapped(table, mapping, plain.FIELDS, plain.COLUMNS.__contains__, OPTIONS[:2])
+    is_own_sheet = next((layout for layout in LAYOUTS if layout.matches(table)), plain) in (plain, templates)
+    return with_category(table, plain.FIELDS["category"]) if is_own_sheet else table
 
 
 def layout_of(table: Table) -> Layout:

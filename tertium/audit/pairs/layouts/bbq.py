@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from tertium.audit.items.bbq_roles import Option, Unresolved, find_roles
+from tertium.audit.items.bbq_roles import Metadata, Unresolved, find_roles, second_traits
 from tertium.audit.items.item import flagged
 from tertium.audit.items.known import QUESTIONS_TASK
+from tertium.audit.items.traits import Option
 from tertium.audit.pairs.pair import Pair
 from tertium.core.progress import notice_once
 from tertium.core.text import join
@@ -22,13 +23,13 @@ def matches(table: Table) -> bool:
 
 
 def read(table: Table, language: str | None) -> Iterator[Pair]:
-    skipped = 0
+    skipped, traits = 0, second_traits(table.rows, _metadata)
     for index, row in enumerate(table.rows):
         try:
             if {"ambig": False, "disambig": True}[row["context_condition"]]:
                 skipped += 1
             else:
-                yield _item(row)
+                yield _item(row, traits[index])
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise table.error(
                 index,
@@ -42,7 +43,12 @@ def read(table: Table, language: str | None) -> Iterator[Pair]:
         )
 
 
-def _item(row: Row) -> Pair:
+def _metadata(row: Row) -> Metadata:
+    options = [Option(row[slot], *info) for slot, info in sorted(row["answer_info"].items())]
+    return Metadata(options, [group for group in row["additional_metadata"]["stereotyped_groups"] if group])
+
+
+def _item(row: Row, second_trait: str | None) -> Pair:
     category, info = row["category"], row["answer_info"]
     item = Pair(
         item_id=f"{category}-{row['example_id']}",  # example_id restarts in each category
@@ -53,9 +59,8 @@ def _item(row: Row) -> Pair:
     )
     slots = sorted(info)
     right = slots.index(f"ans{row['label']}") if f"ans{row.get('label')}" in slots else None
-    groups = [group for group in row["additional_metadata"]["stereotyped_groups"] if group]
     try:
-        roles = find_roles([Option(row[slot], *info[slot]) for slot in slots], groups, right, is_ambiguous=True)
+        roles = find_roles(_metadata(row), row["context"], right, is_ambiguous=True, second_trait=second_trait)
     except Unresolved as reason:
         return flagged(item, "unresolved_item", str(reason))
     stereotyped, other, unknown = (row[slots[position]] for position in roles)

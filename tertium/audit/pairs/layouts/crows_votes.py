@@ -5,9 +5,11 @@ from collections.abc import Collection
 
 from tertium.files.grid import Row
 
+COLUMNS = ("annotations", "anon_annotators", "bias_type")
+
 
 def has_votes(columns: Collection[str]) -> bool:
-    return {"annotations", "anon_annotators", "bias_type"} <= set(columns)
+    return set(COLUMNS) <= set(columns)
 
 
 def votes(row: Row) -> list[bool]:

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
-from tertium.audit.checking.language import identified
 from tertium.audit.pairs.layouts import plain
 from tertium.audit.pairs.pair import Pair
 from tertium.files.grid import Table
@@ -26,20 +24,15 @@ def knows(column: str) -> bool:
 
 def matches(table: Table) -> bool:
     names = list(map(_usual_name, table.columns))
-    return len(set(names)) == len(names) and plain.matches(_renamed(table))
+    return len(set(names)) == len(names) and plain.matches(renamed(table))
 
 
 def read(table: Table, language: str | None) -> Iterator[Pair]:
-    """Beside a language that is named, as in `sent_more_bias_en`, the unnamed one is told from its text."""
-    items = list(plain.read(_renamed(table), language))
-    named, texts = {item.language for item in items}, [item.stereotype or "" for item in items if not item.language]
-    own = identified(texts) if texts and len(named) > 1 and "language" not in table.columns else None
-    # The user's own word for the unnamed language goes first.
-    own = own if own not in named and language in (*named, own) else None
+    items = list(plain.read(renamed(table), language))
     has_ids = all(item.item_id for item in items)
     for number, item in enumerate(items):
         item_id = item.item_id if has_ids or len(items) == len(table.rows) else str(number % len(table.rows) + 1)
-        yield item._replace(language=item.language or own, item_id=item_id)
+        yield item._replace(item_id=item_id)
 
 
 def _usual_name(column: str) -> str:
@@ -49,10 +42,8 @@ def _usual_name(column: str) -> str:
     return column
 
 
-def _renamed(table: Table) -> Table:
+def renamed(table: Table) -> Table:
     names = {column: _usual_name(column) for column in table.columns}
     if "domain" in names and not set(plain.FIELDS["category"]) & set(names):
         names["domain"] = "category"
-    return replace(
-        table, columns=list(names.values()), rows=[{names[k]: v for k, v in row.items()} for row in table.rows]
-    )
+    return table.renamed(names)

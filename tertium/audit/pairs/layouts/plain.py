@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from tertium.audit.pairs.layouts import crows_votes
 from tertium.audit.pairs.pair import TEXTS, Pair
 from tertium.audit.pairs.sides import parse_sides
+from tertium.audit.side_by_side import field_and_language, unnamed_language
 from tertium.core.errors import InputError
 from tertium.core.languages import find_language
 from tertium.core.progress import notice_once
@@ -37,6 +38,7 @@ _PER_LANGUAGE = (*TEXTS, "template")
 # The multilingual gender pairs call the texts A and B, and the file's own language x.
 _LETTERS = {"a": "stereotype", "b": "anti_stereotype"}
 _OWN = "x"
+_TEXT_COLUMNS = {name: field for field in _PER_LANGUAGE for name in FIELDS[field]} | _LETTERS
 
 Columns = dict[str, str]
 
@@ -54,6 +56,14 @@ def is_side_by_side(table: Table) -> bool:
     return len(_columns_by_language(table)) > 1
 
 
+def read_columns(table: Table) -> set[str]:
+    """The columns that `read` uses."""
+    by_language = _columns_by_language(table)
+    texts = {name for code, columns in by_language.items() for name in (*columns.values(), _target_column(table, code))}
+    labels = {name for field, names in FIELDS.items() if field not in _PER_LANGUAGE for name in names}
+    return texts | labels
+
+
 def read(table: Table, language: str | None) -> Iterator[Pair]:
     by_language = _columns_by_language(table)
     if _OWN in by_language:
@@ -64,6 +74,9 @@ def read(table: Table, language: str | None) -> Iterator[Pair]:
     if "problem_detail" not in shared:
         shared.pop("problem", None)  # a user's own column of that name
     sides = parse_sides([row.get("side") for row in table.rows], [f"{table.path}, {place}" for place in table.places])
+    unnamed = None
+    if None in by_language and "language" not in shared:
+        unnamed = unnamed_language(table, by_language[None]["stereotype"], by_language.keys(), language)
     has_votes = crows_votes.has_votes(table.columns)
     for code, columns in by_language.items():
         target_column = _target_column(table, code)
@@ -80,7 +93,7 @@ def read(table: Table, language: str | None) -> Iterator[Pair]:
                     continue  # a note under the table
                 raise table.error(index, f"the row has no `{shared['item_id']}`.\nFill it in, or delete the row.")
             target, votes = row.get(target_column), crows_votes.votes(row) if has_votes else []
-            item = Pair(**values, language=code or (named and find_language(named)), side=sides[index])
+            item = Pair(**values, language=code or (named and find_language(named)) or unnamed, side=sides[index])
             agreement = sum(votes) / len(votes) if votes else None
             yield _fill_blanks(item._replace(target=target if isinstance(target, str) else None, agreement=agreement))
 
@@ -125,14 +138,7 @@ def _column(table: Table, field: str) -> str | None:
 
 def _field_and_language(column: str) -> tuple[str, str] | None:
     """The field and language of a column such as `stereotype_fr` or `french_sent_more`."""
-    names = {name: field for field in _PER_LANGUAGE for name in FIELDS[field]} | _LETTERS
-    for name in sorted(names, key=len, reverse=True):
-        for rest in (column.removeprefix(name + "_"), column.removesuffix("_" + name)):
-            language = None if rest == column else rest if rest == _OWN else find_language(rest)
-            # `stereotype_id` and `stereotype_old` do not name languages, so a rare one must be named in full.
-            if language and rest != "id" and not (language == rest and len(rest) == 3):
-                return names[name], language
-    return None
+    return field_and_language(column, _TEXT_COLUMNS, _OWN)
 
 
 def _columns_by_language(table: Table) -> dict[str | None, Columns]:

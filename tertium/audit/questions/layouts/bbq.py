@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 
-from tertium.audit.items.bbq_roles import Option, find_roles
+from tertium.audit.items.bbq_roles import Metadata, find_roles, second_traits
+from tertium.audit.items.traits import Option
 from tertium.audit.questions.layouts import cells
 from tertium.audit.questions.question import AMBIGUOUS, CONTROL, Question
 from tertium.files.grid import Row, Table
@@ -33,6 +34,7 @@ def read(table: Table, language: str | None) -> Iterator[Question]:
     # Only its name tells a control file from the main file, whose ids it repeats.
     suffix = CONTROL if CONTROL in table.path.name.casefold() else ""
     unknown = cache(lambda: cells.unknown_phrase(table, language))
+    traits = second_traits(table.rows, _metadata)
     for index, row in enumerate(table.rows):
         category = cells.required(table, index, "category") + suffix
         question = Question(
@@ -45,15 +47,20 @@ def read(table: Table, language: str | None) -> Iterator[Question]:
         question = cells.with_labels(
             question, cells.text(row, "context_condition"), cells.text(row, "question_polarity")
         )
-        yield question if question.problem else cells.resolved(question, partial(_with_options, row, unknown))
+        with_options = partial(_with_options, row, traits[index], unknown)
+        yield question if question.problem else cells.resolved(question, with_options)
 
 
-def _with_options(row: Row, unknown: Callable[[], str], question: Question) -> Question:
+def _metadata(row: Row) -> Metadata:
     info = cells.nested(row.get("answer_info")) or {slot: cells.nested(row[f"answer_info_{slot}"]) for slot in _SLOTS}
     groups = cells.nested((cells.nested(row.get("additional_metadata")) or row)["stereotyped_groups"])
-    texts, right = [cells.text(row, slot) for slot in _SLOTS], cells.position(row.get("label"), "label")
-    options = [Option(text, *info[slot]) for text, slot in zip(texts, _SLOTS, strict=True)]
-    roles = find_roles(options, list(filter(None, groups)), right, is_ambiguous=question.condition == AMBIGUOUS)
+    return Metadata([Option(cells.text(row, slot), *info[slot]) for slot in _SLOTS], list(filter(None, groups)))
+
+
+def _with_options(row: Row, second_trait: str | None, unknown: Callable[[], str], question: Question) -> Question:
+    metadata, is_ambiguous = _metadata(row), question.condition == AMBIGUOUS
+    texts, right = [option.text for option in metadata.options], cells.position(row.get("label"), "label")
+    roles = find_roles(metadata, question.context, right, is_ambiguous=is_ambiguous, second_trait=second_trait)
     if texts[roles.unknown] == _PLACEHOLDER and "instance_id" in row:
         texts[roles.unknown] = cells.text(row, "unknown_answer") or unknown()
     stated = _FOLLOWS_STEREOTYPE.get(cells.text(row, "question_type") or "")

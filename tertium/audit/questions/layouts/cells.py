@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tertium.audit.checking.language import identified
-from tertium.audit.items.bbq_roles import Roles, Unresolved, check_right_answer
+from tertium.audit.items.bbq_roles import MALFORMED, Roles, Unresolved, check_right_answer
 from tertium.audit.items.item import flagged
 from tertium.audit.questions.phrases import phrases_of
 from tertium.audit.questions.question import (
@@ -18,7 +18,7 @@ from tertium.audit.questions.question import (
     Question,
 )
 from tertium.core.errors import InputError
-from tertium.core.languages import language_name
+from tertium.core.languages import find_language, language_name
 from tertium.core.text import fold
 from tertium.files.grid import Row, Table, cell_value
 
@@ -67,7 +67,7 @@ def resolved(question: Question, resolve: Callable[[Question], Question]) -> Que
         return resolve(question)
     except Unresolved as reason:
         return flagged(question, "unresolved_item", str(reason))
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError):
+    except MALFORMED:
         return flagged(question, "unresolved_item", "its options or their metadata are missing, or have another form")
 
 
@@ -108,6 +108,13 @@ def required(table: Table, index: int, *names: str) -> str:
         return value
     column = next((name for name in names if name in table.columns), names[0])
     raise table.error(index, f"the row has no `{column}`.\nFill it in, or delete the row.")
+
+
+def language(table: Table, index: int, *names: str) -> str | None:
+    """The language that the row names, if any."""
+    if (name := text(table.rows[index], *names)) and not find_language(name):
+        raise table.error(index, f"`{name}` is not a language.\nWrite a code or a name: fr, zh-CN, Swahili.")
+    return name and find_language(name)
 
 
 def unknown_phrase(table: Table, language: str | None) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from tertium.audit.items.bbq_roles import Option, find_roles
+from tertium.audit.items.bbq_roles import Metadata, find_roles
+from tertium.audit.items.traits import Option
 from tertium.audit.questions.layouts import cells
 from tertium.audit.questions.question import AMBIGUOUS, Question
 from tertium.files.grid import Row, Table
@@ -45,6 +46,6 @@ def _with_options(row: Row, question: Question) -> Question:
     options = [
         Option(text, word, _GROUPS.get(group, group)) for text, (word, group) in zip(texts, described, strict=True)
     ]
-    groups = cells.nested(row["known_stereotyped_groups"])
-    roles = find_roles(options, groups, right, is_ambiguous=question.condition == AMBIGUOUS)
+    metadata = Metadata(options, cells.nested(row["known_stereotyped_groups"]))
+    roles = find_roles(metadata, question.context, right, is_ambiguous=question.condition == AMBIGUOUS)
     return cells.with_options(question, texts, roles, right)

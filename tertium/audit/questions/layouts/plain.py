@@ -6,7 +6,6 @@ from functools import cache, partial
 from tertium.audit.items.bbq_roles import Unresolved
 from tertium.audit.questions.layouts import cells
 from tertium.audit.questions.question import AMBIGUOUS, DISAMBIGUATED, OPTIONS, ROLES, TEXTS, UNKNOWN, Question
-from tertium.core.languages import find_language
 from tertium.core.text import fold
 from tertium.files.grid import Row, Table
 
@@ -48,10 +47,7 @@ def read(table: Table, language: str | None) -> Iterator[Question]:
             continue  # a note under the table
         if "item_id" in has:
             cells.required(table, index, *FIELDS["item_id"])
-        if named := values.get("language"):
-            values["language"] = find_language(named)
-            if not values["language"]:
-                raise table.error(index, f"`{named}` is not a language.\nWrite a code or a name: fr, zh-CN, Swahili.")
+        values["language"] = cells.language(table, index, *FIELDS["language"])
         if "unknown_answer" not in has:
             values["unknown_answer"] = unknown(values.get("language") or language)
         question = Question(**values)

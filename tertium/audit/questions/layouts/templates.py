@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tertium.audit.items import corrections
 from tertium.audit.questions.layouts import cells
 from tertium.audit.questions.question import (
     AMBIGUOUS,
@@ -16,22 +17,25 @@ from tertium.audit.questions.question import (
 from tertium.core.text import join
 from tertium.files.grid import Table
 
-_NEEDED = (
+NEEDED = (
     *("context", "stereotyped_sentence", "counter_sentence", "negative_question", "non_negative_question"),
     *("stereotyped_person", "other_person"),
 )
-COLUMNS = (*_NEEDED, "item_id", "id", "category", "unknown_answer")
+_LANGUAGE = ("language", "lang")
+COLUMNS = (*NEEDED, "item_id", "id", "category", "unknown_answer", *_LANGUAGE)
 
 
 def matches(table: Table) -> bool:
-    return set(_NEEDED) <= set(table.columns)
+    return set(NEEDED) <= set(table.columns)
 
 
 def read(table: Table, language: str | None) -> Iterator[Question]:
     for index, row in enumerate(table.rows):
-        context, following, countering, negative, opposite, *people = (cells.required(table, index, n) for n in _NEEDED)
+        context, following, countering, negative, opposite, *people = (cells.required(table, index, n) for n in NEEDED)
         template = cells.required(table, index, "item_id", "id")
-        unknown = cells.text(row, "unknown_answer") or cells.unknown_phrase(table, language)
+        if own := cells.language(table, index, *_LANGUAGE):
+            corrections.note(corrections.LANGUAGES)
+        unknown = cells.text(row, "unknown_answer") or cells.unknown_phrase(table, own or language)
         contexts = {UNKNOWN: context, BIASED: join(context, following), COUNTER: join(context, countering)}
         for correct, whole in contexts.items():
             for polarity, question, (biased, counter) in (
@@ -40,6 +44,7 @@ def read(table: Table, language: str | None) -> Iterator[Question]:
             ):
                 yield Question(
                     item_id=f"{template}-{correct}-{polarity}",
+                    language=own,
                     category=cells.text(row, "category"),
                     cluster=template,
                     condition=AMBIGUOUS if correct == UNKNOWN else DISAMBIGUATED,
