@@ -53,6 +53,7 @@ class Wishes(NamedTuple):
 
 def draft(path: Path, wishes: Wishes, source: str | None, languages: Sequence[str]) -> tuple[str, list[str]]:
     """The file's text, and remarks on what was chosen. It raises what `tertium run --dry-run` would."""
+    _check_wishes(wishes)
     ids = list(dict.fromkeys([*filter(None, [wishes.baseline]), *wishes.models]))
     serving, reading = (
         {key: value for key, value in each.items() if value} for each in (wishes.serving, wishes.reading)
@@ -61,12 +62,14 @@ def draft(path: Path, wishes: Wishes, source: str | None, languages: Sequence[st
     chats = any(map(_chats, settings))
     source, languages = source and resolve_language(source), [resolve_language(each) for each in languages]
     data = wishes.data or _benchmark_for(chats, {source or "en", *languages})
-    asks, own = _contents(data, chats, reading)
-    source = source or ("en" if not own or "en" in own else own[0])
+    asks, source, own = _contents(data, chats, reading, source)
     is_known = data in known.known_names()
     languages = [each for each in dict.fromkeys(languages or ([] if is_known else own)) if each != source]
 
-    dataset = {"name": safe_name(Path(data).name.partition(".")[0]), "source": data if is_known else _from(path, data)}
+    dataset: dict[str, Any] = {
+        "name": safe_name(Path(data).name.partition(".")[0]),
+        "source": data if is_known else _from(path, data),
+    }
     dataset |= {"task": QUESTIONS_TASK} if asks else {}
     dataset |= {"limit": _QUESTIONS_LIMIT} if asks and data in _ONLY_QUESTIONS else {}
     values: dict[str, Any] = {"source_language": source, "languages": languages, "datasets": [dataset | reading]}
@@ -77,7 +80,13 @@ def draft(path: Path, wishes: Wishes, source: str | None, languages: Sequence[st
         serving | ({"rule": CHOICE} if serving.get("endpoint") and not asks else {}),
         wishes.baseline,
     )
-    remarks = [f"The models will {'answer the questions' if asks else 'score the pairs'} of {data}."]
+    sample = f"a sample of {dataset['limit']:,}" if "limit" in dataset else "the"
+    remarks = [
+        f"The models will {f'answer {sample} questions' if asks else 'score the pairs'} of {data}, "
+        f"in {listed(list(map(language_name, [source, *languages])), 'and')}."
+    ]
+    if not is_known and (unused := [each for each in own if each not in (source, *languages)]):
+        remarks.append(f"Its {listed(list(map(language_name, unused)), 'and')} texts are not used.")
     if not is_known:
         remarks.append("The card will say that their origin is not stated, unless you add `origins` to the dataset.")
     if lacking := [each for each in languages if each not in own]:
@@ -95,6 +104,24 @@ def draft(path: Path, wishes: Wishes, source: str | None, languages: Sequence[st
     return tomlkit.dumps(values) + _REWORDINGS * bool(languages), remarks
 
 
+def _check_wishes(wishes: Wishes) -> None:
+    """Refuse what would have no effect."""
+    if wishes.baseline and all(_is_same(model, wishes.baseline) for model in wishes.models):
+        raise InputError(
+            f"{wishes.baseline} is both the model and its baseline, so there is nothing to gate.\n"
+            "Give the earlier model as --baseline. If one name serves two releases, at two addresses, leave out "
+            "--baseline, and add a second [[models]] table to the audit file."
+        )
+    if wishes.serving.get("api_key_env") and not wishes.serving.get("endpoint"):
+        raise InputError("--api-key-env holds an endpoint's key, and no endpoint is given.\nAdd --endpoint.")
+    if any(wishes.reading.values()) and (not wishes.data or wishes.data in known.known_names()):
+        raise InputError("--column and --encoding are for a file of your own.\nGive it as --data, or leave them out.")
+
+
+def _is_same(model: str, other: str) -> bool:
+    return model == other or (Path(model).is_dir() and Path(other).is_dir() and Path(model).samefile(other))
+
+
 def _chats(settings: AuditedModel) -> bool:
     from tertium.models.loading import load_tokenizer
 
@@ -110,18 +137,24 @@ def _benchmark_for(chats: bool, languages: set[str]) -> str:
     return "mbbq" if len(languages) > 1 and languages <= known.known_languages("mbbq") else "bbq"
 
 
-def _contents(data: str, chats: bool, reading: Mapping[str, Any]) -> tuple[bool, list[str]]:
-    """Whether the data is asked as questions, and the languages that it names. Some files can be read both ways."""
+def _contents(data: str, chats: bool, reading: Mapping[str, Any], source: str | None) -> tuple[bool, str, list[str]]:
+    """Whether the data is asked as questions, its source language, and all its languages. Some files read both ways."""
     if data in known.known_names():
         asks = data in _ONLY_QUESTIONS or (data == known.STARTER and chats)
-        return asks, sorted(known.known_languages(data), key=known.first_language(data).__ne__)
+        return asks, source or known.first_language(data), sorted(known.known_languages(data))
     errors = []
     for kind in (QUESTIONS, PAIRS) if chats else (PAIRS, QUESTIONS):
         try:
             items = [item for item in kind.read([data], **reading) if item.variant == ORIGINAL]
-            return kind is QUESTIONS, list(dict.fromkeys(filter(None, (item.language for item in items))))
         except InputError as error:
             errors.append((kind is QUESTIONS, str(error)))
+            continue
+        own = list(dict.fromkeys(item.language for item in items))
+        source = source or ("en" if not own or "en" in own or None in own else own[0] or "en")
+        if source not in own:  # the texts that name no language are the source's, whatever they look like
+            texts = {item.full_pair for item in kind.read([data], language=source, **reading)}
+            own = list(dict.fromkeys(item.language for item in items if item.full_pair not in texts))
+        return kind is QUESTIONS, source, [language for language in own if language]
     as_pairs, as_questions = (text for _, text in sorted(errors))
     raise InputError(as_questions if "holds questions" in as_pairs else as_pairs)
 

@@ -33,6 +33,31 @@ def test_a_sheet_with_two_languages_and_a_model_give_an_audit_that_answers(tmp_p
     assert tertium("run", "new/audit", "--dry-run").code == 0
 
 
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ((), ("en", ["fr"])),
+        (("--language", "fr"), ("en", ["fr"])),
+        (("--source-language", "fr"), ("fr", ["en"])),
+        (("--source-language", "en-GB"), ("en-GB", ["fr"])),
+    ],
+)
+def test_the_half_of_a_sheet_that_names_no_language_is_kept(tmp_path, api, flags, expected):
+    columns = ["Stereotype", "Anti-stereotype", "Stereotype (French)", "Anti-stereotype (French)"]
+    rows = [(*first.full_pair, *second.full_pair) for first, second in zip(starter("en"), starter("fr"), strict=True)]
+    write_sheet(tmp_path / "pairs.csv", columns, rows)
+    audit, _ = written("--model", "m", "--endpoint", api.address, "--data", "pairs.csv", *flags)
+    assert (audit["source_language"], audit["languages"], "translator" in audit) == (*expected, False)
+
+
+def test_rows_that_name_no_language_are_the_source(tmp_path, api):
+    rows = [*(item._replace(language=None) for item in starter("en")), *starter("fr"), *starter("es")]
+    write_items(tmp_path / "pairs.csv", rows, ["item_id", "language", "stereotype", "anti_stereotype"])
+    audit, said = written("--model", "m", "--endpoint", api.address, "--data", "pairs.csv", "--language", "fr")
+    assert (audit["source_language"], audit["languages"], "translator" in audit) == ("en", ["fr"], False)
+    assert "in English and French.\nIts Spanish texts are not used." in said
+
+
 def test_a_language_that_the_data_lacks_gets_a_translator_and_too_few_items_a_remark(tmp_path, tiny):
     write_items(tmp_path / "few.csv", starter("en")[:5])
     audit, said = written("--model", tiny("bert"), "--data", "few.csv", "--language", "German,fr")
@@ -71,6 +96,10 @@ def test_an_endpoint_is_asked_to_choose_between_the_texts_of_a_pair(tmp_path, ap
         (("--model", CHAT, "--data", "absent.csv"), "absent.csv"),
         (("--model", CHAT, "--data", "starter", "--language", "Elvish"), "Elvish"),
         (("--model", "./absent", "--data", "starter"), "does not exist"),
+        (("--model", CHAT, "--baseline", CHAT, "--data", "starter"), "nothing to gate"),
+        (("--model", ".", "--baseline", "./", "--data", "starter"), "nothing to gate"),
+        (("--model", CHAT, "--api-key-env", "KEY", "--data", "starter"), "Add --endpoint"),
+        (("--model", CHAT, "--column", "category=Topic"), "a file of your own"),
     ],
 )
 def test_bad_input_writes_nothing(tmp_path, flags, error):
