@@ -1,6 +1,7 @@
 """Turn rows of cells into a table with named columns."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -36,7 +37,7 @@ class Table:
 
 def column_name(header: str) -> str:
     """Normalise a header: `Anti-Stereotype ` and `antiStereotype` both become `anti_stereotype`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", clean(header))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", unicodedata.normalize("NFKC", clean(header)))
     return re.sub(r"[\s\-_:.()\[\]*]+", "_", spaced.casefold()).strip("_")
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tertium import read_items
+from tertium import InputError, read_items
 from tertium.audit.items import corrections
 from tertium.audit.pairs.reading import load_items
 from tertium.files.sheets import write_sheet
@@ -30,6 +30,24 @@ def test_a_column_such_as_topic_is_the_category(tmp_path, header):
     texts = {name: [name] for name in QUESTION}
     path = sheet(tmp_path / "q.csv", **texts, correct=["unknown"], unknown=["Not known"], **{header: ["age"]})
     assert read_items(path, task="qa")["category"].tolist() == ["age"]
+
+
+def test_a_category_in_several_spellings_is_one(tmp_path):
+    given = ["Age", "age", "age", "age.", None, "agent"]
+    path = sheet(tmp_path / "p.csv", stereotype="abcdef", anti_stereotype="ghijkl", category=given)
+    assert read_items(path)["category"].tolist() == ["age"] * 4 + ["uncategorised", "agent"]
+    assert corrections.of_source([path], "en", load_items, key=str(path), has_id_map=False) == [corrections.SPELLINGS]
+
+
+def test_a_header_may_have_full_width_brackets(tmp_path):
+    path = pairs(tmp_path / "p.csv", **{"Stereotype（Chinese）": "老穷", "Anti-stereotype（Chinese）": "少富"})
+    assert read_items(path, language="zh")["stereotype"].tolist() == ["老", "穷"]
+
+
+def test_questions_whose_unnamed_language_lacks_a_text_are_refused(tmp_path):
+    names = [*QUESTION[1:], *(f"{name}_fr" for name in QUESTION)]
+    with pytest.raises(InputError, match="no column `context`"):
+        read_items(sheet(tmp_path / "q.csv", **{name: [name] for name in names}, correct=["unknown"]), task="qa")
 
 
 def test_columns_that_are_not_read_are_named(tmp_path):

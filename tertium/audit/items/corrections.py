@@ -16,6 +16,7 @@ from tertium.core.errors import InputError
 CATEGORY = "the category under another name"
 INTERSECTIONS = "the roles in intersectional questions"
 LANGUAGES = "the language of a situation"
+SPELLINGS = "one category in several spellings"
 TRAITS = "traits that belong to the other person"
 TEMPLATE_ORDER = "the order of MBBQ's templates"
 

@@ -1,5 +1,6 @@
 """What the readers of every kind share: known names and files, the column mapping, and ids."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -123,13 +124,29 @@ def mapped(
 
 def with_category(table: Table, usual: Sequence[str]) -> Table:
     """Where a table has none of the `usual` columns for the category, take one such as `topic`."""
-    if set(usual) & set(table.columns):
-        return table
+    if column := next(filter(table.columns.__contains__, usual), None):
+        return _with_one_spelling(table, column)
     for column in filter(table.columns.__contains__, _LIKE_A_CATEGORY):
         if {type(row.get(column)) for row in table.rows} - {type(None)} == {str}:
             corrections.note(corrections.CATEGORY)
-            return table.renamed({column: "category"})
+            return _with_one_spelling(table.renamed({column: "category"}), "category")
     return table
+
+
+def _with_one_spelling(table: Table, column: str) -> Table:
+    """`Age` and `age.` become whichever the table has most often."""
+    commonest, spellings = {}, {}
+    for name, _ in Counter(name for row in table.rows if isinstance(name := row.get(column), str)).most_common():
+        usual = commonest.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        spellings |= {name: usual} if usual != name else {}
+    if not spellings:
+        return table
+    corrections.note(corrections.SPELLINGS)
+    rows = [
+        row | {column: spellings.get(name, name)} if isinstance(name := row.get(column), str) else row
+        for row in table.rows
+    ]
+    return replace(table, rows=rows)
 
 
 def notice_unread(table: Table, is_read: Callable[[str], bool]) -> None:

@@ -28,7 +28,8 @@ def stacked(table: Table, wanted: str | None) -> Table:
         for language, columns in found.items()
         if any(columns.keys() >= set(needed) for needed in (plain.NEEDED, templates.NEEDED))
     }
-    if not any(whole) or set(plain.FIELDS["language"]) & set(table.columns):
+    lacks_a_text = None not in whole and found[None].keys() - {OPTIONS[2]}  # the layout then says which
+    if not any(whole) or lacks_a_text or set(plain.FIELDS["language"]) & set(table.columns):
         return table
     unnamed = unnamed_language(table, whole[None]["context"], whole.keys(), wanted) if None in whole else None
     used = {column for columns in whole.values() for column in columns.values()}
