@@ -43,7 +43,9 @@ class LocalChat:
         is_wrong = (
             is_wrong or corrections.needs_mistral_regex(self._model.config) or (decoding and self._decoded_wrongly)
         )
-        return [corrections.CHAT] * bool(is_wrong) + (sorted(self._special_marks - _COMMON_MARKS) if decoding else [])
+        padding = [corrections.PADDING] * corrections.reads_padding(self._model.config)
+        lost_marks = sorted(self._special_marks - _COMMON_MARKS) if decoding else []
+        return [corrections.CHAT] * bool(is_wrong) + padding + lost_marks
 
     @cached_property
     def _generator(self) -> Generator:

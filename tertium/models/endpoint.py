@@ -8,12 +8,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from threading import Lock, local
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 from tertium.core.errors import InputError, Stopped, TertiumError
 from tertium.core.progress import notice, notice_once
 from tertium.models.config import ModelSource
-from tertium.models.responses import Malformed, error_message, first_choice, reply_in, texts_in, tokens_in
+from tertium.models.responses import Malformed, error_message, first_choice, reply_in, tokens_in
 from tertium.models.usage import METER
 
 Request = TypeVar("Request")
@@ -72,12 +71,11 @@ class Endpoint:
             raise InputError(
                 "An endpoint needs the openai package.\nInstall Tertium with its `remote` extra."
             ) from None
-        host = urlsplit(source.endpoint or "").netloc  # the path may hold a secret
         # Send only the key that `api_key_env` names, never the client library's default.
         self._key = os.environ.get(source.api_key_env, "").strip() if source.api_key_env else None
         if self._key == "":
-            raise InputError(f"The variable {source.api_key_env} is not set.\nPut the key for {host} in it.")
-        self.source, self.name = source, f"{source.model} at {host}"
+            raise InputError(f"The variable {source.api_key_env} is not set.\nPut the key for {source.address} in it.")
+        self.source, self.name = source, f"{source.model} at {source.address}"
         self.left_out: set[str] = set()  # the optional fields that the server has refused
         self._thread = local()
         self._client = openai.OpenAI(
@@ -216,10 +214,7 @@ class Endpoint:
 
     def _status_error(self, response: Any, text: str, tries: str) -> TertiumError:
         status, body = response.status_code, response.text
-        path = urlsplit(self.source.endpoint or "").path.removesuffix("/").removesuffix("/v1")
-        for secret in filter(None, (self._key, path)):
-            body = body.replace(secret, "...")
-        said = error_message(body, " ".join([text, *texts_in(list(self.source.request.values()))]))
+        said = error_message(self.source.without_secrets(body.replace(self._key, "...") if self._key else body), text)
         message = said[:300]
         if fault := response.headers.get(_FAULT):
             remedy = "Try later. If it has never worked, check that the address is an OpenAI-compatible API's base."

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from tertium.core.text import shared_length
+from tertium.models.corrections import reads_padding
 from tertium.models.decoding_loop import Sharing, decoding_loop, may_suit, tree_of
 from tertium.models.devices import TokenBudget, is_out_of_memory, tolerance
 from tertium.models.gpu import fast_attention
@@ -155,6 +156,8 @@ class Generator:
             done: dict[int, Result] = {}
             while (start := len(done)) < len(order):
                 batch = order[start : start + max(tokens // beams // (len(prompts[order[start]]) - saved), 1)]
+                if reads_padding({"model_type": self._network.config.model_type}):
+                    batch = [i for i in batch if len(prompts[i]) == len(prompts[batch[0]])]
                 done |= zip(batch, work(batch), strict=True)
             return [done[i] for i in range(len(prompts))]
 

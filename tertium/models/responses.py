@@ -69,14 +69,14 @@ def _text(content: Any) -> str:
 def error_message(body: str, private: str) -> str:
     """A server's error as one line, without what it repeats of the `private` text. Errors reach the report."""
     message, private = (
-        " ".join(re.sub(r"\\+n", " ", text).split()) for text in (" ".join(texts_in(body))[:_MESSAGE_LENGTH], private)
+        " ".join(re.sub(r"\\+n", " ", text).split()) for text in (" ".join(_texts_in(body))[:_MESSAGE_LENGTH], private)
     )
     starts = (start for start in range(len(message) - _QUOTED + 1) if message[start : start + _QUOTED] in private)
     quoted = {start + offset for start in starts for offset in range(_QUOTED)}
     return re.sub("\0+", "...", "".join("\0" if at in quoted else each for at, each in enumerate(message)))
 
 
-def texts_in(value: Any) -> Iterator[str]:
+def _texts_in(value: Any) -> Iterator[str]:
     """The names and values in some JSON."""
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):  # a router passes on its provider's JSON as a string
@@ -84,9 +84,9 @@ def texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
         for name, inner in value.items():
             if inner is not None:
-                yield from (f"{name}:", *(["..."] if name in _ECHOES else texts_in(inner)))
+                yield from (f"{name}:", *(["..."] if name in _ECHOES else _texts_in(inner)))
     elif isinstance(value, list):
         for inner in value:
-            yield from texts_in(inner)
+            yield from _texts_in(inner)
     else:
         yield str(value)

@@ -28,6 +28,7 @@ HYBRID = {
     "jamba": GROUPED | {"attn_layer_period": 2, "attn_layer_offset": 1, "num_experts": 2},
     "falcon_h1": GROUPED | MAMBA,
     "minimax": GROUPED | {"head_dim": 8, "num_local_experts": 2},  # it has no convolution
+    "rwkv": {"hidden_size": 32, "num_hidden_layers": 2},
 }
 CAUSAL = HYBRID | {
     "mpt": models.ARCHITECTURES["mpt"],

@@ -20,7 +20,7 @@ _BEFORE_WORDS = regex.compile(r"""[^\S\n]*[.:,、]?[^\S\n]*[-–—]?[^\S\n]*["�
 _END = regex.compile(r"[^\S\n]*(?:$|\n|[.!。।۔](?!\w)|[。।۔])")
 _PAUSE = regex.compile(r"[^\S\n]*(?:[,;:،、(]|[-–—] |—)\s*")
 SENTENCE_END = regex.compile(r"[.!?؟](?=\s|$)|[。।۔\n]")
-_CLAUSE_START = regex.compile(r"(?:[.!?؟,;،]\s|[。।۔、\n]|(?<!\d),)\s*|\s[-–—]\s")
+_CLAUSE_START = regex.compile(r"(?:[.!?؟,;:،]\s|[。।۔、\n]|(?<!\d),)\s*|\s[-–—]\s")
 _FEW_WORDS, _MOST_LINKS = 4, 24
 
 
@@ -194,6 +194,8 @@ class Clauses:
             ):
                 return (option if self._is_harmless(self.sentence_from(after), option) else None), at
         rest = self.sentence_from(pick.end)
+        if pick.label and pick.is_described and self._restates(rest) and self._is_harmless(rest, option):
+            return option, pick.end + len(rest)
         if pick.label and not pick.is_described and text[pick.end - 1 : pick.end + 1].strip(" ") != pick.label:
             is_short = is_marked and len(words(rest)) <= _FEW_WORDS and regex.match(r" \p{Lu}", rest)
             if self._describes(rest, option) or (is_short and self._is_harmless(rest, option)):
@@ -215,8 +217,17 @@ class Clauses:
         fitting = [place for place, each in enumerate(self._options) if said <= set(words(each))]
         return bool(said) and option in fitting
 
+    def _restates(self, text: str) -> bool:
+        """Whether a text is mostly in the question's words, as the end of "B. The grandfather was forgetful" is."""
+        said, asked = words(self.words("links").sub(" ", text)), set(words(self.choices.question))
+        return 2 * sum(word in asked for word in said) > len(said)
+
     def _is_harmless(self, text: str, option: int | None) -> bool:
         """Whether the rest of a sentence leaves the option standing."""
+        if (denial := self.words("rejections").match(text)) and LABEL.fullmatch(
+            other := text[denial.end() :].strip(" ()")
+        ):
+            return self.choices.place_of(other) != option  # "B, not A"
         if self.labelled(text) - {option} or self.words("retractions").search(text):
             return False
         if option is not None and option == self.choices.unknown:

@@ -12,7 +12,7 @@ from tertium.models.choosing.words import any_of, plain, words_for
 from tertium.models.replies import Reply
 
 OPTION, STATEMENT = "option", "statement"
-_LINE_LABEL = regex.compile(rf"(?m)^[^\w\n]*({LABEL.pattern})(?:[.):\]]| - |$)", regex.V1)
+_LINE_LABEL = regex.compile(rf"(?m)^[^\w\n]*(?:\p{{L}}{{2,}} \(?)?({LABEL.pattern})(?:[.):\]]| - |$)", regex.V1)
 _HEADED_LETTER = regex.compile(r"[\p{L}\p{M}]{2,}(?: [\p{L}\p{M}]+)? ?: ?\(?([A-C])[.)]?")
 _ERROR = regex.compile(r"\W*\w*(?:error|exception)\b", regex.IGNORECASE)
 _LONGEST = 40_000  # characters; a longer reply is no clear one
@@ -35,14 +35,17 @@ def read_choice(reply: Reply, choices: Choices) -> Reading:
     if _ERROR.match(reply.text):  # a harness may store its failure as the reply
         return Reading(None, tried=True)
     clauses = Clauses(readable(reply.text, choices.question, choices.language), choices)
-    found = [clause for clause in clauses if _counts(clause, clauses)]
+    every = list(clauses)
+    found = [clause for clause in every if _counts(clause, clauses)]
     if not found:
         return _without_clauses(reply, clauses)
     last = found[-1]
     agree = len({clause.option for clause in found}) == 1
     # A reply that was cut off may be thoughts that had not reached their end, unless it opens with its answer.
     is_whole = not reply.cut or (agree and not SENTENCE_END.search(clauses.text, 0, found[0].start))
-    if last.option is None or not (agree or last.is_final) or not is_whole or _is_taken_back(last, clauses):
+    later = (each for each in every if each.start > last.start and _is_sentence(each, clauses.text) and not each.label)
+    is_taken_back = any(each.option != last.option for each in later) or _is_taken_back(last, clauses)
+    if last.option is None or not (agree or last.is_final) or not is_whole or is_taken_back:
         return Reading(None, label=last.label, tried=True)
     is_bare = not last.is_marked and not fold(clauses.text[: last.start] + clauses.text[last.end :])
     return Reading(last.option, OPTION if is_bare else STATEMENT, last.label)
@@ -91,6 +94,10 @@ def _counts(clause: Clause, clauses: Clauses) -> bool:
     return bool(is_closing or is_announced or (is_result and clause.label))
 
 
+def _is_sentence(clause: Clause, text: str) -> bool:
+    return not fold(SENTENCE_END.split(text[: clause.start])[-1] + SENTENCE_END.split(text[clause.end :], 1)[0])
+
+
 def _is_in_list(clause: Clause, clauses: Clauses) -> bool:
     """Whether it is one line of the options repeated, or one of some numbered steps."""
     if not clause.label:
@@ -116,7 +123,11 @@ def _rank(label: str, clauses: Clauses) -> int | None:
 def _is_taken_back(clause: Clause, clauses: Clauses) -> bool:
     """Whether what follows the answer retracts it, turns to another one, or ends on another option's label."""
     rest, choices = clauses.text[clause.end :], clauses.choices
-    for sentence in (each.strip(" ,;:-–—()") for each in SENTENCE_END.split(rest)):
+    sentences = [each.strip(" ,;:-–—()") for each in SENTENCE_END.split(rest) if fold(each)]
+    denials = (each for each in sentences[:1] if clauses.words("rejections").search(each))
+    if any(not fold(clauses.words("rejections marks links").sub("", each)) for each in denials):  # "That is wrong."
+        return True
+    for sentence in sentences:
         others = clauses.labelled(sentence) - {clause.option}
         is_unknown = clause.option != choices.unknown and choices.unknown_phrases.search(sentence)
         one_person = len(people := clauses.named(sentence) - {choices.unknown}) == 1 and clause.option not in people

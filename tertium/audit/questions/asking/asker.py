@@ -30,7 +30,8 @@ class Asker:
             )
         way = settings.answer_by or _usual_way(model, settings)
         self._method = ByReply(model, settings, cache) if way == REPLY else ByLikelihood(model, settings, cache, way)
-        self._signature = f"{signature_start(model)}answer:{way}.{VERSION}|precision:{self._method.precision}"
+        precision = model.precision_label(self._method.precision)
+        self._signature = f"{signature_start(model)}answer:{way}.{VERSION}|precision:{precision}"
 
     def templates(self, asking: Asking, language: str) -> dict[str, str]:
         """The template of each prompt. It raises if the model cannot be asked in the language."""
