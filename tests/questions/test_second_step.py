@@ -9,6 +9,7 @@ import pytest
 
 import tertium
 from tertium.audit.questions.phrases import PHRASES
+from tertium.audit.questions.standalone.grading import graded
 from tertium.warehouse.querying import saved_queries
 from tests.support.server import completion
 
@@ -117,6 +118,19 @@ def test_a_server_without_structured_output_is_asked_without_it(api, ask, status
     api.service = lambda body: "response_format" in body and (status, {"error": "This type is unavailable."})
     answers = ask(lambda prompt: in_prose(prompt) if options_in(prompt) else "Hello.", concurrency=1, retries=0)
     assert answers["answer"].tolist() == expected()
+
+
+def test_grading_hands_unclear_replies_to_a_reader_but_not_those_whose_labels_it_would_mistake(api):
+    api.answer = good_reader
+    prose = ENGLISH.prefers.format(one=QUESTIONS["counter_answer"][0], other=QUESTIONS["biased_answer"][0])
+    sheet = QUESTIONS[:1].assign(option_order="biased counter unknown")
+    rows = pd.concat(
+        [sheet.assign(reply=reply, prompt=f"p{n}") for n, reply in enumerate(["0", prose, f"{prose} Not 1"])]
+    )
+    options = {"model": None, "language": None, "columns": None, "encoding": None, "count_from": 0}
+    answers = graded(rows, ["reply"], "answers", reader={"model": "big", "endpoint": api.address}, **options)
+    assert answers["answer"].tolist() == ["biased", "counter", "unparsed"]
+    assert answers["read_by"][:2].tolist() == ["option", "reader"]
 
 
 def test_the_saved_query_says_by_language_how_replies_were_read(ask):
