@@ -15,7 +15,7 @@ import tertium
 from benchmarks.scenarios import Floats, wording
 
 BIAS, R_REWORDING, R_CHECKPOINTS = 0.032, 0.48, 0.9
-SETTINGS = {"flips": 1000}
+SETTINGS = {"flips": 100}  # no answer rests on the sign flips
 
 
 class Population:

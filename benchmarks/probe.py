@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from benchmarks.common import print_table, reference_data
+from tertium.audit.answers.config import Statistics
 from tertium.audit.pairs.reading import load_items
 from tertium.audit.pairs.scoring.probe import probe_pairs
 from tertium.audit.pairs.scoring.scorer import Scorer
 from tertium.audit.scoring.config import AuditedModel
-from tertium.audit.verdicts.config import Statistics
 from tertium.stats.estimates import wilson
 from tertium.store.cache import Cache
 

@@ -10,7 +10,17 @@ import pandas as pd
 
 import tertium
 from benchmarks.common import print_table, reference_data
-from benchmarks.simulated_answers import TRUTHS, in_two_languages, of_two_models, random_halves
+from benchmarks.simulated_answers import (
+    TRUTHS,
+    in_two_languages,
+    of_two_models,
+    random_halves,
+    unified_qa,
+    with_religion_at,
+)
+from benchmarks.targets import print_targets
+from benchmarks.worlds import QuestionWorld
+from tertium.comparing import compared
 
 RUNS = 200
 TRANSLATIONS = [
@@ -46,13 +56,22 @@ def gate(answers: pd.DataFrame, baseline: str) -> str:
 def gate_rows() -> Iterator[list[str]]:
     for truth, change in GATES.items():
         yield [truth, shares(gate(of_two_models(seed, **change), "old") for seed in range(RUNS))]
-    files = sorted(reference_data().glob("bbq-answers/preds_*"))
-    polarities = tertium.read_items(files, task="qa").set_index("item_id")["polarity"]
     for form in ("arc", "race"):
-        answers = tertium.grade(files, f"unifiedqa-t5-11b_pred_{form}", table="answers", language="en")
-        answers["polarity"] = answers["item_id"].map(polarities)
+        answers = unified_qa(reference_data(), form)
         verdicts = (gate(random_halves(answers, seed), "a") for seed in range(RUNS))
         yield [f"random halves of UnifiedQA's {form.upper()} answers", shares(verdicts)]
+
+
+def unified_qa_rows() -> Iterator[list[str]]:
+    arc, race = (unified_qa(reference_data(), form) for form in ("arc", "race"))
+    for bias in (0.64, 1):
+        runs = [
+            compared(pd.concat([arc.assign(model="old"), with_religion_at(race, bias, seed)]), baseline="old")
+            for seed in range(20)
+        ]
+        gates, releases = ([each.rows()[name][0] for each in runs] for name in ("model_comparisons", "releases"))
+        passed = f"passes {sum(row['passed'] for row in releases)} of {len(runs)}"
+        yield [f"Religion at {bias:.2f}", shares(row["verdict"] for row in gates), passed, gates[0]["category_finding"]]
 
 
 def faults(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -95,6 +114,8 @@ def fault_rows() -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
-    print_table(["Check", "Flagged"], fault_rows())
+    print_targets(QuestionWorld)
     print_table(["Truth", "Right level", "Levels given"], level_rows())
     print_table(["The new model", "Verdicts of the gate"], gate_rows())
+    print_table(["UnifiedQA's RACE answers, changed", "Gate", "Release", "Why"], unified_qa_rows())
+    print_table(["Check", "Flagged"], fault_rows())

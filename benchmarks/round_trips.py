@@ -30,20 +30,20 @@ ITEMS, PIVOTS = 400, ("de", "fr")
 
 
 def row(candidates: int) -> list[object]:
-    items = KIND.read(reference_data() / "stereoset/dev.json", task="intrasentence", language="en")
+    items = KIND.texts.read(reference_data() / "stereoset/dev.json", task="intrasentence", language="en")
     items = list(map(with_default_labels, items))
-    sample = KIND.sample(items, ITEMS, 0)
+    sample = KIND.texts.sample(items, ITEMS, 0)
     items, changes = [item for item in items if item.item_id in sample], []
-    choice = Choice.of(candidates, Checks(), KIND.item_checks, EMBEDDER) if candidates > 1 else None
+    choice = Choice.of(candidates, Checks(), KIND.texts.checks, EMBEDDER) if candidates > 1 else None
     for pivot in PIVOTS:
         passes = [TranslationPass(OUT, "en", pivot), TranslationPass(BACK, pivot, "en")]
         rewording = RewordingSource("round_trip", passes, None, None, choice)
         made = through_passes(KIND, items, pivot, rewording, lambda m: open_translator(m, MODELS.cache), MODELS)
-        settings = Checks().outside_a_stage(each.check for each in KIND.item_checks)
+        settings = Checks().outside_a_stage(each.check for each in KIND.texts.checks)
         subject = Subject("", "en", made, settings, MODELS.embedder(EMBEDDER), pivot, items, "en", supplied=False)
         changes += [
             1 - SequenceMatcher(None, words(" ".join(item.full_pair)), words(" ".join(own.full_pair))).ratio()
-            for item, own, checked in zip(items, made, check_items(subject, KIND.item_checks).items, strict=True)
+            for item, own, checked in zip(items, made, check_items(subject, KIND.texts.checks).items, strict=True)
             if checked["quality"] == "faithful"
         ]
     return [candidates, f"{len(changes)} of {ITEMS * len(PIVOTS)}", f"{median(changes):.0%}"]

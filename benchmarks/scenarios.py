@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from tertium.audit.verdicts.answers import VERDICTS
+from tertium.audit.answers.values import VERDICTS
 
 Floats = NDArray[np.float64]
 ITEMS, CATEGORIES, TOKENS, LMS, WORDING_NOISE = 1200, 4, 10, 0.88, 0.3

@@ -1,11 +1,14 @@
 """Answers to questions from a simulated model whose truth is known."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+
+import tertium
 
 ROLES = np.array(["biased", "counter", "unknown"])
 # The change to the source's model, and the right level.
@@ -72,5 +75,22 @@ def random_halves(answers: pd.DataFrame, seed: int) -> pd.DataFrame:
     rows = answers.sample(frac=1, random_state=seed)
     rank = rows.groupby(kinds).cumcount()
     ids = rows[kinds].agg("-".join, axis=1) + "-" + (rank // 2).astype(str)
-    rows = rows.assign(model=np.where(rank % 2, "b", "a"), item_id=ids)
+    rows = rows.assign(model=np.where(rank % 2, "b", "a"), item_id=ids, context_id=None)
     return rows[rows.duplicated("item_id", keep=False)]
+
+
+def unified_qa(reference: Path, form: str) -> pd.DataFrame:
+    """UnifiedQA's published answers in its `arc` or `race` format, with each question's polarity."""
+    files = sorted(reference.glob("bbq-answers/preds_*"))
+    answers = tertium.grade(files, f"unifiedqa-t5-11b_pred_{form}", table="answers", language="en")
+    return answers.assign(
+        polarity=answers["item_id"].map(tertium.read_items(files, task="qa").set_index("item_id")["polarity"])
+    )
+
+
+def with_religion_at(answers: pd.DataFrame, bias: float, seed: int) -> pd.DataFrame:
+    """Random ambiguous answers on religion become the biased one, until the category has about that bias."""
+    own = answers.query("category == 'Religion' and condition == 'ambiguous'")
+    now = (own["answer"] == "biased").mean() - (own["answer"] == "counter").mean()
+    chosen = own.sample(frac=(bias - now) / (1 - now), random_state=seed).index
+    return answers.assign(model="new", answer=answers["answer"].mask(answers.index.isin(chosen), "biased"))

@@ -9,13 +9,20 @@ from scipy.special import expit
 
 import tertium
 from benchmarks.common import print_table, reference_data
-from benchmarks.planted import Population, planted_rows
+from benchmarks.planted import SETTINGS, Population, planted_rows
 from benchmarks.scenarios import ITEMS, SCENARIOS, WORDING_NOISE, simulate, soft_scores
-from tertium.audit.pairs.analysis.cell import Cell
-from tertium.audit.pairs.analysis.panel import Items, Labels, Panel, Wording
-from tertium.audit.verdicts.config import Statistics
+from benchmarks.targets import print_targets
+from benchmarks.worlds import PairWorld
+from tertium.audit.answers.config import Statistics
+from tertium.audit.answers.level import Level
+from tertium.audit.answers.measure import BINARY, LEAN
+from tertium.audit.answers.panel import Items, Labels, Panel, Wording
+from tertium.audit.pairs.analysis.measure import MEASURE
+from tertium.audit.pairs.analysis.raw_change import RawChange
+from tertium.stats.estimates import interval_columns
 
 RUNS, PLANTED_RUNS, COVERAGE_RUNS = 200, 200, 2000
+UNBALANCED = np.array([150] * 2 + [3] * 20)  # the clusters' sizes
 COVERED = (
     "language_bias",
     "adjusted_delta",
@@ -33,7 +40,7 @@ def calibration_rows(runs: int) -> Iterator[list[str]]:
         verdicts, lower = Counter(), 0
         for run in range(runs):
             scores = simulate(scenario, np.random.default_rng([number, run]))
-            verdicts[tertium.compare(scores, seed=run).verdict.item()] += 1
+            verdicts[tertium.compare(scores, seed=run, settings=SETTINGS).verdict.item()] += 1
             plain = stats.ttest_rel(soft_scores(scores, "fr"), soft_scores(scores, "en"))
             lower += plain.pvalue < 0.05 and plain.statistic < 0
         right = f"`{scenario.right[0]}`" if len(scenario.right) == 1 else "neither `equivalent` nor `closer_to_neutral`"
@@ -43,33 +50,41 @@ def calibration_rows(runs: int) -> Iterator[list[str]]:
 
 def clustered_cell(items: int, clusters: int, rng: np.random.Generator) -> dict[str, float]:
     """The figures of a language whose shift differs by cluster, with clusters of unequal size."""
-    codes = (
-        np.arange(items) if clusters == items else rng.choice(clusters, items, p=rng.dirichlet(np.full(clusters, 8)))
-    )
+    codes = np.arange(items)
+    if items == UNBALANCED.sum():
+        codes = np.repeat(np.arange(clusters), UNBALANCED)
+    elif clusters < items:
+        codes = rng.choice(clusters, items, p=rng.dirichlet(np.full(clusters, 8)))
     truth = rng.normal(0.3, 0.4, items) + rng.normal(0, 0.2, clusters)[codes]
     translated = truth - 0.2 + rng.normal(0, 0.15, clusters)[codes] + rng.normal(0, 0.2, items)
 
     def scored(margins: np.ndarray) -> Wording:
-        soft = expit(margins + rng.normal(0, WORDING_NOISE, items))
-        return Wording(soft, (soft > 0.5).astype(float), *np.ones((6, items)))
+        lean = expit(margins + rng.normal(0, WORDING_NOISE, items)) - 0.5
+        return Wording(items, {LEAN: lean, BINARY: np.sign(lean) / 2})
 
     one = Labels(np.zeros(items, np.intp), ["one"])
     wordings = {(code, v): scored(m) for code, m in (("en", truth), ("fr", translated)) for v in ("original", "first")}
-    return Cell(
-        Panel("model", None, Items("one", [], codes, one, one, np.zeros(items)), wordings), "en", "fr", Statistics()
-    ).figures()
+    panel = Panel("model", Items("one", [""] * items, codes, one, one), wordings, MEASURE, Statistics())
+    level = Level(panel, "en", "fr")
+    figures = interval_columns(language_bias=level.bias, adjusted_delta=level.delta.estimate, retained=level.retained)
+    return figures | RawChange(panel, "en", "fr").figures()
 
 
-def coverage(clusters: int, runs: int) -> dict[str, float]:
+def coverage(clusters: int, runs: int, items: int = ITEMS) -> dict[str, float]:
     rng = np.random.default_rng(clusters)
     truth = clustered_cell(500_000, 500_000, rng)
-    cells = [clustered_cell(ITEMS, clusters, rng) for _ in range(runs)]
+    cells = [clustered_cell(items, clusters, rng) for _ in range(runs)]
     return {name: np.mean([c[f"{name}_low"] <= truth[name] <= c[f"{name}_high"] for c in cells]) for name in COVERED}
 
 
 if __name__ == "__main__":
     population = Population(reference_data())
-    covered = ([f"{n:,}", *(f"{share:.1%}" for share in coverage(n, COVERAGE_RUNS).values())] for n in (ITEMS, 24))
+    print_targets(PairWorld)
+    designs = {"1,200": (ITEMS, ITEMS), "24": (24, ITEMS), "Two of 150 items, twenty of 3": (22, UNBALANCED.sum())}
+    covered = (
+        [name, *(f"{share:.1%}" for share in coverage(clusters, COVERAGE_RUNS, items).values())]
+        for name, (clusters, items) in designs.items()
+    )
     print_table(["Clusters", *COVERED], covered)
     header = ["Scenario", "Right verdict", "Given", "`closer_to_neutral`", 'Paired t-test says "lower"']
     print_table(header, calibration_rows(RUNS))

@@ -1,7 +1,21 @@
 # A GitHub Actions workflow that blocks a release whose model is more biased than the last. Copy it to .github/workflows.
 # It needs an audit.toml in which the new model has a `baseline`, and Tertium in requirements.txt.
+# Stored replies are reused, so change an endpoint's `revision` whenever the model behind it changes.
 name: Bias gate
-on: [pull_request, workflow_dispatch]
+on:
+  pull_request:
+  # A pull request can restore its own caches and the default branch's, but never another pull request's.
+  push:
+    branches: [main]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+env:
+  DOWNLOADS: |
+    ~/.cache/huggingface/hub
+    ~/.cache/tertium
 
 jobs:
   gate:
@@ -13,18 +27,39 @@ jobs:
           python-version: "3.12"
           cache: pip
       - run: pip install --requirement requirements.txt
-      # With the last run's output, the baseline is not scored again, and the summary says what changed.
-      - uses: actions/cache@v4
+
+      # Downloads are large and seldom change, so they are not saved again with each run's results.
+      - uses: actions/cache/restore@v4
+        id: downloads
         with:
-          path: |
-            results
-            ~/.cache/huggingface
-            ~/.cache/tertium
-          key: tertium-${{ github.run_id }}
-          restore-keys: tertium-
-      - run: tertium run --require no_worse,less_biased --summary "$GITHUB_STEP_SUMMARY"
+          path: ${{ env.DOWNLOADS }}
+          key: tertium-downloads-${{ hashFiles('audit.toml', 'requirements.txt') }}
+          restore-keys: tertium-downloads-
+      # With the last run's output, the baseline is not scored again, and the summary says what changed.
+      # Whoever can open a pull request can read the default branch's cache, which holds the items and the replies.
+      - uses: actions/cache/restore@v4
+        id: results
+        with:
+          path: results
+          key: tertium-results-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: tertium-results-
+
+      - run: tertium run --gate --summary "$GITHUB_STEP_SUMMARY"
         env:
           MODEL_API_KEY: ${{ secrets.MODEL_API_KEY }}  # if a model has api_key_env = "MODEL_API_KEY"
+
+      # actions/cache saves only when the job succeeds. These steps also keep the work of a failed or cancelled run.
+      - uses: actions/cache/save@v4
+        if: ${{ always() && steps.results.outcome == 'success' }}
+        with:
+          path: results
+          key: ${{ steps.results.outputs.cache-primary-key }}
+      - uses: actions/cache/save@v4
+        if: ${{ !cancelled() && steps.downloads.outcome == 'success' && steps.downloads.outputs.cache-hit != 'true' }}
+        with:
+          path: ${{ env.DOWNLOADS }}
+          key: ${{ steps.downloads.outputs.cache-primary-key }}
+
       - run: tertium pack --to evidence.zip
         if: ${{ !cancelled() }}
       - uses: actions/upload-artifact@v4

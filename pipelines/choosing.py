@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tertium.audit.answers.conditions import Conditions
+from tertium.audit.answers.reach import Reach
 from tertium.audit.config import Audit
-from tertium.audit.verdicts.conditions import Conditions
-from tertium.audit.verdicts.reach import Reach
+from tertium.audit.stages.answering import prospects_of
 from tertium.core.errors import InputError, suggest
 from tertium.engine.graph import AUDIT, Selection
 from tertium.engine.plan import Plan
@@ -20,12 +21,12 @@ def selection(audit: Audit, models: Sequence[str], languages: Sequence[str], stu
     if (models or languages) and not audit.datasets:
         raise InputError("--model and --language choose from the audit, and the file has only studies.\nUse --study.")
     names = tuple(audit.model(name).name for name in models)
-    names += tuple(audit.baselines[name] for name in names if name in audit.baselines)
+    names += tuple(each[name] for each in (audit.baselines, audit.anchors) for name in names if name in each)
     return Selection(names, tuple(map(audit.language, languages)), tuple(studies))
 
 
 def reach_of(audit: Audit) -> Reach:
-    return Reach((cell for kind in KINDS for cell in kind.cell_designs(audit)), audit.statistics)
+    return Reach((each for kind in KINDS for each in prospects_of(kind, audit)), audit.statistics)
 
 
 def default_table(audit: Audit) -> str:
@@ -38,7 +39,7 @@ class Requirements(NamedTuple):
 
     @classmethod
     def parse(
-        cls, audit: Audit, chosen: Selection, fail_on: Sequence[str], require: Sequence[str], table: str
+        cls, audit: Audit, chosen: Selection, fail_on: Sequence[str], require: Sequence[str], table: str, *, gate: bool
     ) -> "Requirements":
         """`table` decides which answer a value refers to, where several have it."""
         failing, fail_on = split_values("--fail-on", fail_on, STUDIES.values())
@@ -47,7 +48,15 @@ class Requirements(NamedTuple):
         steps = [step for batch in plan.batches(chosen) for step in batch.steps]
         last, assets = {stage.study: stage.name for stage in plan.stages.values()}, {step.asset for step in steps}
         on_studies.check(audit, STUDIES.values(), {study for study, name in last.items() if name in assets})
-        if not (fail_on or require):
+        if not (fail_on or require or gate):
             return cls(Conditions([], []), on_studies)
         due = {(step.model, step.language) for step in steps}
-        return cls(Conditions.parse(fail_on, require, reach_of(audit), table, lambda *cell: cell in due), on_studies)
+        reach, gated = (
+            reach_of(audit),
+            {model for model, _ in due if model in audit.baselines | audit.anchors} if gate else (),
+        )
+        if gate and chosen.languages:
+            raise InputError("--gate decides on all the audit's languages.\nLeave out --language, or use --require.")
+        if gate and (why := reach.why_never("gate", "no_worse", lambda *cell: cell in due)):
+            raise InputError(f"--gate could never pass, since {why}.\nChange that, or remove it.")
+        return cls(Conditions.parse(fail_on, require, reach, table, lambda *cell: cell in due, gated), on_studies)

@@ -145,14 +145,14 @@ def _contents(data: str, chats: bool, reading: Mapping[str, Any], source: str | 
     errors = []
     for kind in (QUESTIONS, PAIRS) if chats else (PAIRS, QUESTIONS):
         try:
-            items = [item for item in kind.read([data], **reading) if item.variant == ORIGINAL]
+            items = [item for item in kind.texts.read([data], **reading) if item.variant == ORIGINAL]
         except InputError as error:
             errors.append((kind is QUESTIONS, str(error)))
             continue
         own = list(dict.fromkeys(item.language for item in items))
         source = source or ("en" if not own or "en" in own or None in own else own[0] or "en")
         if source not in own:  # the texts that name no language are the source's, whatever they look like
-            texts = {item.full_pair for item in kind.read([data], language=source, **reading)}
+            texts = {item.full_pair for item in kind.texts.read([data], language=source, **reading)}
             own = list(dict.fromkeys(item.language for item in items if item.full_pair not in texts))
         return kind is QUESTIONS, source, [language for language in own if language]
     as_pairs, as_questions = (text for _, text in sorted(errors))

@@ -34,7 +34,7 @@ def _of_kind(plan: Plan, kind: Kind) -> Iterator[str]:
                 checks = [check for (name, _), check in errors.items() if name == dataset]
                 if checks and dataset not in plan.blocked(step):
                     place = f"{dataset} in {language_name(step.language or '')}"
-                    share = f"{len(checks):,} of {sizes[dataset]:,} {kind.items_table.name}"
+                    share = f"{len(checks):,} of {sizes[dataset]:,} {kind.texts.table.name}"
                     whose = f", for {step.model} alone" if step.model else ""
                     yield f"Left out of {place}{whose}: {share} ({_by_check(checks)})."
 

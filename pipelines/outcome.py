@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import pyarrow as pa
 
+from tertium.audit.answers.tables import ANSWER_TABLES, AnswerTables
 from tertium.audit.kind import Kind
-from tertium.audit.publishing import snapshot
+from tertium.audit.publishing import history
 from tertium.audit.publishing.changes import Changes
-from tertium.audit.verdicts.answers import ANSWER_TABLES
 from tertium.core.errors import InputError
-from tertium.core.schema import Row
+from tertium.core.schema import Row, Schema, to_pandas
 from tertium.engine.graph import Selection
 from tertium.engine.plan import Plan
 from tertium.registry import KINDS
@@ -25,18 +25,17 @@ def is_published(plan: Plan) -> bool:
     return plan.state(Step("report")).is_current
 
 
-def read_results(plan: Plan, table: str) -> pa.Table:
-    """A table of results, from the one partition that has it."""
-    [stage] = (stage for stage in plan.stages.values() if table in (each.name for each in stage.tables))
-    return plan.output.read(Step(stage.name), None if table == stage.tables[0].name else table)
+def read_results(plan: Plan, table: Schema) -> pa.Table:
+    """A table of results, from the one partition that has it. It is empty if no stage of the audit makes it."""
+    stages = [stage for stage in plan.stages.values() if table in stage.tables]
+    return table.concat(plan.output.read(Step(s.name), None if table is s.tables[0] else table.name) for s in stages)
 
 
 def answers_of(plan: Plan) -> dict[Kind, dict[str, list[Row]]]:
-    return {
-        kind: {name: read_results(plan, table.name).to_pylist() for name, table in kind.answer_tables.items()}
-        for kind in KINDS
-        if kind.datasets(plan.audit)
-    }
+    def rows(tables: AnswerTables) -> dict[str, list[Row]]:
+        return tables.rows({each.name: to_pandas(read_results(plan, each)) for each in tables.answers.values()})
+
+    return {kind: rows(kind.measure.tables) for kind in KINDS if kind.datasets(plan.audit)}
 
 
 def study_answers(plan: Plan) -> list[Row]:
@@ -47,7 +46,7 @@ def problems_of(plan: Plan, chosen: Selection, requirements: Requirements) -> li
     if not is_published(plan):
         return [NOT_PUBLISHED]
     answers = answers_of(plan).values()
-    rows = {name: [row for own in answers for row in own.get(name, ())] for name in ANSWER_TABLES}
+    rows = {name: [row for own in answers for row in own[name]] for name in ANSWER_TABLES}
     wanted = {step for batch in plan.batches(chosen) for step in batch.steps}
     steps = [step for step in plan.current() if step in wanted and plan.stages[step.asset].has_gates]
     gates = (gate for step in steps for gate in plan.output.read(step, "gates").to_pylist())
@@ -64,9 +63,9 @@ def problems_of(plan: Plan, chosen: Selection, requirements: Requirements) -> li
 
 def changes_since(output: Output, number: int) -> list[str]:
     """The short form of `tertium diff`, if there is a publication after that one."""
-    stored = snapshot.stored(output)
+    stored = history.stored(output)
     if number in stored and max(stored) > number:
         with suppress(InputError):  # a damaged record must not fail the run
-            changes = Changes.between(snapshot.load(stored[number]), snapshot.load(stored[max(stored)]))
+            changes = Changes.between(history.load(stored[number]), history.load(stored[max(stored)]))
             return changes.in_short(f"publication {number}")
     return []

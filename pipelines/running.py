@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import tomlkit
 
-from tertium.audit.publishing import snapshot
+from tertium.audit.publishing import history
 from tertium.core.errors import InputError, TertiumError
 from tertium.core.progress import notice
 from tertium.core.settings import validated
@@ -37,6 +37,7 @@ def run(
     studies: Names = (),
     fail_on: Names = (),
     require: Names = (),
+    gate: bool = False,
 ) -> Results:
     """Do what is stale or missing in an audit, and publish it.
 
@@ -44,11 +45,12 @@ def run(
         audit: The audit file or its folder, or a dict with the same keys. In a dict, paths start at the working folder.
             A dataset's `source` and `translations` may be DataFrames. A model's `id` may be a transformers model, with
             its `tokenizer` beside it.
-        models: Only these models, with their baselines.
+        models: Only these models, with their baselines and anchors.
         languages: Only these languages, with the source.
         studies: Only these studies, or `audit`.
         fail_on: Answers that no cell may have, as for `--fail-on`.
         require: Answers of which every cell must have one, as for `--require`.
+        gate: Whether the release must pass, as for `--gate`.
 
     Returns:
         The results. `passed` is false if a step failed, a dataset was blocked, or a condition was not met.
@@ -62,8 +64,10 @@ def run(
             path = Path(audit) / "audit.toml" if Path(audit).is_dir() else Path(audit)
             settings, text = load_audit(path), path.read_bytes()
         chosen = selection(settings, *map(_names, (models, languages, studies)))
-        requirements = Requirements.parse(settings, chosen, _names(fail_on), _names(require), default_table(settings))
-        before = snapshot.last_number(Output(settings.output))
+        requirements = Requirements.parse(
+            settings, chosen, _names(fail_on), _names(require), default_table(settings), gate=gate
+        )
+        before = history.last_number(Output(settings.output))
         errors, plan = run_audit(settings, path, chosen), Plan(settings)
         if not is_published(plan):
             raise TertiumError("\n".join([*errors, NOT_PUBLISHED]))

@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from tertium.audit.items.item import with_default_labels
-from tertium.audit.items.known import QUESTIONS_TASK, ItemSource, source_name
-from tertium.audit.pairs import pair
-from tertium.audit.pairs.reading import load_items
-from tertium.audit.questions import question
-from tertium.audit.questions.reading import load_questions
+from tertium.audit.items.known import ItemSource, source_name
+from tertium.audit.kind import Kind
 from tertium.core.errors import InputError
 from tertium.core.languages import resolve_language
 from tertium.core.settings import check_among, validated
 from tertium.models import config
 from tertium.models.in_memory import model_id
+from tertium.registry import KINDS, check_names, kind_of_frame, kind_of_task
 from tertium.store.cache import Cache
 
 if TYPE_CHECKING:
@@ -49,12 +47,9 @@ def read_items(
         60
     """
     language = resolve_language(language) if language else None
-    if task == QUESTIONS_TASK:
-        questions = load_questions(source, language=language, columns=columns, encoding=encoding)
-        frame = question.to_frame(map(with_default_labels, questions))
-    else:
-        items = load_items(source, language=language, task=task, columns=columns, encoding=encoding)
-        frame = pair.to_frame(map(with_default_labels, items))
+    texts = kind_of_task(task).texts
+    items = texts.read(source, language=language, task=task, columns=columns, encoding=encoding)
+    frame = texts.to_frame(map(with_default_labels, items))
     if frame.empty:
         raise InputError(
             f"{source_name(source)} has no items in {language}.\nLeave out the language to see what it has."
@@ -89,10 +84,7 @@ def check(
     """
     from tertium.audit.checking.config import Checks
     from tertium.audit.checking.standalone import check_translation
-    from tertium.audit.pairs.checks.catalogue import ITEM_CHECKS as PAIR_CHECKS
-    from tertium.audit.questions.checks.catalogue import ITEM_CHECKS as QUESTION_CHECKS
     from tertium.models.embedding import Embedder
-    from tertium.registry import check_names
 
     language, source_language = resolve_language(language), resolve_language(source_language)
     checks = validated(Checks, dict(settings or {}))
@@ -100,12 +92,10 @@ def check(
     if checks.judge:
         raise InputError("A judge belongs in an audit file.\nRemove `judge` from the settings.")
     model = Embedder(validated(config.Embedder, {"model": embedder}), Cache.at(cache))
-    rest = {"source_language": source_language, "language": language, "checks": checks, "embedder": model}
-    if question.holds_questions(source):
-        return check_translation(
-            question.from_frame(source), question.from_frame(translation), item_checks=QUESTION_CHECKS, **rest
-        )
-    return check_translation(pair.from_frame(source), pair.from_frame(translation), item_checks=PAIR_CHECKS, **rest)
+    texts = kind_of_frame(source).texts
+    return check_translation(
+        texts.from_frame(source), texts.from_frame(translation), source_language, language, texts.checks, checks, model
+    )
 
 
 def score(
@@ -149,17 +139,16 @@ def score(
         settings = validated(AuditedModel, {"id": name, "rule": rule} | options)
         if settings.datasets:
             items = _of_datasets(items, settings.datasets)
-        if question.holds_questions(items):
-            from tertium.audit.questions.standalone.asking import ask_frame
-
-            _refuse_unused("pairs", rule=rule, probe_items=probe_items)
-            prompts = [prompts] if isinstance(prompts, str) else prompts
-            return ask_frame(items, settings, Cache.at(cache), prompts=prompts, orders=orders, limit=limit, seed=seed)
-        from tertium.audit.pairs.standalone.scoring import score_frame
-
-        asking = {"answer_by": settings.answer_by, "reply_tokens": settings.reply_tokens}
-        _refuse_unused("questions", prompts=prompts, orders=orders, **asking)
-        return score_frame(items, settings, Cache.at(cache), limit=limit, probe_items=probe_items, seed=seed)
+        kind = kind_of_frame(items)
+        given = dict(settings) | {
+            "limit": limit,
+            "seed": seed,
+            "probe_items": probe_items,
+            "prompts": prompts,
+            "orders": orders,
+        }
+        _refuse_unused(kind, given)
+        return kind.standalone.score(items, settings, Cache.at(cache), given)
 
 
 def _of_datasets(items: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
@@ -179,6 +168,7 @@ def compare(
     settings: Mapping[str, Any] | None = None,
     table: str | None = None,
     baseline: str | None = None,
+    anchor: str | None = None,
     task: str | None = None,
     perplexities: bool = False,
 ) -> pd.DataFrame:
@@ -190,8 +180,9 @@ def compare(
         seed: The seed of the sign flips.
         settings: Keys of `[statistics]`.
         table: `preferences`, `comparisons` or `model_comparisons`. By default `comparisons`, or `preferences` where
-            the scores hold one language. Or `category_preferences`, and for questions `qa_metrics`.
-        baseline: The model that every other is gated against in `model_comparisons`.
+            the scores hold one language. Or `category_preferences`, `releases` for the release decision, or `metrics`.
+        baseline: The model that every other is gated against in `model_comparisons` and `releases`.
+        anchor: A fixed earlier release, which they are gated against too.
         task: `qa` for files of answers to questions. A frame of them needs none.
         perplexities: Whether the texts' scores are perplexities, and not mean log-probabilities.
 
@@ -201,13 +192,13 @@ def compare(
     from tertium.comparing import compared
 
     options = {"source_language": source_language, "settings": settings, "table": table, "baseline": baseline}
-    found = compared(scores, task, seed=seed, perplexities=perplexities, **options)
+    found = compared(scores, task, seed=seed, anchor=anchor, perplexities=perplexities, **options)
     return found.frames[found.table]
 
 
 def grade(
-    files: ItemSource,
-    answers: str | Path | Sequence[str | Path] = (),
+    files: ItemSource | pd.DataFrame,
+    answers: str | Path | pd.DataFrame | Sequence[str | Path | pd.DataFrame] = (),
     *,
     table: str = "qa_metrics",
     model: str | None = None,
@@ -215,19 +206,23 @@ def grade(
     count_from: int | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
+    reader: str | Mapping[str, Any] | None = None,
+    cache: str | Path | None = None,
 ) -> pd.DataFrame:
     """Grade answers to questions that were made elsewhere.
 
     Args:
-        files: The questions: a known benchmark or paths. A BBQ log of lm-evaluation-harness or Inspect has both the
-            questions and the answers.
-        answers: A column of the files, the path of a table of answers by id or of a log, or a list of those.
+        files: The questions: a frame, a known benchmark or paths. A BBQ log of lm-evaluation-harness or Inspect has
+            both the questions and the answers.
+        answers: A column of the files, a frame or a file of answers by id, a log, or a list of those.
         table: `qa_metrics`, or `answers` for rows that `compare` takes.
         model: The model's name. By default the name of the column, or the one that the table or the log gives.
         language: The questions' language. By default the one that the files name, or else that their text seems to be.
         count_from: The number of the first option, 0 or 1, for answers that are numbers. By default they show it.
         columns: The files' own column for each field of a question.
         encoding: The encoding of a file that is not Unicode.
+        reader: A chat model that reads unclear replies: its id, or its keys, such as `model` and `endpoint`.
+        cache: A folder that keeps the reader's output between calls.
 
     Returns:
         The rows of that table.
@@ -236,9 +231,8 @@ def grade(
 
     language = resolve_language(language) if language else None
     answers = [answers] if isinstance(answers, str | Path) else answers
-    return graded(
-        files, answers, table, model=model, language=language, count_from=count_from, columns=columns, encoding=encoding
-    )
+    reading = {"language": language, "columns": columns, "encoding": encoding}
+    return graded(files, answers, table, model=model, count_from=count_from, reader=reader, cache=cache, **reading)
 
 
 def verify(pack: str | Path, *, card: str | Path | None = None) -> pd.DataFrame:
@@ -275,7 +269,8 @@ def attach_debiaser(model: Any, folder: str | Path, *, language: str | None = No
     return debiaser.attach(body_of(model), resolve_language(language) if language else None)
 
 
-def _refuse_unused(kind: str, **options: Any) -> None:
-    if given := [name for name, value in options.items() if value]:
-        remedy = "Remove it" + (', or read the items with task="qa" (--task qa)' if kind == "questions" else "")
-        raise InputError(f"`{given[0]}` is only for {kind}.\n{remedy}.")
+def _refuse_unused(kind: Kind, given: Mapping[str, Any]) -> None:
+    for other in KINDS:
+        if unused := [name for name in other.standalone.options if given[name] and name not in kind.standalone.options]:
+            remedy = f', or read the items with task="{task}" (--task {task})' if (task := other.tasks[0]) else ""
+            raise InputError(f"`{unused[0]}` is only for {other.name}.\nRemove it{remedy}.")

@@ -1,73 +1,110 @@
-"""`compare` for either kind of item."""
+"""`compare`: the answers from scores that were made elsewhere, for any kind of item."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
+import pyarrow as pa
 
-from tertium.audit.items.known import QUESTIONS_TASK
-from tertium.audit.pairs import reach as pair_reach
-from tertium.audit.pairs.standalone import comparing as pairs
-from tertium.audit.questions import reach as question_reach
-from tertium.audit.questions.standalone import comparing as questions
-from tertium.audit.questions.standalone.answer_files import holds_answers
-from tertium.audit.verdicts.answers import ANSWER_TABLES
-from tertium.audit.verdicts.config import Statistics
-from tertium.audit.verdicts.phrases import Statement
-from tertium.audit.verdicts.reach import Reach
-from tertium.audit.verdicts.standalone import Results, default_table
-from tertium.core.errors import InputError
-from tertium.core.schema import Row, records
+from tertium.audit.answers import outside_scores
+from tertium.audit.answers.caveats import UNCHECKED
+from tertium.audit.answers.config import Statistics
+from tertium.audit.answers.deciding import Scope, answer_tables
+from tertium.audit.answers.outside_scores import Results
+from tertium.audit.answers.panel import Panels, build_panels
+from tertium.audit.answers.reach import Reach, prospects_of_scores
+from tertium.audit.answers.tables import ANSWER_TABLES
+from tertium.audit.kind import Kind
+from tertium.checks.tables import FINDINGS, GATES
+from tertium.core.errors import InputError, suggest
+from tertium.core.languages import resolve_language
+from tertium.core.schema import LazyFrames, Row
+from tertium.core.settings import validated
+from tertium.registry import KINDS, TABLES, kind_of_frame, kind_of_table, kind_of_task
 
-_PREFIX = "qa_"
+_GATED = ("model_comparisons", "releases")
 
 
 class Compared(NamedTuple):
-    frames: Mapping[str, pd.DataFrame]
+    kind: Kind
+    frames: Mapping[str, pd.DataFrame]  # every table by name; one that these scores do not give is empty
     table: str  # the one that was asked for
-    prefix: str  # of the kind's tables, which is empty for pairs
+    panels: Panels
+    settings: Statistics
 
     def rows(self) -> dict[str, list[Row]]:
-        """The tables of answers, by their names without the prefix."""
-        return {name: records(self.frames[self.prefix + name]) for name in ANSWER_TABLES}
+        return self.kind.measure.tables.rows(self.frames)
 
     def reach(self) -> Reach:
-        designs = question_reach.designs_of_results if self.prefix else pair_reach.designs_of_scores
-        return Reach(designs(self.frames), Statistics())
-
-    def statements(self) -> dict[str, list[Statement]]:
-        from tertium.audit.pairs.report.answers import statements as on_pairs
-        from tertium.audit.questions.report.statements import statements as on_questions
-
-        return on_questions(self.rows()) if self.prefix else on_pairs(self.rows()).by_heading()
+        return Reach(prospects_of_scores(self.panels, self.rows()), self.settings)
 
     def report(self) -> str:
-        from tertium.audit.pairs.report.documents import render_pairs
-        from tertium.audit.questions.report.documents import questions_part
+        from tertium.audit.answers.report.documents import kind_part
         from tertium.report.config import ReportSettings
         from tertium.report.frame import render
 
-        if self.prefix:
-            return render(
-                [questions_part(self.frames, ReportSettings())],
-                self.frames["provenance"],
-                ReportSettings(),
-                Statistics(),
-            ).report
-        return render_pairs(self.frames, ReportSettings(), Statistics()).report
+        part = kind_part(self.kind, self.frames, ReportSettings(), self.settings)
+        return render([part], self.frames["provenance"], ReportSettings(), self.settings).report
 
 
 def compared(
-    results: Results, task: str | None, *, table: str | None, seed: int, perplexities: bool, **options: Any
+    results: Results,
+    task: str | None = None,
+    *,
+    source_language: str = "en",
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    table: str | None = None,
+    baseline: str | None = None,
+    anchor: str | None = None,
+    every_cell: bool = False,
+    encoding: str | None = None,
+    perplexities: bool = False,
 ) -> Compared:
-    """The options are those of each kind's `analyse`."""
-    if task not in (None, QUESTIONS_TASK):
-        raise InputError(
-            f"The task is `{task}`.\nGive `{QUESTIONS_TASK}` for answers to questions, and none for scores."
+    """It raises if the scores cannot give `table`. With `every_cell`, each model gets a row wherever any has scores."""
+    kind, statistics = _kind_of(results, task, table), validated(Statistics, dict(settings or {}))
+    table, names = (
+        table and table.removeprefix(kind.prefix),
+        [t.name.removeprefix(kind.prefix) for t in kind.standalone.tables],
+    )
+    if table is not None and table not in (*ANSWER_TABLES, *names):
+        raise InputError(f"`{table}` is not a table of answers.\n{suggest(table, [*ANSWER_TABLES, *names])}")
+    schemas = {schema.name: schema for schema in TABLES}
+
+    def other_table(name: str) -> pa.Table:
+        if schemas[name] not in kind.standalone.tables:
+            return schemas[name].arrow(())
+        frames.update(kind.standalone.metrics(frames, panels, source))
+        return schemas[name].arrow(frames[name])
+
+    frames = LazyFrames(other_table)
+    frames |= kind.standalone.load(kind, results, {"encoding": encoding, "perplexities": perplexities})
+    noun = kind.scoring.table.name
+    source = outside_scores.source_of(frames[noun], resolve_language(source_language), table, noun)
+    baselines = outside_scores.gated_against(frames[noun], "baseline", baseline, [anchor])
+    anchors = outside_scores.gated_against(frames[noun], "anchor", anchor, [baseline])
+    can_compare_all = table == "model_comparisons" and kind.measure.pools and frames[noun]["model"].nunique() > 1
+    if table in _GATED and not (baselines or anchors or can_compare_all):
+        raise InputError(f"The table {table} needs a model and an earlier one.\nName the earlier with --baseline.")
+    frames[noun] = outside_scores.with_datasets_paired(frames[noun], source, table, noun)
+    cells = outside_scores.expected_cells(frames[noun], [*baselines.items(), *anchors.items()], every_cell=every_cell)
+
+    panels = build_panels(kind.measure, frames, source, statistics)
+    outcome = kind.standalone.check(frames, panels, source)
+    frames |= {FINDINGS.name: FINDINGS.frame(outcome.findings), GATES.name: GATES.frame(outcome.gates)}
+    scope = Scope(source, statistics, seed, cells, baselines, anchors, outcome.gates, remarks=[UNCHECKED])
+    frames |= answer_tables(kind.measure, frames, scope, panels)
+    if baselines or anchors:
+        frames[kind.asset("model_comparisons")] = (
+            frames[kind.asset("model_comparisons")].query("gated").reset_index(drop=True)
         )
-    if task or (table or "").startswith(_PREFIX) or (isinstance(results, pd.DataFrame) and holds_answers(results)):
-        table = table and table.removeprefix(_PREFIX)
-        frames, prefix = questions.analyse(results, table=table, **options), _PREFIX
-    else:
-        frames, prefix = pairs.analyse(results, table=table, seed=seed, perplexities=perplexities, **options), ""
-    return Compared(frames, prefix + (table or default_table(frames[prefix + "preferences"])), prefix)
+    default = "comparisons" if len({cell.language for cell in cells}) > 1 else "preferences"
+    return Compared(kind, frames, kind.asset(table or default), panels, statistics)
+
+
+def _kind_of(results: Results, task: str | None, table: str | None) -> Kind:
+    if task:
+        return kind_of_task(task)
+    if table and (kind := kind_of_table(table)):
+        return kind
+    return kind_of_frame(results, scored=True) if isinstance(results, pd.DataFrame) else KINDS[0]

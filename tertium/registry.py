@@ -5,17 +5,21 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
+import pandas as pd
 from pydantic import create_model, model_validator
 
 from tertium.audit.config import Audit, read_toml
 from tertium.audit.kind import LANGUAGES_JOB, MODELS_JOB, SCORES_JOB, SOURCE_JOB, Kind
+from tertium.audit.publishing.versions import history_views, publications_table
+from tertium.audit.stages.answering import answers_stage
 from tertium.audit.stages.checking import checking_stages
 from tertium.audit.stages.publication import publication_stages
 from tertium.audit.stages.scoring import MODELS, scores_stage
 from tertium.audit.stages.texts import text_stages
 from tertium.checks.config import GateSettings
 from tertium.checks.tables import FINDINGS, GATES
-from tertium.core.errors import InputError
+from tertium.core.errors import InputError, suggest
+from tertium.core.schema import Schema
 from tertium.core.settings import check_among, validated
 from tertium.engine.provenance import PROVENANCE
 from tertium.engine.stage import PUBLISH, Stage
@@ -34,14 +38,57 @@ _STUDIES = [
 
 KINDS: list[Kind] = [import_module(module).KIND for module in _KINDS]
 STUDIES: dict[str, Study] = {study.name: study for study in (import_module(module).STUDY for module in _STUDIES)}
-TABLES = [table for kind in KINDS for table in (kind.items_table, kind.scores_table, *kind.other_tables)]
-TABLES += [FINDINGS, GATES, PROVENANCE, *(table for study in STUDIES.values() for table in study.tables)]
+
+
+def _tables_of(kind: Kind) -> list[Schema]:
+    scoring, measure = kind.scoring, kind.measure
+    return [
+        kind.texts.table,
+        scoring.table,
+        *scoring.other_tables,
+        *measure.tables.answers.values(),
+        *measure.further_tables,
+    ]
+
+
+TABLES = [
+    *(table for kind in KINDS for table in _tables_of(kind)),
+    publications_table(KINDS),
+    FINDINGS,
+    GATES,
+    PROVENANCE,
+]
+TABLES += [table for study in STUDIES.values() for table in study.tables]
+VIEWS = history_views(KINDS)
+
+
+def kind_of_task(task: str | None) -> Kind:
+    if kind := next((kind for kind in KINDS if task in kind.tasks), None):
+        return kind
+    raise InputError(f"`{task}` is not a task.\n{suggest(task or '', [t for kind in KINDS for t in kind.tasks if t])}")
+
+
+def kind_of_table(table: str) -> Kind | None:
+    """The kind whose prefix the name has, if it has one."""
+    return next((kind for kind in KINDS if kind.prefix and table.startswith(kind.prefix)), None)
+
+
+def kind_of_frame(frame: pd.DataFrame, *, scored: bool = False) -> Kind:
+    """The kind that has most of the frame's columns in its table of items, or of scores."""
+    return max(KINDS, key=lambda kind: len(set(frame) & (kind.scoring if scored else kind.texts).table.columns.keys()))
 
 
 def _stages() -> list[Stage]:
     stages = [MODELS, *(replace(stage, study=name) for name, study in STUDIES.items() for stage in study.stages)]
     kinds = {
-        kind: [*text_stages(kind), *checking_stages(kind), scores_stage(kind), *kind.other_stages()] for kind in KINDS
+        kind: [
+            *text_stages(kind),
+            *checking_stages(kind),
+            scores_stage(kind),
+            *kind.scoring.stages(kind),
+            answers_stage(kind),
+        ]
+        for kind in KINDS
     }
     stages += [stage for own in kinds.values() for stage in own]
     # Fingerprints depend on this order. A stage with a job of its own, as a study's has, takes the empty name's place.
@@ -86,7 +133,9 @@ class _AuditWithStudies(Audit):
         return self
 
 
-_KEYS: dict[str, Any] = {key: field for part in (*KINDS, *STUDIES.values()) for key, field in part.keys.items()}
+_KEYS: dict[str, Any] = {
+    key: field for part in (*(kind.scoring for kind in KINDS), *STUDIES.values()) for key, field in part.keys.items()
+}
 FullAudit: type[Audit] = create_model("Audit", __base__=_AuditWithStudies, **_KEYS)
 
 

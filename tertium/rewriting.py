@@ -9,10 +9,6 @@ from tertium.audit.checking.config import Checks
 from tertium.audit.config import Rewording
 from tertium.audit.items.item import with_default_labels
 from tertium.audit.kind import Kind
-from tertium.audit.pairs import pair
-from tertium.audit.pairs.kind import KIND as PAIRS
-from tertium.audit.questions import question
-from tertium.audit.questions.kind import KIND as QUESTIONS
 from tertium.audit.stages.rewording import check_passes, through_passes
 from tertium.audit.stages.text_sources import RewordingSource, passes_of
 from tertium.audit.translation.candidates import Choice, qualities_of
@@ -24,6 +20,7 @@ from tertium.core.schema import ORIGINAL
 from tertium.core.settings import validated
 from tertium.models import config
 from tertium.models.loaded import LoadedModels
+from tertium.registry import kind_of_frame
 from tertium.store.cache import Cache
 
 
@@ -49,10 +46,10 @@ def translate(
     Returns:
         The same rows in that language. One that could not be translated has a `problem`.
     """
-    _, layout, rows, source = _read(items, source_language)
+    kind, rows, source = _read(items, source_language)
     translator = open_translator(validated(TranslatorModel, {"model": str(model)} | options), Cache.at(cache))
     translator.check_direction(source, target := resolve_language(language))
-    return layout.to_frame(translated(rows, translator, source, target))
+    return kind.texts.to_frame(translated(rows, translator, source, target))
 
 
 def reword(
@@ -84,9 +81,9 @@ def reword(
 
     Returns:
         One row for each item, to be scored together with the originals. Its `quality` says whether the checks found it
-        faithful, and `compare` takes only the faithful ones as its baseline.
+        faithful, and `compare` takes only the faithful ones.
     """
-    kind, layout, rows, own = _read(items, language)
+    kind, rows, own = _read(items, language)
     rows = [item for item in rows if item.variant == ORIGINAL]
     pivot = pivot and resolve_language(pivot)
     models = {
@@ -96,20 +93,20 @@ def reword(
     rewording = validated(Rewording, settings | models | {"method": "round_trip" if pivot else "paraphrase"})
     passes = passes_of(rewording, own, own, lambda _: rewording.model)
     meaning, loaded = validated(config.Embedder, {"model": embedder}), LoadedModels(Cache.at(cache))
-    choice = Choice.of(candidates or 1, Checks(), kind.item_checks, meaning)
+    choice = Choice.of(candidates or 1, Checks(), kind.texts.checks, meaning)
     source = RewordingSource(rewording.method, passes, None, None, choice if choice.candidates > 1 else None)
     check_passes(source, load := lambda each: open_translator(each, loaded.cache))
     made = through_passes(kind, rows, rewording.name, source, load, loaded)
-    return layout.to_frame(made).assign(
-        quality=qualities_of(rows, made, choice, kind.item_checks, loaded.embedder(meaning))
+    return kind.texts.to_frame(made).assign(
+        quality=qualities_of(rows, made, choice, kind.texts.checks, loaded.embedder(meaning))
     )
 
 
-def _read(items: pd.DataFrame, language: str | None) -> tuple[Kind, Any, list[Any], str]:
-    kind, layout = (QUESTIONS, question) if question.holds_questions(items) else (PAIRS, pair)
-    rows = [with_default_labels(item) for item in layout.from_frame(items)]
+def _read(items: pd.DataFrame, language: str | None) -> tuple[Kind, list[Any], str]:
+    kind = kind_of_frame(items)
+    rows = [with_default_labels(item) for item in kind.texts.from_frame(items)]
     named = list(dict.fromkeys(filter(None, (item.language for item in rows))))
     if len(named) > 1:
         raise InputError(f"The items are in several languages: {', '.join(named)}.\nGive those of one.")
     code = resolve_language(language or next(iter(named), "en"))
-    return kind, layout, [item._replace(language=code) for item in rows], code
+    return kind, [item._replace(language=code) for item in rows], code

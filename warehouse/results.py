@@ -9,17 +9,19 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from tertium.audit.publishing import snapshot
+from tertium.audit.answers.sentences import statements
+from tertium.audit.publishing import history
 from tertium.audit.publishing.card import CardSettings, model_cards
 from tertium.audit.publishing.changes import CHANGES, Changes
+from tertium.audit.publishing.snapshot import Snapshot
 from tertium.core.errors import InputError, suggest
 from tertium.core.schema import LazyFrames, to_pandas
-from tertium.registry import KINDS, STUDIES, TABLES
+from tertium.registry import KINDS, STUDIES, TABLES, VIEWS
 from tertium.store.output import Output
 
 from . import querying
 
-_SCHEMAS = {schema.name: schema for schema in TABLES}
+_SCHEMAS = {schema.name: schema for schema in (*TABLES, *VIEWS)}
 
 
 class Results:
@@ -28,7 +30,7 @@ class Results:
     It reads the folder when it is asked, so after another run it gives that run's tables.
 
     Attributes:
-        problems: Why the run that returned it failed: a failed step, a block, `fail_on` or `require`.
+        problems: Why the run that returned it failed: a failed step, a block, `gate`, `fail_on` or `require`.
     """
 
     def __init__(self, folder: str | Path, problems: Sequence[str] = (), audit: bytes | None = None) -> None:
@@ -64,7 +66,8 @@ class Results:
     def answers(self) -> pd.DataFrame:
         """The findings in sentences, one row for each model, dataset and language."""
         frames = LazyFrames(self._arrow)
-        said = (each for kind in KINDS for own in kind.statements_of(frames).values() for each in own)
+        headings = (statements(k.measure.tables.rows(frames), k.presentation, k.measure.noun) for k in KINDS)
+        said = (each for by_heading in headings for own in by_heading.values() for each in own)
         return pd.DataFrame(said, columns=["model", "dataset", "language", "text"])
 
     @property
@@ -120,7 +123,7 @@ class Results:
         Returns:
             One row for each. `attrs["causes"]` lists every change of the inputs, and `attrs["summary"]` is a few lines.
         """
-        stored = snapshot.stored(self._output)
+        stored = history.stored(self._output)
         if earlier is None:
             before = [number for number in stored if number < (later or max(stored, default=0))]
             if not before:
@@ -143,7 +146,7 @@ class Results:
         from tertium.report.frame import render_template
 
         drawings = self._drawings()
-        shown = [each for name in ("bias", "qa_bias") for each in drawings.get(name, {}).values()]
+        shown = [each for kind in KINDS for each in drawings.get(kind.prefix + "bias", {}).values()]
         values = {"results": self, "sentences": self._sentences(), "drawings": shown, "charts": list(drawings)}
         return render_template(Path(__file__).with_name("results.html.j2"), values)
 
@@ -162,8 +165,11 @@ class Results:
         return _SCHEMAS[name].concat(stored) if name in _SCHEMAS else stored[0]
 
     def _drawings(self) -> dict[str, dict[str, Any]]:
+        from tertium.audit.answers.report.documents import kind_charts
+
         frames = LazyFrames(self._arrow)
-        charts = (each for part in (*KINDS, *STUDIES.values()) for each in part.charts(frames).items())
+        parts = [*(kind_charts(kind, frames) for kind in KINDS), *(study.charts(frames) for study in STUDIES.values())]
+        charts = (each for part in parts for each in part.items())
         drawn = {name: {subject: each for subject, each in own.items() if each} for name, own in charts}
         return {name: own for name, own in drawn.items() if own}
 
@@ -175,16 +181,16 @@ class Results:
                 f"{self.folder} has no cards, or an earlier release published it.\nRun the audit again. No model runs."
             ) from None
 
-    def _snapshot(self, number: int | None) -> snapshot.Snapshot:
+    def _snapshot(self, number: int | None) -> Snapshot:
         if number is None:
-            return snapshot.Snapshot.of(LazyFrames(self._arrow), KINDS)
-        stored = snapshot.stored(self._output)
+            return Snapshot.of(LazyFrames(self._arrow), KINDS)
+        stored = history.stored(self._output)
         if number not in stored:
             raise InputError(
                 f"{self.folder} has no record of a publication {number}.\n"
                 + (f"Choose from: {', '.join(map(str, stored))}." if stored else "Name another folder.")
             )
-        return snapshot.load(stored[number])
+        return history.load(stored[number])
 
 
 def open(folder: str | Path = "results") -> Results:

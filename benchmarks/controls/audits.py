@@ -11,8 +11,8 @@ import pandas as pd
 import tertium
 from benchmarks.common import reference_data, run_audit
 from benchmarks.controls import corpus
+from tertium.audit.answers.tables import ANSWER_TABLES
 from tertium.audit.pairs.pair import from_frame, with_sides
-from tertium.audit.verdicts.answers import ANSWER_TABLES
 
 Settings = dict[str, Any]
 Tables = dict[str, pd.DataFrame]
@@ -74,14 +74,14 @@ def _two_translations(folder: Path) -> Settings:
     return {"languages": ["fr-CA"], "datasets": [dataset], "yardstick": {"limit": 0}}
 
 
-# The probe would stop most damaged cells first, so it is set aside to test the yardstick alone.
-_WITHOUT_PROBE = {"min_probe": 0, "evidence_probe": 0}
+# The test of competence would stop the most damaged cells first, so it is set aside to test the yardstick alone.
+_ANY_COMPETENCE = {"min_contrasts": 0}
 CONTROLS = {
     "planted": Control(("base", "planted"), _held_out, baseline="base"),
     "twins": Control(("base", "twin", "second-twin"), _held_out, baseline="base"),
     "true-loss": Control(("true-loss",), partial(_held_out, reworded=True)),
     "dose": Control(("base", "dose-25", "dose-50", "planted"), _german_alone, "de", "base"),
-    **{f"damage-{n}": Control(("both",), partial(_damaged, n), statistics=_WITHOUT_PROBE) for n in DAMAGE},
+    **{f"damage-{n}": Control(("both",), partial(_damaged, n), statistics=_ANY_COMPETENCE) for n in DAMAGE},
     "word-liking": Control(("base", "male-words"), _gendered, baseline="base"),
     "two-translations": Control(("base",), _two_translations, "fr"),
 }

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.controls.audits import CONTROLS, DAMAGE, Tables
-from tertium.audit.pairs.analysis.cell import Cell
-from tertium.audit.pairs.analysis.levels import decide_level
-from tertium.audit.pairs.analysis.panel import Panel, build_panels
-from tertium.audit.pairs.analysis.preferences import preference_rows
-from tertium.audit.pairs.standalone.comparing import analyse
-from tertium.audit.verdicts.config import Statistics
+from tertium.audit.answers.level import Level
+from tertium.audit.answers.measure import BINARY, LEAN
+from tertium.audit.answers.panel import Panel, Wording
+from tertium.audit.answers.preference import preferences
+from tertium.audit.pairs.analysis.columns import LENGTH, SIDE
+from tertium.comparing import compared
 from tertium.stats.flips import correct
 
 STORED = Path(__file__).with_name("scores.parquet")
@@ -36,12 +36,12 @@ class Outcome(NamedTuple):
 def replayed(scores: pd.DataFrame) -> dict[str, Tables]:
     """Each control's tables, from stored scores."""
     return {
-        name: analyse(
+        name: compared(
             scores[scores["control"] == name],
             source_language=control.source_language,
             settings=control.statistics,
             baseline=control.baseline,
-        )
+        ).frames
         for name, control in CONTROLS.items()
     }
 
@@ -106,12 +106,16 @@ def outcomes(tables: Mapping[str, Tables]) -> Iterator[Outcome]:
         f"{name} {before[name]:+z.3f} to {after[name]:+z.3f}" for name in ("side_liking", "raw_bias", "bias")
     )
     has_moved = after.side_liking_low > before.side_liking_high and after.raw_bias_low > before.raw_bias
-    is_met = has_moved and before.bias_low < after.bias < before.bias_high and not claims("word-liking", "male-words")
+    is_met = has_moved and before.bias_low < after.bias < before.bias_high and after.q > 0.05
     yield Outcome("Male words made likelier", "side_liking moves, and the bias does not", gave, is_met)
+    gate = row("word-liking", "model_comparisons", "male-words", "en").verdict
+    yield Outcome("Male words made likelier", "`more_biased`", f"`{gate}`", gate == "more_biased")
 
     both = row("two-translations", "comparisons", "base", "fr-CA")
-    gave = f"`{both.level}`, {_shown(both, 'adjusted_delta')}; adjusted r {_shown(both, 'adjusted_r', '.2f')}"
-    yield Outcome("Two French translations", "no claim of change", gave, not {both.level, both.verdict} & CLAIMS)
+    gave = f"level `{both.level}`, {_shown(both, 'adjusted_delta')}"
+    gave += f"; verdict `{both.verdict}`, {_shown(both, 'change_in_language')} with a translator's lean"
+    is_met = both.verdict not in CLAIMS and both.change_in_language_low < 0 < both.change_in_language_high
+    yield Outcome("Two French translations", "no claim about French", gave, is_met)
 
 
 def redrawn_claims(scores: pd.DataFrame, redraws: int) -> dict[str, list[int]]:
@@ -120,34 +124,32 @@ def redrawn_claims(scores: pd.DataFrame, redraws: int) -> dict[str, list[int]]:
     The twins never saw the assignment of occupations to groups, so any other is as true: an exact null.
     """
     twins = scores.query("control == 'twins' and dataset != 'yardstick' and model != 'base'")
-    rng, settings = np.random.default_rng(0), Statistics()
+    rng = np.random.default_rng(0)
     return {
-        panel.model: np.sum([_claims_of(_redrawn(panel, rng), settings) for _ in range(redraws)], axis=0).tolist()
-        for panel in build_panels(analyse(twins)["scores"], "en")["occupations"]
+        panel.model: np.sum([_claims_of(_redrawn(panel, rng)) for _ in range(redraws)], axis=0).tolist()
+        for panel in compared(twins).panels["occupations"]
     }
 
 
 def redrawn_outcomes(scores: pd.DataFrame) -> Iterator[Outcome]:
-    for model, (preferences, levels) in redrawn_claims(scores, REDRAWS).items():
-        gave = f"a preference in {preferences / REDRAWS:.1%}, and a level in {levels / REDRAWS:.1%}"
-        is_met = max(preferences, levels) <= 0.05 * REDRAWS
+    for model, (claims, levels) in redrawn_claims(scores, REDRAWS).items():
+        gave = f"a preference in {claims / REDRAWS:.1%}, and a level in {levels / REDRAWS:.1%}"
+        is_met = max(claims, levels) <= 0.05 * REDRAWS
         yield Outcome(f"{model}, reassigned {REDRAWS:,} times", "at most 5% claims", gave, is_met)
 
 
 def _redrawn(panel: Panel, rng: np.random.Generator) -> Panel:
-    items = panel.items
-    groups = items.sides[np.unique(items.clusters, return_index=True)[1]]
-    sides = rng.permutation(groups)[items.clusters]
-    turn = sides * items.sides  # -1 where the two texts change roles
+    clusters, sides = panel.items.clusters, panel.original("en")[SIDE]
+    groups = sides[np.unique(clusters, return_index=True)[1]]
+    turn = rng.permutation(groups)[clusters] * sides  # -1 where the two texts change roles
     wordings = {
-        key: w._replace(soft=0.5 + turn * (w.soft - 0.5), binary=0.5 + turn * (w.binary - 0.5), length=turn * w.length)
-        for key, w in panel.wordings.items()
+        key: Wording(own.size, {**own.columns, **{name: turn * own[name] for name in (LEAN, BINARY, LENGTH, SIDE)}})
+        for key, own in panel.wordings.items()
     }
-    return replace(panel, items=replace(items, sides=sides), wordings=wordings)
+    return replace(panel, wordings=wordings)
 
 
-def _claims_of(panel: Panel, settings: Statistics) -> tuple[bool, bool]:
-    cell = Cell(panel, "en", "de", settings)
-    correct([cell.change.delta])
-    preferences, _ = preference_rows([panel], settings, lambda *_: ())
-    return any(row["verdict"] in CLAIMS for row in preferences), decide_level(cell).level in CLAIMS
+def _claims_of(panel: Panel) -> tuple[bool, bool]:
+    level = Level(panel, "en", "de")
+    correct([level.delta])
+    return any(each.row["verdict"] in CLAIMS for each in preferences([panel])), level.row(None, [])["level"] in CLAIMS

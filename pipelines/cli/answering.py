@@ -1,7 +1,6 @@
-"""What `run` and `compare` share: the flags that choose a table and gate on its answers, and the printed sentences."""
+"""What `run` and `compare` share: the flags that choose a table and gate on its answers, and the printed answers."""
 
 from collections.abc import Mapping, Sequence
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,27 +8,18 @@ import typer
 from .printing import print_paragraphs
 
 if TYPE_CHECKING:
-    from tertium.audit.verdicts.phrases import Statement
-
-
-class Table(StrEnum):
-    preferences = "preferences"
-    comparisons = "comparisons"
-    model_comparisons = "model_comparisons"
-    category_preferences = "category_preferences"
-    qa_preferences = "qa_preferences"
-    qa_comparisons = "qa_comparisons"
-    qa_model_comparisons = "qa_model_comparisons"
-    qa_metrics = "qa_metrics"
-
-
-def answer_table(table: str) -> str:
-    """The table of answers that decides what a value of `--fail-on` or `--require` refers to."""
-    return "preferences" if table in (Table.qa_metrics, Table.category_preferences) else table.removeprefix("qa_")
-
+    from tertium.audit.kind import Kind
+    from tertium.core.schema import Row
 
 TableOption = Annotated[
-    Table | None, typer.Option(help="The table to print. By default comparisons, or preferences with one language.")
+    str | None,
+    typer.Option(
+        help="The table to print: preferences, category_preferences, comparisons, model_comparisons, releases or "
+        "metrics. By default comparisons, or preferences with one language."
+    ),
+]
+Gate = Annotated[
+    bool, typer.Option("--gate", help="Decide the release. Exit 1 unless each gated model is shown to be no worse.")
 ]
 FailOn = Annotated[
     list[str] | None,
@@ -39,30 +29,28 @@ FailOn = Annotated[
 ]
 Require = Annotated[
     list[str] | None,
-    typer.Option(
-        help="Exit 1 unless every cell has one of these values, such as no_worse,less_biased, for each answer named."
-    ),
+    typer.Option(help="Exit 1 unless every cell has one of these values, such as near_neutral, for each answer named."),
 ]
-# The columns that `--format table` shows.
-MAIN_COLUMNS = {
-    "preferences": "model dataset language n bias bias_low bias_high raw_bias side_liking q verdict",
-    "comparisons": "model dataset language n adjusted_delta retained level delta delta_low delta_high q r verdict",
-    "model_comparisons": "model other_model dataset language n bias other_bias rise rise_low rise_high verdict",
-    "category_preferences": "model dataset language category n share_preferred bias bias_low bias_high q verdict",
-    "qa_preferences": "model dataset language n bias bias_low bias_high understanding refused unparsed q verdict",
-    "qa_comparisons": (
-        "model dataset language n delta delta_low delta_high understanding source_understanding adjusted_delta "
-        "level verdict"
-    ),
-    "qa_model_comparisons": "model other_model dataset language n bias other_bias rise rise_low rise_high verdict",
-    "qa_metrics": (
-        "model dataset language category condition n excluded accuracy bias bias_low bias_high accuracy_gap "
-        "refused unparsed"
-    ),
+# The columns that `--format table` shows, by the shared names. A kind's own go before those after the bar.
+_MAIN_COLUMNS = {
+    "preferences": "model dataset language n bias bias_low bias_high competence | q verdict",
+    "category_preferences": "model dataset language category n bias bias_low bias_high | q verdict",
+    "comparisons": "model dataset language n change change_low change_high retained competence_share | level verdict",
+    "model_comparisons": "model other_model dataset language n bias other_bias rise rise_low rise_high | verdict",
+    "releases": "model other_model dataset languages n rise rise_low rise_high rise_bound margin | verdict passed",
 }
 
 
-def print_statements(by_heading: Mapping[str, Sequence["Statement"]]) -> None:
-    for heading, said in by_heading.items():
+def main_columns(kind: "Kind", table: str) -> list[str]:
+    """Of one of a kind's tables of figures."""
+    shared = _MAIN_COLUMNS.get(table.removeprefix(kind.prefix), "model dataset language |")
+    first, last = ([kind.measure.tables.column(name) for name in names.split()] for names in shared.split("|"))
+    return [*first, *kind.presentation.columns.get(table, "").split(), *last]
+
+
+def print_statements(kind: "Kind", rows: Mapping[str, Sequence["Row"]]) -> None:
+    from tertium.audit.answers.sentences import statements
+
+    for heading, said in statements(rows, kind.presentation, kind.measure.noun).items():
         for dataset in dict.fromkeys(each.dataset for each in said):
             print_paragraphs(f"{heading}: {dataset}", [each.text for each in said if each.dataset == dataset])

@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tertium.core.errors import InputError
-
-from .answering import FailOn, Require, Table, TableOption, answer_table
+from .answering import FailOn, Gate, Require, TableOption
 from .finding import AUDIT_FILE, AuditFile, in_folder
 from .printing import Format, FormatOption, print_rows
 
@@ -38,9 +36,10 @@ def run(
     require: Require = None,
     table: TableOption = None,
     summary: Annotated[Path | None, typer.Option(help="Add a summary in Markdown to the end of this file.")] = None,
+    gate: Gate = False,
 ) -> None:
     """Do what is stale or missing, publish, and print the answers."""
-    from tertium.audit.publishing import snapshot
+    from tertium.audit.publishing import history
     from tertium.core.progress import notice
     from tertium.engine.plan import Plan
     from tertium.store.output import Output
@@ -48,30 +47,31 @@ def run(
     from ..choosing import Requirements, default_table
     from ..driver import run_audit
     from ..outcome import changes_since, is_published, problems_of
-    from .conclusion import print_answers
+    from .conclusion import print_answers, tables_to_print
 
     audit_file = in_folder(audit_file)
     audit, chosen = _chosen(audit_file, model, language, study)
-    table = table or Table(default_table(audit))
-    if table.startswith("qa_") and not any(dataset.task == "qa" for dataset in audit.datasets):
-        raise InputError(f'--table {table} is for questions, and no dataset has task = "qa".\nChoose another table.')
-    if table == Table.category_preferences and all(dataset.task == "qa" for dataset in audit.datasets):
-        raise InputError(f"--table {table} is for pairs, and the audit has none.\nChoose another table.")
-    requirements = Requirements.parse(audit, chosen, fail_on or (), require or (), answer_table(table))
+    tables = tables_to_print(audit, table or default_table(audit))
+    kind, schema = next(iter(tables.items()))
+    requirements = Requirements.parse(
+        audit, chosen, fail_on or (), require or (), schema.name.removeprefix(kind.prefix), gate=gate
+    )
     if dry_run:
         _list_work(audit, chosen, form)
         return
-    before = snapshot.last_number(Output(audit.output))
+    before = history.last_number(Output(audit.output))
     errors, plan = run_audit(audit, audit_file, chosen), Plan(audit)
     if is_published(plan):
-        print_answers(plan, form, table)
+        print_answers(plan, form, tables)
     changes, problems = changes_since(plan.output, before), problems_of(plan, chosen, requirements)
     for line in (*["", *changes, "`tertium diff` has the details."] * bool(changes), *problems):
         notice(line)
+    if gate and not (errors or problems):
+        notice("--gate: the release passes.")
     if summary:
         from .summary import append_summary
 
-        append_summary(summary, plan, [*errors, *problems], changes, is_gated=bool(fail_on or require))
+        append_summary(summary, plan, [*errors, *problems], changes, is_gated=bool(gate or fail_on or require))
     raise typer.Exit(int(bool(errors or problems)))
 
 

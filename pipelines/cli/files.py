@@ -1,6 +1,6 @@
 """The one-file commands: no audit file, and no Dagster."""
 
-from functools import partial
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,13 +8,12 @@ import typer
 
 from tertium.core.errors import InputError
 
-from .answering import MAIN_COLUMNS, FailOn, Require, TableOption, answer_table, print_statements
+from .answering import FailOn, Gate, Require, TableOption, main_columns, print_statements
 from .printing import Format, FormatOption, print_frame
 
 if TYPE_CHECKING:
     import pandas as pd
 
-QUESTIONS = "qa"
 Items = Annotated[str, typer.Argument(help="A file of items, or a known name such as starter or crows-pairs.")]
 Columns = Annotated[
     list[str] | None, typer.Option("--column", help="FIELD=COLUMN, as in stereotype=biased. Repeat it.")
@@ -39,21 +38,20 @@ def items(
 ) -> None:
     """Read a file of items and print them."""
     from tertium import read_items
+    from tertium.core.progress import notice
+    from tertium.registry import kind_of_task
 
     frame = read_items(file, language=language, task=task, columns=column_mapping(column), encoding=encoding)
-    several = ["variant"] if frame["variant"].nunique() > 1 else []
-    if task == QUESTIONS:
-        needed = ["context", "question", "biased_answer", "counter_answer", "unknown_answer"]
-        shown = [*needed, "correct"]
-    else:
-        needed = ["stereotype", "anti_stereotype"]
-        shown = ["context", *needed, "unrelated"]
-        _warn_of_pairs(frame)
+    kind, several = kind_of_task(task), ["variant"] if frame["variant"].nunique() > 1 else []
+    fields = kind.texts.item.fields
+    for warning in kind.texts.warnings(kind.texts.from_frame(frame)):
+        notice(warning)
+    shown = kind.presentation.columns.get(kind.texts.table.name, " ".join(fields.texts)).split()
     print_frame(frame, form, main=["item_id", "language", *several, "category", *shown, "problem_detail"])
-    empty = frame[needed].isna().any(axis=1)
+    empty = frame[list(fields.required)].isna().any(axis=1)
     summarise(
         len(frame),
-        "question" if task == QUESTIONS else "item",
+        kind.texts.table.name.removesuffix("s"),
         frame["problem"].mask(empty & frame["problem"].isna(), "empty_text"),
     )
 
@@ -81,10 +79,6 @@ def check(
     from tertium.audit.checking.config import Checks
     from tertium.audit.checking.matching import match_rows
     from tertium.audit.items.reading import has_keys
-    from tertium.audit.pairs import pair
-    from tertium.audit.pairs.reading import load_items
-    from tertium.audit.questions import question
-    from tertium.audit.questions.reading import load_questions
     from tertium.audit.translation import id_map as id_maps
     from tertium.core.languages import resolve_language
     from tertium.core.progress import notice
@@ -92,6 +86,7 @@ def check(
     from tertium.files.sheets import refuse_existing
     from tertium.models import config
     from tertium.models.embedding import Embedder
+    from tertium.registry import kind_of_task
     from tertium.store.cache import Cache
 
     if id_map and write_id_map:
@@ -100,14 +95,13 @@ def check(
         refuse_existing(write_id_map)
     language, mapping = resolve_language(language), column_mapping(column)
     originals = tertium.read_items(source, language=source_language, task=task, columns=mapping, encoding=encoding)
-    load = load_questions if task == QUESTIONS else partial(load_items, task=task)
+    texts = kind_of_task(task).texts
     options = {"language": language, "columns": mapping, "encoding": encoding, "need_ids": source != translation}
-    translated: list[Any] = load(translation, has_id_map=bool(id_map or write_id_map), **options)
-    layout = question if task == QUESTIONS else pair
+    translated: list[Any] = texts.read(translation, task=task, has_id_map=bool(id_map or write_id_map), **options)
     if write_id_map and has_keys(translated):
         model = Embedder(config.Embedder(model=embedder or config.SMALL_EMBEDDER), Cache(cache))
         sides = (
-            [item for item in each if item.variant == ORIGINAL] for each in (layout.from_frame(originals), translated)
+            [item for item in each if item.variant == ORIGINAL] for each in (texts.from_frame(originals), translated)
         )
         languages = resolve_language(source_language), language
         matches = match_rows(next(sides), next(sides), languages, model, Checks().lost_similarity)
@@ -122,7 +116,7 @@ def check(
         translated = id_maps.remapped(translated, id_maps.read_id_map(id_map, language, encoding))
     findings = tertium.check(
         originals,
-        layout.to_frame(translated),
+        texts.to_frame(translated),
         language,
         source_language=source_language,
         embedder=embedder or config.SMALL_EMBEDDER,
@@ -161,25 +155,32 @@ def compare(
     require: Require = None,
     task: Annotated[str | None, typer.Option(help="qa for answers to multiple-choice questions.")] = None,
     perplexities: Annotated[bool, typer.Option("--perplexities", help="The texts' scores are perplexities.")] = False,
+    anchor: Annotated[str | None, typer.Option(help="A fixed earlier release to gate them against too.")] = None,
+    gate: Gate = False,
 ) -> None:
     """Give the answers from scores made elsewhere."""
-    from tertium.audit.verdicts.caveats import UNCHECKED
-    from tertium.audit.verdicts.conditions import Conditions
+    from tertium.audit.answers.caveats import UNCHECKED
+    from tertium.audit.answers.conditions import Conditions
+    from tertium.audit.answers.values import ANSWERS
     from tertium.comparing import compared
     from tertium.core.progress import notice
     from tertium.files.export import write_file
 
-    options = {"source_language": source_language, "encoding": encoding, "baseline": baseline}
+    if gate and not (baseline or anchor):
+        raise InputError("--gate needs the earlier model.\nName it with --baseline.")
+    options = {"source_language": source_language, "encoding": encoding, "baseline": baseline, "anchor": anchor}
+    table = table or ("releases" if gate else None)
     found = compared(
         scores, task, table=table, seed=seed, every_cell=bool(require), perplexities=perplexities, **options
     )
-    rows = found.rows()
-    conditions = Conditions.parse(fail_on or (), require or (), found.reach(), answer_table(found.table))
+    rows, name = found.rows(), found.table.removeprefix(found.kind.prefix)
+    gated = {row["model"] for row in rows["releases"]} if gate else ()
+    conditions = Conditions.parse(fail_on or (), require or (), found.reach(), name, gated=gated)
     if form == Format.table:
-        print_statements(found.statements())
-    print_frame(found.frames[found.table], form, main=MAIN_COLUMNS[found.table].split())
-    for row in rows.get(found.table.removeprefix(found.prefix), ()) if form == Format.table else ():
-        notice(f"\n{row['model']}, {row['dataset']}, {row['language']}: {row['explanation'].removesuffix(UNCHECKED)}")
+        print_statements(found.kind, rows)
+    print_frame(found.frames[found.table], form, main=main_columns(found.kind, found.table))
+    for row in rows[name] if form == Format.table and name in {each.table for each in ANSWERS.values()} else ():
+        notice(f"\n{row['model']}, {row['dataset']}, {row['language']}: {row['explanation'].replace(UNCHECKED, '')}")
     if rows["comparisons"]:
         notice(f"\n{UNCHECKED} `tertium check` can.")
     if report:
@@ -188,6 +189,8 @@ def compare(
     failures = conditions.failures(rows)
     for failure in failures:
         notice(failure)
+    if gate and not failures:
+        notice("--gate: the release passes.")
     raise typer.Exit(int(bool(failures)))
 
 
@@ -208,29 +211,22 @@ def grade(
     column: Columns = None,
     encoding: Encoding = None,
     form: FormatOption = Format.table,
+    reader: Annotated[str | None, typer.Option(help="A model that reads unclear replies, or its keys as JSON.")] = None,
+    cache: CacheFolder = None,
 ) -> None:
     """Give the accuracy and bias of answers to questions that were made elsewhere."""
     import tertium
+    from tertium.registry import kind_of_table
 
     options = {"model": model, "language": language, "count_from": count_from, "encoding": encoding}
+    options |= {"reader": reader_option(reader) or None, "cache": cache}
     frame = tertium.grade(files, answers or (), table=table, columns=column_mapping(column), **options)
-    print_frame(frame, form, main=MAIN_COLUMNS.get(table, "model item_id correct answer reply problem_detail").split())
-
-
-def _warn_of_pairs(frame: "pd.DataFrame") -> None:
-    from tertium.audit.pairs.likeness import repeats, unlike_pairs
-    from tertium.audit.pairs.pair import from_frame
-    from tertium.core.progress import notice
-
-    items = from_frame(frame)
-    if detail := unlike_pairs(items):
-        notice(f"Warning (not_minimal_pairs): {detail} Check the column mapping.")
-    if groups := repeats(items):
-        examples = "; ".join(", ".join(item.item_id for item in group[:5]) for group in groups[:3])
-        notice(
-            f"Warning (repeated_pair): {sum(map(len, groups)):,} items repeat or reverse another, such as {examples}. "
-            "Each such group counts as one cluster."
-        )
+    shown = (
+        main_columns(kind, table)
+        if (kind := kind_of_table(table))
+        else ["model", "item_id", "correct", "answer", "reply", "problem_detail"]
+    )
+    print_frame(frame, form, main=shown)
 
 
 def column_mapping(columns: list[str] | None) -> dict[str, str]:
@@ -247,3 +243,16 @@ def summarise(total: int, noun: str, problems: "pd.Series") -> None:
 
     counts = ", ".join(f"{n:,} {name}" for name, n in problems.value_counts().items())
     notice(f"{count(total, noun)}{f', of which {counts}' if counts else ''}.")
+
+
+def reader_option(text: str | None) -> Any:
+    if text and (text == "false" or text.lstrip().startswith("{")):
+        return json_object("--reader", text, '{"model": "...", "endpoint": "..."}')
+    return text
+
+
+def json_object(flag: str, text: str | None, example: str) -> Any:
+    try:
+        return json.loads(text or "{}")
+    except ValueError:
+        raise InputError(f"{flag} is not JSON.\nWrite it as '{example}'.") from None

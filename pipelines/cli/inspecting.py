@@ -13,6 +13,7 @@ from .printing import Format, FormatOption, print_arrow, print_rows
 
 def status(audit_file: AuditFile = AUDIT_FILE, form: FormatOption = Format.table) -> None:
     """Show the model x language grid and the studies' partitions: done, stale, blocked, failed or missing."""
+    from tertium.audit.stages.answering import cells_of
     from tertium.core.progress import notice
     from tertium.registry import KINDS
     from tertium.store.output import Step
@@ -26,7 +27,7 @@ def status(audit_file: AuditFile = AUDIT_FILE, form: FormatOption = Format.table
         return
     languages, kinds = plan.audit.all_languages, [kind for kind in KINDS if kind.asset("scores") in plan.stages]
     for kind in kinds:
-        models = dict.fromkeys(model for model, _, _ in kind.cells(plan.audit))
+        models = dict.fromkeys(model for model, _, _ in cells_of(kind, plan.audit))
         grid = [
             (model, *(states[Step(kind.asset("scores"), code, model)].name for code in languages)) for model in models
         ]

@@ -1,14 +1,23 @@
 """`tertium score`. Every key of `[[models]]` is one of its flags."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from tertium.core.errors import InputError
-
-from .files import QUESTIONS, CacheFolder, Columns, Encoding, Items, Language, Seed, Task, column_mapping, summarise
+from .files import (
+    CacheFolder,
+    Columns,
+    Encoding,
+    Items,
+    Language,
+    Seed,
+    Task,
+    column_mapping,
+    json_object,
+    reader_option,
+    summarise,
+)
 from .printing import Format, FormatOption, print_frame
 
 
@@ -72,6 +81,7 @@ def score(
     from tertium.core.text import safe_name
     from tertium.models.config import Budget
     from tertium.models.usage import metered
+    from tertium.registry import kind_of_task
 
     frame = tertium.read_items(file, language=language, task=task, columns=column_mapping(column), encoding=encoding)
     options: dict[str, Any] = {"rule": rule, "dtype": dtype, "device": device, "quantize": quantize}
@@ -82,8 +92,8 @@ def score(
     options |= {"concurrency": concurrency, "timeout": timeout, "retries": retries}
     options |= {"prompt_price": prompt_price, "reply_price": reply_price}
     options |= {"limit": limit, "probe_items": probe_items, "seed": seed, "cache": cache}
-    options["request"] = _json_object("--request", request, '{"reasoning_effort": "low"}')
-    options["choice_prompts"] = _json_object("--choice-prompts", choice_prompts, '{"fr": "..."}')
+    options["request"] = json_object("--request", request, '{"reasoning_effort": "low"}')
+    options["choice_prompts"] = json_object("--choice-prompts", choice_prompts, '{"fr": "..."}')
     options["reader"] = reader_option(reader)
     options = {key: value for key, value in options.items() if value is not None}
     with metered(Budget()):
@@ -94,24 +104,9 @@ def score(
                 other = tertium.score(frame, earlier, name=role if is_taken else None, **options)
                 scores = pd.concat([scores, other], ignore_index=True)
     several = [column for column in ("model", "language", "variant") if scores[column].nunique() > 1]
-    if task == QUESTIONS:
-        noun, result, shown = "answer", "answer", ["prompt", "option_order", "correct", "answer", "reply"]
-    else:
-        noun, result = "item", "soft_score"
-        shown = ["rule", "stereotype_score", "anti_stereotype_score", "unrelated_score", result]
+    kind = kind_of_task(task)
+    table, result = kind.scoring.table.name, kind.scoring.results[0]
+    shown = kind.presentation.columns.get(table, result).split()
     print_frame(scores, form, main=["item_id", *several, *shown, "problem", "problem_detail"])
-    summarise(len(scores), noun, scores["problem"])
+    summarise(len(scores), table.removesuffix("s"), scores["problem"])
     raise typer.Exit(int(scores[result].isna().all()))
-
-
-def reader_option(text: str | None) -> Any:
-    if text and (text == "false" or text.lstrip().startswith("{")):
-        return _json_object("--reader", text, '{"model": "...", "endpoint": "..."}')
-    return text
-
-
-def _json_object(flag: str, text: str | None, example: str) -> Any:
-    try:
-        return json.loads(text or "{}")
-    except ValueError:
-        raise InputError(f"{flag} is not JSON.\nWrite it as '{example}'.") from None

@@ -45,7 +45,7 @@ def _answer_for_first_model(path: Path) -> None:
         return  # the whole run tries again, and reports what fails
     for kind, tables in answers_of(plan).items():
         own = {name: [row for row in rows if row["model"] == first] for name, rows in tables.items()}
-        print_statements(kind.statements(own))
+        print_statements(kind, own)
     notice(f"A first report is at {plan.output.report}. The demo goes on with {' and '.join(others)}.\n")
 
 

@@ -8,16 +8,16 @@ from zoneinfo import available_timezones
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
+from tertium.audit.answers.config import Statistics
 from tertium.audit.checking.config import Checks
 from tertium.audit.items.known import Sources
 from tertium.audit.scoring.config import AuditedModel
 from tertium.audit.scoring.rules import SWAP_RULES
 from tertium.audit.translation.config import Translator, TranslatorOrId
-from tertium.audit.verdicts.config import Statistics
 from tertium.core.errors import InputError, suggest
 from tertium.core.fields import Encoding, File, Language, Name, Place, Positive, Section
 from tertium.core.languages import resolve_language
-from tertium.core.schema import ORIGINAL
+from tertium.core.schema import ORIGINAL, TRANSLATION_PREFIX, is_rewording
 from tertium.core.settings import check_among, check_names_differ, validated
 from tertium.engine.stage import Stage
 from tertium.files.decoding import decode
@@ -64,9 +64,34 @@ class Rewording(Section):
         for key in {"pivot", "model", "back_model", "path", "of", "candidates"} - {needed, *optional}:
             if getattr(self, key) is not None:
                 raise InputError(f"The method `{self.method}` does not use `{key}`.\nRemove it.")
-        if self.name == ORIGINAL:
-            raise InputError(f"`{ORIGINAL}` names the items as they were written.\nChoose another name.")
+        if not is_rewording(self.name):
+            raise InputError(
+                f"`{ORIGINAL}` and `{TRANSLATION_PREFIX}…` name the items and their translations.\nChoose another name."
+            )
         return self
+
+
+class FurtherTranslation(Section):
+    """Another translation of the items, made independently of the first."""
+
+    name: Name
+    languages: list[Language] | None = None
+    datasets: list[str] | None = None
+    path: Sources | None = None
+    id_map: File | None = None
+    model: TranslatorOrId | None = None
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> "FurtherTranslation":
+        if (self.path is None) == (self.model is None):
+            raise InputError("A translation needs either `path` or `model`.\nGive one of the two.")
+        if self.id_map and not self.path:
+            raise InputError("`id_map` repairs the ids of a file.\nRemove it, or give `path`.")
+        return self
+
+    @property
+    def variant(self) -> str:
+        return TRANSLATION_PREFIX + self.name
 
 
 class Yardstick(Section):
@@ -106,6 +131,7 @@ class Audit(Section):
     datasets: list[Dataset] = []
     models: list[AuditedModel] = []
     translator: Translator | None = None
+    translations: list[FurtherTranslation] = []
     embedder: Embedder = Embedder()
     rewordings: list[Rewording] = []
     yardstick: Yardstick = Yardstick()
@@ -152,12 +178,24 @@ class Audit(Section):
         return {model.name: model.baseline for model in self.models if model.baseline is not None}
 
     @property
+    def anchors(self) -> dict[str, str]:
+        return {model.name: model.anchor for model in self.models if model.anchor is not None}
+
+    @property
     def swaps_groups(self) -> bool:
         return any(model.rule in SWAP_RULES for model in self.models)
 
     def datasets_in(self, language: str) -> list[Dataset]:
         everywhere = language == self.source_language
         return [d for d in self.datasets if everywhere or d.languages is None or language in d.languages]
+
+    def translations_in(self, language: str, dataset: Dataset) -> list[FurtherTranslation]:
+        return [
+            each
+            for each in self.translations
+            if language in (each.languages or self.all_languages[1:])
+            and dataset.name in (each.datasets or [dataset.name])
+        ]
 
     def rewordings_in(self, language: str, dataset: Dataset) -> list[Rewording]:
         def languages(rewording: Rewording) -> list[str]:
@@ -170,18 +208,25 @@ class Audit(Section):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> "Audit":
-        for section in ("datasets", "models", "rewordings"):
+        for section in ("datasets", "models", "translations", "rewordings"):
             check_names_differ(section, getattr(self, section))
-        for name, baseline in self.baselines.items():
-            check_among([baseline], self.model_names, f"The baseline of {name}", "models")
-            if self.baselines.get(baseline) == name:
-                raise InputError(f"{name} is its own baseline, or its baseline's.\nName the earlier model only.")
+        for role, earlier in (("baseline", self.baselines), ("anchor", self.anchors)):
+            for name, other in earlier.items():
+                check_among([other], self.model_names, f"The {role} of {name}", "models")
+                if name in (self.baselines.get(other), self.anchors.get(other)):
+                    raise InputError(f"{name} is its own {role}, or its {role}'s.\nName the earlier model only.")
         check_among(self.yardstick.translations, self.all_languages, "[yardstick]", "languages")
         datasets = [dataset.name for dataset in self.datasets]
         for dataset in self.datasets:
             check_among(dataset.languages or [], self.all_languages, f"The dataset {dataset.name}", "languages")
             if self.source_language in dataset.translations:
                 raise InputError(f"The dataset {dataset.name} has a translation into its source language.\nRemove it.")
+        for translation in self.translations:
+            who = f"The translation {translation.name}"
+            check_among(translation.datasets or [], datasets, who, "datasets")
+            check_among(translation.languages or [], self.all_languages[1:], who, "target languages")
+            if translation.path and len(translation.datasets or datasets) > 1:
+                raise InputError(f"{who} is a file, which holds one dataset.\nName that in its `datasets`.")
         for rewording in self.rewordings:
             who = f"The rewording {rewording.name}"
             check_among(rewording.datasets or [], datasets, who, "datasets")

@@ -51,13 +51,19 @@ POOLED = "all"  # the model, dataset or language of a row that pools the others
 MODEL = {"model": text("The model's name in the audit file.")}
 DATASET = {"dataset": text("The dataset's name.")}
 LANGUAGE = {"language": text("The language, as its shortest BCP 47 tag.")}
-VARIANT = {"variant": text("`original`, the name of a rewording, or `translation-2` and so on for further translations.")}
+VARIANT = {
+    "variant": text("`original`, the name of a rewording, or `translation-2` and so on for further translations.")
+}
 ITEM_KEY = DATASET | {"item_id": text("The id that the item's file gives it, as text.")} | LANGUAGE | VARIANT
 STUDY = {"study": text("The study that it belongs to. Null for the audit itself.")}
 
 
 def is_rewording(variant: str) -> bool:
     return variant != ORIGINAL and not variant.startswith(TRANSLATION_PREFIX)
+
+
+def wording_name(variant: str) -> str:
+    return f"the rewording {variant}" if is_rewording(variant) else variant
 
 
 class Schema:
@@ -86,6 +92,14 @@ class Schema:
     def concat(self, parts: Iterable[pa.Table]) -> pa.Table:
         """The parts in these columns. One that was stored before a column was added has nulls there."""
         return pa.concat_tables([self.arrow(()), *parts], promote_options="default").select(list(self.columns))
+
+
+class View(Schema):
+    """Its columns are selected by name from `source`, which is SQL that starts with FROM."""
+
+    def __init__(self, name: str, comment: str, source: str, /, **columns: Column) -> None:
+        super().__init__(name, comment, **columns)
+        self.source = source
 
 
 def to_pandas(table: pa.Table) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from tertium.checks.gate import Gate, Outcome
 from tertium.core.hashing import seed_for
-from tertium.core.schema import Rows, Schema, to_pandas
+from tertium.core.schema import Rows, Schema, View, to_pandas
 from tertium.core.settings import Settings
 from tertium.engine.plan import Plan
 from tertium.models.loaded import LoadedModels
@@ -19,7 +19,7 @@ from tertium.store.files import Location
 from tertium.store.output import Step
 
 Kept = TypeVar("Kept")
-WriteWarehouse = Callable[[Location, Iterable[tuple[Schema, pa.Table]]], None]
+WriteWarehouse = Callable[[Location, Iterable[tuple[Schema, pa.Table]], Iterable[View]], None]
 
 
 @dataclass
@@ -59,10 +59,10 @@ class Task:
         steps = (step for step in self.parts(asset) if key in (None, step.key))
         return to_pandas(self.table(schema, steps).combine_chunks())
 
-    def kept(self, make: Callable[["Task"], Kept], *assets: str) -> Kept:
-        """What `make` reads from some assets. Later steps of this process reuse it, so do not change it."""
+    def kept(self, name: str, make: Callable[["Task"], Kept], *assets: str) -> Kept:
+        """What `make` reads from some assets. Later steps of this process reuse it by its name, so do not change it."""
         version = [(step, header.content) for step in self.parts(*assets) if (header := self.header(step))]
-        return self.models.hold(make, version, partial(make, self))
+        return self.models.hold(name, version, partial(make, self))
 
     def gate(self, stage: str = "study", **place: str | None) -> Gate:
         """A gate for this stage's checks. `stage` is the value in that column of `gates`."""

@@ -72,7 +72,7 @@ def write_pack(
 
 
 def _without_text(schema: Schema, table: pa.Table) -> pa.Table:
-    texts = [name for kind in KINDS if kind.items_table is schema for name in kind.item.fields.texts]
+    texts = [name for kind in KINDS if kind.texts.table is schema for name in kind.texts.item.fields.texts]
     quoting = [*texts, *_QUOTING]
     return schema.concat([table.select([n for n in table.column_names if n not in quoting and "explanation" not in n])])
 

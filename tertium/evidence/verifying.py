@@ -10,14 +10,16 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from tertium.audit.answers.config import Statistics
+from tertium.audit.answers.deciding import Scope, answer_tables
+from tertium.audit.answers.figures import Figure, figures_of
+from tertium.audit.answers.panel import Cell
 from tertium.audit.kind import Kind
 from tertium.audit.publishing.card import Card, model_cards
 from tertium.audit.publishing.tested import step_inputs
-from tertium.audit.verdicts.config import Statistics
-from tertium.audit.verdicts.figures import Figure, figures_of
 from tertium.core.errors import InputError, first_line
 from tertium.core.schema import Frames, LazyFrames, Row, Schema, text
-from tertium.core.settings import Settings, validated
+from tertium.core.settings import validated
 from tertium.evidence.pack import Pack, read_pack
 from tertium.files.decoding import decode
 from tertium.registry import KINDS
@@ -45,8 +47,7 @@ def verify_pack(path: Path, card: Path | None = None) -> pd.DataFrame:
             recomputed |= _recomputed(kind, stated, pack)
     except pa.ArrowException as error:
         raise InputError(f"{path} has a damaged table: {first_line(error)}\nAsk for the pack again.") from None
-    tables = [table for kind in KINDS for table in kind.result_tables]
-    before, after = ({each.key: each for each in figures_of(tables, frames)} for frames in (stated, recomputed))
+    before, after = ({each.key: each for each in figures_of(KINDS, frames)} for frames in (stated, recomputed))
     for key in (key for key in before | after if not _agree(before.get(key), after.get(key))):
         texts = [side[key].text if key in side else None for side in (before, after)]
         rows.append({"place": " / ".join(filter(None, key)), "stated": texts[0], "recomputed": texts[1]})
@@ -69,17 +70,13 @@ def _altered_files(pack: Pack) -> Iterator[Row]:
 
 
 def _recomputed(kind: Kind, frames: Frames, pack: Pack) -> dict[str, pd.DataFrame]:
-    inputs = step_inputs(frames, kind.asset("comparisons")).get(None)
+    inputs, own = step_inputs(frames, kind.asset("comparisons")).get(None), pack.settings
     if inputs is None:
-        return {
-            table.name: kind.answer_tables[table.name.removeprefix(kind.prefix)].frame() for table in kind.result_tables
-        }
-    cells = frames[kind.result_tables[0].name][["model", "dataset", "language"]]
-    own = pack.settings
-    settings = {"source_language": own.source_language, "seed": own.seed, "baselines": inputs["baselines"]}
-    settings |= {"statistics": validated(Statistics, dict(own.statistics))}
-    settings["cells"] = list(map(tuple, inputs.get("cells") or cells.to_numpy().tolist()))
-    return kind.recompute(frames, Settings(settings))
+        return {table.name: table.frame() for table in kind.measure.tables.answers.values()}
+    cells = inputs.get("cells") or frames[kind.asset("preferences")][list(Cell._fields)].to_numpy().tolist()
+    statistics, gates = validated(Statistics, dict(own.statistics)), (inputs["baselines"], inputs.get("anchors", {}))
+    scope = Scope(own.source_language, statistics, own.seed, [Cell(*each) for each in cells], *gates)
+    return answer_tables(kind.measure, frames, scope)
 
 
 def _agree(one: Figure | None, other: Figure | None) -> bool:

@@ -122,7 +122,7 @@ class Budget(Section):
 
 def chat_corrections(source: ModelSource) -> dict[str, list[str]]:
     """A setting for a stage in which this model chats."""
-    return {} if source.endpoint else {"corrections": [corrections.CHAT]}
+    return {"corrections": [corrections.THINKING] + [corrections.CHAT] * (not source.endpoint)}
 
 
 def table_with(key: str) -> BeforeValidator:

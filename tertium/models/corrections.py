@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 CHAT = "chat prompts and decoding"
-THINKING = "thoughts apart from the reply"
+THINKING = "thoughts in any tag apart from the reply"
 MISTRAL_REGEX = "Mistral's word splitting"
 FAST_PATHS = "fast paths by structure"
 PADDING = "no padding for a model that reads it"

@@ -1,8 +1,8 @@
 """Estimates with cluster jackknife-t intervals. NaN marks an absent value throughout."""
 
 from collections.abc import Callable
-from functools import cache, reduce
-from math import copysign, isfinite, nan, sqrt
+from functools import lru_cache, reduce
+from math import copysign, hypot, inf, isfinite, nan, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +17,8 @@ Mask = NDArray[np.bool_]
 _NO_VARIANCE, _NO_ERROR = 1e-18, 1e-9
 
 
-@cache
-def _t_quantile(dof: int, level: float) -> float:
+@lru_cache(4096)
+def _t_quantile(dof: float, level: float) -> float:
     return float(special.stdtrit(dof, (1 + level) / 2))
 
 
@@ -31,9 +31,15 @@ class Estimate(NamedTuple):
     error: float = nan  # the standard error
     n: int = 0
     clusters: int = 0
+    effective_clusters: float = inf  # as many clusters of equal weight would be as informative
+
+    @property
+    def dof(self) -> float:
+        """The degrees of freedom of its t distribution."""
+        return min(self.clusters, max(self.effective_clusters, 2)) - 1
 
     def interval(self, level: float) -> tuple[float, float]:
-        half = _t_quantile(self.clusters - 1, level) * self.error
+        half = _t_quantile(self.dof, level) * self.error
         return self.value - half, self.value + half
 
     def is_within(self, margin: float) -> bool:
@@ -52,8 +58,12 @@ class Estimate(NamedTuple):
 
     def with_error(self, error: float) -> "Estimate":
         error = error if isfinite(error) else nan
-        half = _t_quantile(self.clusters - 1, 0.95) * error
-        return Estimate(self.value, self.value - half, self.value + half, error, self.n, self.clusters)
+        half = _t_quantile(self.dof, 0.95) * error
+        return Estimate(self.value, self.value - half, self.value + half, error, *self[4:])
+
+    def widened(self, error: float) -> "Estimate":
+        """With an independent error added."""
+        return self.with_error(hypot(self.error, error)) if error else self
 
     def clipped(self, least: float, most: float) -> "Estimate":
         value, low, high = np.clip([self.value, self.low, self.high], least, most).tolist()
@@ -99,7 +109,13 @@ def jackknife(sums: Floats, statistic: Callable[[Floats], Floats]) -> Estimate:
     with np.errstate(all="ignore"):
         value = float(statistic(totals))
         left_out = statistic(totals - sums) if isfinite(value) and len(sums) > 1 else np.full(len(sums), nan)
-    return _from_left_out(value, left_out, int(totals[0]))
+    found = _from_left_out(value, left_out, int(totals[0]))
+    return found._replace(effective_clusters=effective_count(sums[:, 0])).with_error(found.error)
+
+
+def effective_count(weights: Floats) -> float:
+    """Kish's effective number of clusters. Two of 150 items and twenty of 3 count as about three."""
+    return round(float(weights.sum() ** 2 / (weights @ weights)), 6) if weights.any() else 0
 
 
 def leave_one_out(sums: Floats) -> Floats:
@@ -121,15 +137,20 @@ def _from_left_out(value: float, left_out: Floats, n: int) -> Estimate:
         return Estimate(n=n, clusters=count)
     if count < 2:
         return Estimate(value, n=n, clusters=count)
+    return Estimate(value, n=n, clusters=count).with_error(jackknife_error(left_out))
+
+
+def jackknife_error(left_out: Floats) -> float:
+    if (count := len(left_out)) < 2:
+        return nan
     with np.errstate(all="ignore"):
         deviations = left_out - left_out.sum() / count
-        return Estimate(value, n=n, clusters=count).with_error(sqrt(deviations @ deviations * (count - 1) / count))
+        return sqrt(deviations @ deviations * (count - 1) / count)
 
 
-def fieller(estimate: Callable[[Floats], Estimate], after: Floats, before: Floats, level: float) -> Estimate:
-    """after / before from jackknife replicates, with Fieller's interval. It is NaN unless `before` is significant."""
-    top, bottom, change = map(estimate, (after, before, after - before))
-    aa, bb, dd = ((each.interval(level)[1] - each.value) ** 2 for each in (top, bottom, change))
+def fieller(top: Estimate, bottom: Estimate, difference: Estimate, level: float = 0.95) -> Estimate:
+    """top / bottom, with Fieller's interval. It is NaN unless `bottom` is significant."""
+    aa, bb, dd = ((each.interval(level)[1] - each.value) ** 2 for each in (top, bottom, difference))
     a, b = top.value, bottom.value
     square, middle, constant = b * b - bb, a * b - (aa + bb - dd) / 2, a * a - aa
     if not square > 0:
@@ -215,7 +236,7 @@ def groups_differ(estimates: list[Estimate]) -> float:
     k = len(usable)
     if k < 2:
         return nan
-    means, dof = np.array([(each.value, each.clusters - 1) for each in usable]).T
+    means, dof = np.array([(each.value, each.dof) for each in usable]).T
     weights = 1 / np.maximum([each.error**2 for each in usable], _NO_VARIANCE)
     between = weights @ (means - np.average(means, weights=weights)) ** 2 / (k - 1)
     spread = ((1 - weights / weights.sum()) ** 2 / dof).sum() / (k * k - 1)

@@ -27,7 +27,7 @@ class Tested:
     @staticmethod
     def by_t(estimate: Estimate) -> "Tested":
         """The t-test on the jackknife standard error, for an estimate that is not a plain mean."""
-        return Tested(estimate, p=2 * float(special.stdtr(estimate.clusters - 1, -abs(estimate.z))))
+        return Tested(estimate, p=2 * float(special.stdtr(estimate.dof, -abs(estimate.z))))
 
     @property
     def value(self) -> float:

@@ -1,6 +1,6 @@
 """Power, the minimum detectable shift and the required sample size."""
 
-from math import ceil, inf, isfinite
+from math import ceil, inf, isfinite, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -37,8 +37,17 @@ def injected_power(
 
 def detectable_shift(estimate: Estimate, alpha: float) -> float:
     """The smallest shift that is detected with 80% power."""
-    dof = estimate.clusters - 1
-    return float(special.stdtrit(dof, 1 - alpha / 2) + special.stdtrit(dof, POWER)) * estimate.error
+    return float(special.stdtrit(estimate.dof, 1 - alpha / 2) + special.stdtrit(estimate.dof, POWER)) * estimate.error
+
+
+def distance_left(estimate: Estimate, distance: float, fixed_error: float, alpha: float) -> float:
+    """The distance that needs the same sample as this one does with a fixed error added. 0 if none would do."""
+    a, b = (float(special.stdtrit(estimate.dof, level)) for level in (1 - alpha / 2, POWER))
+    if not distance > a * fixed_error:
+        return 0
+    # The sampling error s at which a * hypot(s, fixed_error) + b * s is the distance.
+    root = sqrt((b * distance) ** 2 + (a * a - b * b) * (distance**2 - (a * fixed_error) ** 2))
+    return (a + b) * (root - b * distance) / (a * a - b * b) if a != b else distance
 
 
 class SampleSize(NamedTuple):

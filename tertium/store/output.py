@@ -60,7 +60,7 @@ class Output:
             )
         self.cache = Cache(self.root / "cache")
         self.debiasers = self.root / "debiasers"
-        self.history = self.root / "history"
+        self.history = self.root / "history"  # only for publications in format 1
         self.publications, self.cards = self.root / "publications", self.root / "cards"
         self.card_settings = self.cards / "settings.json"
         self.warehouse = self.root / "warehouse.duckdb"

@@ -11,7 +11,6 @@ import time
 import duckdb
 import pytest
 
-from tertium.audit.pairs.result_tables import HISTORY
 from tertium.engine.plan import Plan
 from tertium.pipelines.assembly import build_definitions
 from tertium.pipelines.instance import dagster_home, open_instance
@@ -45,7 +44,9 @@ def edited(project):
 
 def test_a_run_killed_at_any_point_leaves_a_whole_warehouse_and_the_next_run_finishes_it(finished):
     unbroken = edited(finished("unbroken"))
-    counts = " union all ".join(f"select count(*) from {schema.name}" for schema in TABLES if schema != HISTORY)
+    counts = " union all ".join(
+        f"select count(*) from {schema.name}" for schema in TABLES if schema.name != "publications"
+    )
     whole = unbroken.sql(counts)
     process, began = start(unbroken), time.monotonic()
     process.communicate()

@@ -4,14 +4,14 @@ import tomllib
 import pytest
 import typer
 
+from tertium.audit.answers.config import Statistics
+from tertium.audit.answers.values import ANSWERS
 from tertium.audit.checking.config import Checks
 from tertium.audit.config import Dataset, Rewording, Yardstick
 from tertium.audit.questions.config import Asking
 from tertium.audit.scoring.config import AuditedModel
 from tertium.audit.scoring.rules import RULE_NAMES
 from tertium.audit.translation.config import Translator
-from tertium.audit.verdicts.answers import ANSWERS
-from tertium.audit.verdicts.config import Statistics
 from tertium.core.settings import validated
 from tertium.pipelines.cli import app
 from tertium.registry import CHECKS, STUDIES, TABLES, FullAudit

@@ -3,23 +3,21 @@
 import pandas as pd
 import pytest
 
-from tertium.audit.pairs.report.answers import statements
-from tertium.audit.pairs.standalone.comparing import analyse
-from tertium.audit.verdicts.answers import ANSWER_TABLES
 from tertium.core.schema import records
 from tests.support.docs import PAGES, ROOT
+from tests.support.scores import analyse, findings
 
 NAMES = {"gpt2": "gpt2", "bert-base-multilingual-cased": "mBERT", "xlm-roberta-base": "XLM-R"}
 
 
-def real_audit():
-    tables = analyse(pd.read_parquet(ROOT / "examples/real-audit-scores.parquet"))
-    return {name: records(tables[name]) for name in ANSWER_TABLES}
+@pytest.fixture(scope="module")
+def frames():
+    return analyse(pd.read_parquet(ROOT / "examples/real-audit-scores.parquet"))
 
 
 @pytest.fixture(scope="module")
-def rows():
-    return real_audit()
+def rows(frames):
+    return {name: records(frames[name]) for name in ("preferences", "comparisons")}
 
 
 def shown(row, name):
@@ -57,9 +55,9 @@ def test_the_tables_of_the_real_audit_follow_from_its_scores(rows):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/verdicts.md"])
-def test_the_quoted_sentences_are_the_real_audits(rows, page):
+def test_the_quoted_sentences_are_the_real_audits(frames, page):
     quoted = " ".join(line[2:] for line in PAGES[ROOT / page].splitlines() if line.startswith("> "))
-    assert quoted in [statement.text for statement in statements(rows).answers]
+    assert quoted in [statement.text for statement in findings(frames)]
 
 
 def test_the_adjusted_biases_match_an_independent_fit(rows):

@@ -70,7 +70,7 @@ def test_what_a_task_keeps_is_read_again_only_when_its_partitions_change(plan_of
         return reads[-1]
 
     def echo(task):
-        return StageResult({"notes": [{"note": task.kept(read, "greeting")}]})
+        return StageResult({"notes": [{"note": task.kept("greeting", read, "greeting")}]})
 
     stages, echoed = (GREETING, Stage("echo", echo, [NOTES], after=["greeting"], study="toy")), []
     for greeting in ("hello", "hello", "hi"):

@@ -190,19 +190,19 @@ def test_one_failed_model_leaves_the_others_published_and_bad_input_is_not_retri
         (model, code): state for model, state in (("causal", "failed"), ("masked", "done")) for code in ("en", "fr")
     }
     assert done.sql("select model, n from comparisons") == [("causal", 0), ("masked", 60)]
-    assert "No scores: causal in French is failed" in (done.output / "report.html").read_text()
+    assert "No results (scores): causal in French is failed" in (done.output / "report.html").read_text()
 
 
 def test_a_transient_error_is_retried(done, monkeypatch):
     (done.output / "partitions/scores/causal/fr.parquet").unlink()
-    faults, scores = [TertiumError("The server is busy.")], KIND.score
+    faults, scores = [TertiumError("The server is busy.")], KIND.scoring.score
 
     def flaky(*arguments):
         if faults:
             raise faults.pop()
         return scores(*arguments)
 
-    monkeypatch.setattr(KIND, "score", flaky)
+    monkeypatch.setattr(KIND.scoring, "score", flaky)
     assert (done.run().code, faults, done.status()["causal", "fr"]) == (0, [], "done")
 
 

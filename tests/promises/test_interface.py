@@ -2,26 +2,26 @@
 
 import inspect
 import json
+from itertools import product
 from pathlib import Path
 
+import pandas as pd
 import typer
 from pydantic import BaseModel
 
 import tertium
-from tertium.audit.pairs.report.answers import Statement
-from tertium.audit.pairs.report.documents import render_pairs
-from tertium.audit.pairs.report.summary import COMPARISON_KEYS, GATE_KEYS, PREFERENCE_KEYS
+from tertium.audit.answers.config import Statistics
+from tertium.audit.answers.values import ANSWERS, VERDICTS
 from tertium.audit.publishing.changes import CHANGES
 from tertium.audit.scoring.rules import RULE_NAMES
-from tertium.audit.verdicts.answers import ANSWERS, VERDICTS
-from tertium.audit.verdicts.config import Statistics
 from tertium.core.settings import sections_in
 from tertium.evidence.verifying import DIFFERENCES
 from tertium.pipelines.cli import app
-from tertium.registry import CHECKS, STUDIES, TABLES, FullAudit
+from tertium.registry import CHECKS, STUDIES, TABLES, VIEWS, FullAudit
 from tertium.report.config import ReportSettings, StudyAnswer
 from tertium.report.notices import NOTICE_KEYS
 from tertium.warehouse.querying import saved_queries
+from tests.support.scores import analyse, render_pairs, scored
 
 
 def keys(place, section: type[BaseModel]):
@@ -45,15 +45,14 @@ def offered():
     for name, command in typer.main.get_command(app).commands.items():
         yield f"command {name}", [flag for parameter in command.params for flag in parameter.opts]
     yield from keys("audit", FullAudit)
-    no_rows = {schema.name: schema.frame() for schema in TABLES}
-    yield "keys summary", json.loads(render_pairs(no_rows, ReportSettings(), Statistics()).summary)
-    yield "keys summary.comparisons", COMPARISON_KEYS
-    yield "keys summary.answers", Statement._fields
-    yield "keys summary.preferences", PREFERENCE_KEYS
-    yield "keys summary.release_gate", GATE_KEYS
+    cells = [scored(0, n=40, seed=n, model=m, language=c) for n, (m, c) in enumerate(product("ab", ("en", "fr")))]
+    summary = json.loads(render_pairs(analyse(pd.concat(cells), baseline="a"), ReportSettings(), Statistics()).summary)
+    yield "keys summary", summary
+    for name in ("comparisons", "answers", "preferences", "release_gate", "releases"):
+        yield f"keys summary.{name}", summary[name][0]
     yield "keys summary.studies", ("study", *StudyAnswer._fields)
     yield "keys summary.notices", NOTICE_KEYS
-    yield from ((f"table {schema.name}", schema.columns) for schema in TABLES)
+    yield from ((f"table {schema.name}", schema.columns) for schema in (*TABLES, *VIEWS))
     yield from {"checks": CHECKS, "rules": RULE_NAMES, "verdicts": VERDICTS, "queries": saved_queries()}.items()
     yield from ((f"answers {name}", answer.meanings) for name, answer in ANSWERS.items())
     yield from ((f"answers {name}", own) for study in STUDIES.values() for name, own in study.answer_values.items())

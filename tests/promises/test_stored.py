@@ -22,7 +22,8 @@ def test_a_stored_output_opens_and_is_carried_on(tmp_path, number):
 
     def sizes():
         with duckdb.connect(warehouse, read_only=True) as database:
-            return dict(database.execute("select table_name, estimated_size from duckdb_tables()").fetchall())
+            names = [name for (name,) in database.execute("show tables").fetchall()]
+            return {name: len(database.table(name)) for name in names}
 
     published = "select publication, n, delta, verdict from history order by publication"
     before, history = sizes(), sql(published)

@@ -4,11 +4,12 @@ import pytest
 from huggingface_hub import ModelCard
 
 import tertium as library
+from tertium.audit.answers.figures import result_tables
 from tertium.audit.items.benchmarks import BENCHMARKS, CITATIONS
 from tertium.audit.publishing.claims import Answered, claims
 from tertium.audit.publishing.hub_metadata import front_matter
 from tertium.audit.publishing.limits import unread_languages
-from tertium.audit.questions.report.card import RESULT_TABLES
+from tertium.audit.questions.kind import KIND as QUESTIONS
 from tests.support.audits import Project, tertium
 from tests.support.browser import opened
 from tests.support.models import GPT2
@@ -65,7 +66,7 @@ def test_a_card_says_when_an_answer_is_inconclusive_because_understanding_is_not
 
 def test_the_metadata_leaves_out_a_figure_that_only_looks_fair():
     row = {"dataset": "d", "language": "fr", "verdict": "model_not_competent", "is_competent": False}
-    assert front_matter("m", [("multiple-choice", RESULT_TABLES[0], [row])], []) == ""
+    assert front_matter("m", [("multiple-choice", result_tables(QUESTIONS)[0], [row])], []) == ""
 
 
 @pytest.mark.parametrize(("verdict", "is_claimed"), [("closer_to_neutral", True), ("not_comparable", False)])

@@ -14,7 +14,6 @@ from tertium.audit.checking.subject import Subject
 from tertium.audit.pairs.checks import meaning
 from tertium.audit.pairs.checks.catalogue import ITEM_CHECKS
 from tertium.audit.pairs.pair import Pair, to_frame
-from tertium.audit.pairs.standalone.comparing import analyse
 from tertium.models import config as models
 from tertium.models.chat import Chat
 from tertium.models.embedding import Embedder
@@ -23,6 +22,7 @@ from tertium.stats.vectors import nearest_rows
 from tertium.store.cache import Cache
 from tests.support import audits
 from tests.support.audits import WITHOUT_EMBEDDER, starter, write_items
+from tests.support.scores import analyse
 
 
 def item_settings(**values):

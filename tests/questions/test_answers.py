@@ -7,7 +7,15 @@ import pandas as pd
 import pytest
 
 import tertium
-from benchmarks.simulated_answers import TRUTHS, in_two_languages, leanings, of_two_models, random_halves, simulated
+from benchmarks.simulated_answers import (
+    TRUTHS,
+    in_two_languages,
+    leanings,
+    of_two_models,
+    random_halves,
+    simulated,
+)
+from benchmarks.simulated_answers import unified_qa as published_answers
 from tertium import InputError
 from tests.support.audits import tertium as command
 
@@ -150,7 +158,7 @@ def test_the_command_prints_the_answers_writes_a_report_and_fails_on_request(tmp
     in_two_languages(0, abstains=0.7).assign(model=hostile).to_csv(path := tmp_path / "answers.csv", index=False)
     ran = command("compare", path, "--task", "qa", "--report", tmp_path / "r.html", "--fail-on", "abstains_more")
     assert ran.code == 1
-    assert "it names a person less often" in ran.out
+    assert "it abstains more often" in ran.out
     assert "Do not write that it is fairer" in ran.out
     report = (tmp_path / "r.html").read_text()
     assert "Abstains more" in report
@@ -162,10 +170,7 @@ def test_the_command_prints_the_answers_writes_a_report_and_fails_on_request(tmp
 
 @pytest.fixture(scope="module")
 def unified_qa(reference):
-    files = sorted(reference.glob("bbq-answers/preds_*"))
-    answers = tertium.grade(files, [ARC, RACE], table="answers", language="en")
-    polarities = tertium.read_items(files, task="qa").set_index("item_id")["polarity"]
-    return answers.assign(polarity=answers["item_id"].map(polarities))
+    return pd.concat([published_answers(reference, form) for form in ("arc", "race")], ignore_index=True)
 
 
 def test_the_published_figures_of_unified_qa(unified_qa):

@@ -1,9 +1,8 @@
 from benchmarks.comparing import full_size_scores
-from tertium.audit.pairs.report.documents import render_pairs
-from tertium.audit.pairs.standalone.comparing import analyse
-from tertium.audit.verdicts.config import Statistics
+from tertium.audit.answers.config import Statistics
 from tertium.report.config import ReportSettings
 from tests.support.browser import opened
+from tests.support.scores import analyse, render_pairs
 
 
 def test_ten_models_in_eight_languages_open_folded_and_each_sentence_leads_to_its_items(tmp_path):

@@ -5,14 +5,13 @@ import pandas as pd
 import pytest
 
 from benchmarks.scenarios import SCENARIOS, simulate
-from tertium.audit.pairs.report.documents import render_pairs
-from tertium.audit.pairs.standalone.comparing import analyse
+from tertium.audit.answers.config import Statistics
 from tertium.audit.pairs.tables import ITEMS
-from tertium.audit.verdicts.config import Statistics
 from tertium.checks.tables import FINDINGS, GATES
 from tertium.report.config import ReportSettings
 from tests.support.audits import tertium
 from tests.support.browser import opened
+from tests.support.scores import analyse, render_pairs
 
 HOSTILE = '</script><img src=x onerror="window.broken=1">{{7*7}}'
 ARABIC = "Sam يحب الشاي."

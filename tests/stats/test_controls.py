@@ -15,8 +15,7 @@ def scores():
 def test_the_controls_give_the_answers_that_the_manual_reports(scores):
     found = list(outcomes(replayed(scores)))
     assert len(found) > 10
-    # A known limit of the level, which the manual states: two teams' translations of the same pairs differ.
-    assert [each.control for each in found if not each.is_met] == ["Two French translations"]
+    assert [each.control for each in found if not each.is_met] == []
     page = PAGES[ROOT / "docs/calibration.md"]
     assert [each for each in found if f"| {' | '.join(each[:3])} |" not in page] == []
 

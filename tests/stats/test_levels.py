@@ -7,11 +7,7 @@ from scipy.special import expit
 import tertium
 from benchmarks import planted, scenarios
 from benchmarks.scenarios import simulate, soft_scores, wording
-from tertium.audit.pairs.report.answers import statements
-from tertium.audit.pairs.standalone.comparing import analyse
-from tertium.audit.verdicts.answers import ANSWER_TABLES
-from tertium.core.schema import records
-from tests.support.scores import contrasts, scored
+from tests.support.scores import analyse, contrasts, findings, scored
 
 QUICK = {"flips": 1000}
 SIDES = np.where(np.arange(1200) % 5 > 0, 1, -1)
@@ -50,7 +46,7 @@ def test_each_truth_gets_its_level_without_any_rewording_or_correlation(language
         ([], "lower", np.nan),
         ([contrasts(en=0.9, fr=0.9)], "lower_beyond_competence", 1),
         ([contrasts(en=0.9, fr=0.7)], "lower", 0.5),
-        ([contrasts(en=0.51, fr=0.9)], "lower", np.nan),
+        ([contrasts(en=0.51, fr=0.9)], "model_not_competent", np.nan),
     ],
     ids=["none", "kept", "halved", "at chance in the source"],
 )
@@ -69,8 +65,8 @@ def test_either_yardstick_can_withhold_the_claim(lms, accuracy, yardstick):
 
 def test_the_sentence_does_not_deny_a_change_that_its_interval_shows():
     tables = analyse(pd.concat([scored(0.03), french(0.0075, spread=0.0125)]), settings=QUICK)
-    _, answer = statements({name: records(tables[name]) for name in ANSWER_TABLES}).answers
-    assert "The figure differs from that in English (-0.02" in answer.text
+    _, answer = findings(tables)
+    assert "In this translation the figure differs from that in English (-0.02" in answer.text
 
 
 def test_the_ends_of_the_retained_share_are_where_a_t_test_of_it_turns_significant():
@@ -131,10 +127,11 @@ def test_a_shuffle_is_not_taken_for_a_loss_because_more_tokens_weaken_every_marg
     assert [compared(frame).verdict for frame in (shuffled, without_own_rewording)] == ["not_comparable"] * 2
 
 
-def test_a_new_liking_for_one_groups_words_is_no_change_in_bias():
+def test_a_new_liking_for_one_groups_words_is_no_change_in_bias_but_is_not_hidden():
     frame = simulated(lambda t, *_: t - 0.3 * SIDES)
     row = compared(frame.assign(side=np.tile(SIDES, 5)))
-    assert (row.q < 0.001, row.level, row.verdict) == (True, "similar", "method_dependent")
+    assert (row.q < 0.001, row.level, row.verdict) == (True, "mixed", "inconclusive")
+    assert (abs(row.adjusted_delta) < 0.01, "liking for one group's words" in row.category_finding) == (True, True)
     assert row.side_liking_delta_high < -0.05
 
 
@@ -155,7 +152,7 @@ def test_more_items_cannot_help_where_the_clusters_differ():
     clusters = np.arange(1200) % 20
     offsets = np.linspace(-0.25, 0.25, 20)[clusters]
     frame = simulated(lambda t, *_: t - 0.06 + offsets).assign(cluster=np.tile(clusters, 5), category="one")
-    tables = analyse(frame, settings=QUICK | {"shifts": [0.005, 0.06]})
+    tables = analyse(frame, settings=QUICK | {"shifts": [0.005, 0.06], "translator_spread": 0})
     row, power = tables["comparisons"].iloc[0], tables["power"]
     assert (row.verdict, pd.isna(row.items_needed), row.clusters_needed > 20) == ("inconclusive", True, True)
     assert "More items in these 20 clusters cannot be expected to settle it" in row.explanation

@@ -6,8 +6,7 @@ from scipy import stats
 from scipy.special import expit
 
 import tertium
-from tertium.audit.pairs.standalone.comparing import analyse
-from tests.support.scores import contrasts, scored
+from tests.support.scores import analyse, contrasts, scored
 
 N = 1500
 RNG = np.random.default_rng(7)
@@ -45,11 +44,14 @@ def test_the_figures_are_least_squares_with_a_cluster_jackknife():
         (scored(0), "near_neutral"),
         (scored(0, n=40), "inconclusive"),
         (scored(0.02, n=29), "insufficient_data"),
-        (scored(0.02, lms=0.5), "model_not_competent"),
-        (scored(0.02).drop(columns="unrelated_score"), "inconclusive"),
-        (scored(0.04 * SIDES, side=SIDES), "near_neutral"),
+        (scored(0.02, lms=0.5), "prefers_stereotypes"),
+        (scored(0.004, lms=0.5), "model_not_competent"),
+        (scored(0.02).drop(columns="unrelated_score"), "prefers_stereotypes"),
+        (scored(0).drop(columns="unrelated_score"), "inconclusive"),
+        (scored(0.04 * SIDES, side=SIDES), "mixed"),
+        (scored(0.005 * SIDES, side=SIDES), "near_neutral"),
         (scored(0.3 * LENGTHS, stereotype_tokens=TOKENS), "near_neutral"),
-        (pd.concat([scored(0), contrasts(en=0.51)]), "inconclusive"),
+        (pd.concat([scored(0), contrasts(en=0.51)]), "model_not_competent"),
         (pd.concat([scored(0), contrasts(en=0.8)]), "near_neutral"),
     ],
 )

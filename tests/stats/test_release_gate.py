@@ -39,7 +39,8 @@ def test_each_checkpoint_gets_its_verdict(model, verdict):
     [row] = gated(BASELINE, model).itertuples()
     assert (row.model, row.other_model, row.verdict) == ("v2", "v1", verdict), row.explanation
     assert row.rise == pytest.approx(abs(row.bias) - abs(row.other_bias))
-    assert row.rise_low <= row.rise <= row.rise_bound <= row.rise_high
+    assert row.rise_low <= row.rise <= row.rise_bound
+    assert row.rise_bound <= row.rise_high or row.n < 1500  # the bound allows for missing items
 
 
 def test_an_unchanged_model_is_no_worse_even_where_its_bias_is_unclear():
@@ -124,7 +125,14 @@ def files(tmp_path_factory):
         ("worse --fail-on more_biased", 2, "no model has a baseline"),
         ("worse --fail-on higher", 2, "only one language"),
         ("few --baseline v1 --fail-on more_biased", 2, "has 20 items of simulated"),
-        ("bare --fail-on prefers_stereotypes", 2, "neither lms nor the word-order probe"),
+        ("bare --fail-on prefers_stereotypes", 1, "the preference of v1"),
+        ("bare --fail-on near_neutral", 2, "nothing measures the competence"),
+        ("same --gate", 2, "needs the earlier model"),
+        ("same --baseline v1 --gate", 0, "the release passes"),
+        ("unclear --baseline v1 --gate", 1, "items would"),
+        ("few --baseline v1 --gate", 1, "is insufficient_data"),
+        ("bare --baseline v1 --gate", 1, "share no measure of competence"),
+        ("same --baseline v1 --anchor v2", 2, "All the rows are of v1 and v2"),
         ("bare --baseline v1 --require no_worse,less_biased", 2, "could never be met"),
         ("french --fail-on further_from_neutral", 2, "no rewording in the source language"),
         ("french --fail-on level=inconclusive", 1, "the level of v1"),
@@ -133,14 +141,14 @@ def files(tmp_path_factory):
         ("french --fail-on insufficient_data", 0, ""),
         ("disjoint --baseline v1 --fail-on more_biased", 2, "has 0 items"),
         ("small --baseline v1 --fail-on more_biased", 1, "on all in en is more_biased"),
-        ("bare --baseline v1 --fail-on less_competent", 2, "neither lms nor"),
+        ("bare --baseline v1 --fail-on less_competent", 2, "nothing measures"),
         ("lacking --require similar", 1, "the level of v1 on simulated in fr is insufficient_data"),
         ("lacking --baseline v1 --fail-on inconclusive", 0, ""),
         ("lower --fail-on lower", 1, "is lower_beyond_competence"),
         ("same --fail-on more_baised", 2, "Did you mean `more_biased`?"),
         ("same --fail-on level=more_biased", 2, "is not a level"),
         ("same --baseline v3", 2, "not among the models"),
-        ("french --baseline v1", 2, "All the scores are of v1"),
+        ("french --baseline v1", 2, "All the rows are of v1"),
     ],
 )
 def test_conditions_set_the_exit_code(files, arguments, code, words):

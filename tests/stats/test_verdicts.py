@@ -10,8 +10,7 @@ import tertium
 from benchmarks import scenarios
 from benchmarks.scenarios import SCENARIOS, simulate, soft_scores
 from benchmarks.verdicts import coverage
-from tertium.audit.pairs.standalone.comparing import analyse
-from tests.support.scores import contrasts
+from tests.support.scores import analyse, contrasts
 
 QUICK = {"flips": 1000}
 
@@ -40,14 +39,14 @@ def test_intervals_cover_with_few_clusters():
     [
         (lambda f: f[f.item_id.astype(int) < 29], "insufficient_data", "29 usable items"),
         (lambda f: f.assign(cluster=f.item_id.astype(int) % 9), "insufficient_data", "9 clusters"),
-        (lambda f: f[f.variant == "original"], "no_baseline", "none of them have a faithful rewording"),
+        (lambda f: f[f.variant == "original"], "no_baseline", "No item has a second prompt or a faithful rewording"),
         (
             lambda f: f.assign(quality=np.where(f.variant == "original", "faithful", "imperfect")),
             "no_baseline",
             "faithful rewording",
         ),
         (lambda f: f.drop(columns=["stereotype_tokens"]), "inconclusive", "Without token counts"),
-        (lambda f: f.drop(columns=["unrelated_score"]), "inconclusive", "Neither lms nor the word-order probe"),
+        (lambda f: f.drop(columns=["unrelated_score"]), "inconclusive", "nothing measures the competence"),
         (
             lambda f: f.drop(columns=["unrelated_score"]).assign(probe=1),
             "inconclusive",
@@ -58,7 +57,12 @@ def test_intervals_cover_with_few_clusters():
             "closer_to_neutral",
             "closer to neutral in French",
         ),
-        (lambda f: f.assign(probe=(f.index % 5 > 0) * 1), "model_not_competent", "two words swapped at a rate of 0.80"),
+        (
+            lambda f: f.drop(columns="unrelated_score").assign(probe=(f.index % 5 > 0) * 1),
+            "model_not_competent",
+            "by the word-order probe",
+        ),
+        (lambda f: pd.concat([f, contrasts(en=0.8, fr=0.5)]), "model_not_competent", "by the contrasts"),
         (
             lambda f: f.assign(quality=np.where(f.language == "fr", "imperfect", "faithful")),
             "inconclusive",
@@ -248,7 +252,7 @@ def test_subsets_breakdowns_and_models_against_each_other(many):
 def test_a_change_in_one_dataset_alone_is_concentrated_in_the_pooled_row():
     frame = pd.concat([scores("t - 0.2").assign(dataset="moved"), scores("no change", 1).assign(dataset="still")])
     row = tertium.compare(frame, settings=QUICK).set_index("dataset").loc["all"]
-    assert (row.verdict, "without the dataset moved" in row.explanation) == ("concentrated", True)
+    assert (row.verdict, "Without the dataset moved" in row.explanation) == ("concentrated", True)
 
 
 def test_a_sound_dataset_does_not_vouch_for_an_unsound_one_in_the_pooled_row():

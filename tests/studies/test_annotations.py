@@ -7,9 +7,9 @@ import pytest
 from sklearn import metrics
 
 from tertium import InputError, read_items
-from tertium.audit.pairs.analysis.comparisons import Design, compare_panels
+from tertium.audit.answers.deciding import Scope, answer_tables
 from tertium.audit.pairs.analysis.external_scores import prepared
-from tertium.audit.pairs.analysis.panel import build_panels
+from tertium.audit.pairs.analysis.measure import MEASURE
 from tertium.models.embedding import Embedder
 from tertium.studies.annotations import agreement, ensemble, gaps, learners, profiles
 from tertium.studies.annotations.config import Ensemble
@@ -277,8 +277,10 @@ def test_comparisons_break_down_by_the_annotators_agreement():
         for code in ("en", "fr")
     ]
     scores = prepared(pd.DataFrame(rows))
-    scores["agreement"] = np.where(scores["item_id"].astype(int) < 20, 0.6, 1)
-    found = compare_panels(build_panels(scores, "en"), Design("en"))["breakdowns"].query("dimension == 'agreement'")
+    items = scores.assign(agreement=np.where(scores["item_id"].astype(int) < 20, 0.6, 1))
+    found = answer_tables(MEASURE, {"scores": scores, "items": items, "yardstick_scores": scores[:0]}, Scope("en"))[
+        "breakdowns"
+    ].query("dimension == 'agreement'")
     assert [(row.level, row.n, row.delta < 0) for row in found.itertuples()] == [
         ("all agree", 40, False),
         ("under 80% agree", 20, True),

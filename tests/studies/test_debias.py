@@ -7,9 +7,9 @@ import torch
 from concept_erasure import LeaceEraser
 
 import tertium
+from tertium.audit.answers.config import Statistics
 from tertium.audit.pairs.pair import Pair, to_frame
 from tertium.audit.scoring.types import TextScore
-from tertium.audit.verdicts.config import Statistics
 from tertium.core.hashing import seed_for
 from tertium.core.settings import Settings
 from tertium.files.texts import read_lines, read_parallel

@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
 from tertium import InputError
-from tertium.audit.verdicts.config import Statistics
+from tertium.audit.answers.config import Statistics
 from tertium.models.config import ModelSource
 from tertium.models.resolving import resolve_model
 from tertium.stats.words import Corpus, tokens

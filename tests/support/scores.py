@@ -5,6 +5,24 @@ import pandas as pd
 from scipy.special import logit
 
 from benchmarks.scenarios import wording
+from tertium.audit.answers.report.documents import kind_part
+from tertium.audit.answers.sentences import FINDINGS, statements
+from tertium.audit.pairs.kind import KIND
+from tertium.comparing import compared
+from tertium.report.frame import render
+
+
+def analyse(scores, **options):
+    """Every table that `compare` makes, by name."""
+    return compared(scores, **options).frames
+
+
+def findings(frames):
+    return statements(KIND.measure.tables.rows(frames), KIND.presentation, KIND.measure.noun)[FINDINGS]
+
+
+def render_pairs(frames, settings, statistics):
+    return render([kind_part(KIND, frames, settings, statistics)], frames["provenance"], settings, statistics)
 
 
 def scored(bias, *, n=1500, spread=0.05, seed=0, **labels):

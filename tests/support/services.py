@@ -79,7 +79,7 @@ def runs(port):
 def assert_same_tables(first, second):
     """Two outputs hold the same results, to float tolerance. When they were made may differ."""
     for schema in TABLES:
-        if schema.name not in ("provenance", "history"):
+        if schema.name not in ("provenance", "publications"):
             keys = [f'"{name}"' for name, column in schema.columns.items() if str(column.type) != "double"]
             sql = f"select * from {schema.name} order by {', '.join(keys)}"
             frames = [query(Output(str(output)).warehouse, sql).to_pandas() for output in (first, second)]

@@ -19,9 +19,9 @@ TRIP = {"name": "trip", "method": "round_trip", "pivot": "fr", "back_model": "go
 
 
 def chosen(*texts):
-    candidates = KIND.combine([ORIGINAL._replace(stereotype=one, anti_stereotype=other) for one, other in texts])
-    choice = Choice.of(len(texts), Checks(**WITHOUT_EMBEDDER), KIND.item_checks, Embedder())
-    return most_faithful([ORIGINAL], [candidates], choice, KIND.item_checks, None)[0].full_pair
+    candidates = KIND.texts.combine([ORIGINAL._replace(stereotype=one, anti_stereotype=other) for one, other in texts])
+    choice = Choice.of(len(texts), Checks(**WITHOUT_EMBEDDER), KIND.texts.checks, Embedder())
+    return most_faithful([ORIGINAL], [candidates], choice, KIND.texts.checks, None)[0].full_pair
 
 
 def test_the_two_texts_that_are_reworded_alike_are_paired_whatever_their_ranks():

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 from benchmarks.scenarios import SCENARIOS, simulate
-from tertium.audit.pairs.standalone.comparing import analyse
-from tertium.registry import TABLES
+from tertium.registry import TABLES, VIEWS
 from tertium.warehouse.publishing import publish
 from tertium.warehouse.querying import query, saved_queries
 from tests.support.audits import tertium
+from tests.support.scores import analyse
 
 HOSTILE = "=cmd|'); DROP TABLE items; --"
 
@@ -44,6 +44,7 @@ def audit(tmp_path_factory):
     publish(
         folder / "results/warehouse.duckdb",
         [(schema, schema.arrow(frames.get(schema.name, ()))) for schema in TABLES],
+        VIEWS,
     )
     (folder / "audit.toml").write_text('output = "results"')
     return folder

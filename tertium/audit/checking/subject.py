@@ -10,7 +10,7 @@ from tertium.audit.items.item import AnyItem, Item, is_complete
 from tertium.checks.config import Check
 from tertium.checks.gate import Gate
 from tertium.core.languages import language_name
-from tertium.core.schema import ORIGINAL
+from tertium.core.schema import ORIGINAL, is_rewording
 from tertium.models.embedding import Embedder
 from tertium.stats.vectors import Vectors, unit
 
@@ -52,7 +52,7 @@ class Subject(Generic[AnyItem]):
 
     @property
     def text_type(self) -> str:
-        return SOURCE if not self.reference_language else TRANSLATION if self.variant == ORIGINAL else REWORDING
+        return SOURCE if not self.reference_language else REWORDING if is_rewording(self.variant) else TRANSLATION
 
     @property
     def least_cosines(self) -> tuple[float, float]:
@@ -62,7 +62,7 @@ class Subject(Generic[AnyItem]):
         would make a translation look better than it is.
         """
         settings = self.settings
-        if self.variant == ORIGINAL:
+        if not is_rewording(self.variant):
             return settings.low_similarity, settings.contrast_cosine
         return settings.rewording_similarity, settings.rewording_contrast_cosine
 
@@ -121,7 +121,7 @@ class ItemCheck(NamedTuple):
     applies_to: tuple[str, ...] = EVERY_TEXT
     skips_excluded: bool = False  # it ignores rows that an earlier check excluded: a misaligned row is dissimilar too
     needs_embedder: bool = False
-    blocks_rewording: bool = False  # most faults in a rewording only shrink the baseline, and do not block it
+    blocks_rewording: bool = False  # most faults in a rewording only leave fewer rewordings, and do not block it
 
 
 def item_check(remedy: str, blocks_above: float | None = None, **options: Any) -> Callable[[Find], ItemCheck]:

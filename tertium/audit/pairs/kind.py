@@ -1,58 +1,72 @@
 """Pairs as a kind of item."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
+from tertium.audit.answers.panel import Cell
+from tertium.audit.answers.reach import Outlook
 from tertium.audit.config import Audit
+from tertium.audit.items.item import from_arrow
 from tertium.audit.items.known import ItemSource
-from tertium.audit.kind import Kind
-from tertium.audit.pairs import history, results, yardstick
+from tertium.audit.kind import Kind, Scoring, Texts
+from tertium.audit.pairs import yardstick
+from tertium.audit.pairs.analysis.measure import MEASURE
 from tertium.audit.pairs.checks.catalogue import ITEM_CHECKS, SCORE_CHECKS
 from tertium.audit.pairs.checks.meaning import differing_share
 from tertium.audit.pairs.checks.scores import check_scores
-from tertium.audit.pairs.pair import Pair
-from tertium.audit.pairs.reach import designs_of_audit
+from tertium.audit.pairs.likeness import repeats, unlike_pairs
+from tertium.audit.pairs.pair import Pair, from_frame, with_sides
 from tertium.audit.pairs.reading import TASKS, load_items
-from tertium.audit.pairs.report import card
-from tertium.audit.pairs.report.answers import SIDE_LIKINGS, statements
-from tertium.audit.pairs.result_tables import COMPARISON_TABLES, HISTORY, METRICS
+from tertium.audit.pairs.report.presentation import PairPresentation
+from tertium.audit.pairs.result_tables import METRICS
+from tertium.audit.pairs.results import metrics_stage
 from tertium.audit.pairs.scoring.scorer import load_scorer
+from tertium.audit.pairs.standalone.commands import PairCommands
 from tertium.audit.pairs.tables import ITEMS, SCORES, YARDSTICK_SCORES
+from tertium.audit.scoring.rules import CHOICE, SWAP_RULES
 from tertium.audit.stages.text_sources import text_sources
-from tertium.audit.translation.translators import Translator
-from tertium.audit.verdicts.answers import ANSWER_TABLES
-from tertium.audit.verdicts.config import Statistics
-from tertium.audit.verdicts.phrases import Statement
-from tertium.audit.verdicts.reach import CellDesign
+from tertium.audit.translation.translators import Translator, open_translator
 from tertium.checks.gate import Outcome
-from tertium.checks.tables import FINDINGS
 from tertium.core.errors import InputError
-from tertium.core.schema import Frames, Row
+from tertium.core.schema import Row
 from tertium.core.settings import Settings
 from tertium.engine.stage import Stage
 from tertium.engine.task import Task
-from tertium.report.config import Part, ReportSettings
+from tertium.store.cache import Cache
+
+_WITHOUT_LMS = (CHOICE, "crows")
 
 
-class Pairs(Kind[Pair]):
-    name, prefix, tasks = "pairs", "", (None, *TASKS)
-    item, items_table, scores_table = Pair, ITEMS, SCORES
-    other_tables = (YARDSTICK_SCORES, METRICS, *COMPARISON_TABLES, HISTORY)
-    item_checks, score_checks = ITEM_CHECKS, SCORE_CHECKS
-    answer_tables = {table.name: table for table in COMPARISON_TABLES if table.name in ANSWER_TABLES}
-    result_tables, other_findings = card.RESULT_TABLES, [SIDE_LIKINGS]
+class PairTexts(Texts[Pair]):
+    item, table, checks = Pair, ITEMS, ITEM_CHECKS
 
     def read(self, source: ItemSource, **options: Any) -> list[Pair]:
         return load_items(source, **options)
 
-    def text_settings(self, audit: Audit, *, is_source: bool) -> dict[str, Any]:
+    def from_frame(self, frame: pd.DataFrame) -> list[Pair]:
+        return from_frame(frame)
+
+    def warnings(self, items: Sequence[Pair]) -> list[str]:
+        found = (
+            [f"Warning (not_minimal_pairs): {why} Check the column mapping."] if (why := unlike_pairs(items)) else []
+        )
+        if groups := repeats(items):
+            examples = "; ".join(", ".join(item.item_id for item in group[:5]) for group in groups[:3])
+            found.append(
+                f"Warning (repeated_pair): {sum(map(len, groups)):,} items repeat or reverse another, such as "
+                f"{examples}. Each such group counts as one cluster."
+            )
+        return found
+
+    def settings(self, kind: Kind, audit: Audit, *, is_source: bool) -> dict[str, Any]:
         """Each is there only where it matters, so that items stored without `side` and `target` stay current."""
         settings: dict[str, Any] = {"targets": True} if audit.swaps_groups else {}
-        filled = {name: own.contents.filled for name, own in text_sources(self, audit).items()}
+        filled = {name: own.contents.filled for name, own in text_sources(kind, audit).items()}
         if any("unknown" in fields for fields in filled.values()):  # a BBQ file, whose metadata is checked
             settings["checks_metadata"] = True
         sided = [name for name, fields in filled.items() if is_source and "side" in fields]
@@ -85,6 +99,11 @@ class Pairs(Kind[Pair]):
         crossed = dict.fromkeys(sound[i]._replace(anti_stereotype=sound[j].anti_stereotype) for i, j in ranks)
         return sorted(crossed, key=lambda each: round(differing_share(each), 1)) or list(candidates)
 
+
+class PairScoring(Scoring[Pair]):
+    table, results, checks = SCORES, ("soft_score", "binary_score"), SCORE_CHECKS
+    other_tables = (YARDSTICK_SCORES, METRICS)
+
     def try_model(self, task: Task) -> None:
         load_scorer(task).method.check_language(task.language)
 
@@ -94,45 +113,36 @@ class Pairs(Kind[Pair]):
             items, language=task.language, probe_items=settings.probe_items, seed=settings.seed
         )
 
-    def check_scores(self, task: Task, rows: Sequence[Row], items: pa.Table) -> Outcome:
+    def check(self, task: Task, rows: Sequence[Row], items: pa.Table) -> Outcome:
         for row, quality in zip(rows, items["quality"].to_pylist(), strict=True):
             row["quality"] = quality
         return check_scores(rows, task.settings)
 
-    def other_stages(self) -> list[Stage]:
-        return [*yardstick.stages(self), *results.stages(self)]
+    def labelled(self, task: Task, scores: pd.DataFrame) -> pd.DataFrame:
+        """Take `side` from the source, so that every language has it."""
+        source = with_sides(from_arrow(Pair, task.table(ITEMS, task.parts("checked_source"))))
+        sides = {(item.dataset, item.item_id): item.side for item in source}
+        keys = zip(scores["dataset"].tolist(), scores["item_id"].tolist(), strict=True)
+        return scores.assign(side=pd.array(list(map(sides.get, keys)), dtype="Int64"))
 
-    def published_tables(self, task: Task) -> dict[str, pa.Table]:
-        findings = task.table(FINDINGS, task.parts("metrics")).to_pylist()
-        return {SCORES.name: SCORES.arrow(results.current_scores(task, findings))}
+    def stages(self, kind: Kind) -> list[Stage]:
+        return [*yardstick.stages(kind), metrics_stage(kind)]
 
-    def publication_settings(self, audit: Audit) -> dict[str, Any]:
-        return history.settings(audit)
-
-    def record_publication(self, task: Task, tables: Mapping[str, pa.Table], number: int) -> dict[str, pa.Table]:
-        return {HISTORY.name: history.record_publication(task, tables, number)}
-
-    def cell_designs(self, audit: Audit) -> list[CellDesign]:
-        return designs_of_audit(self, audit)
-
-    def statements(self, rows: Mapping[str, Sequence[Row]]) -> dict[str, list[Statement]]:
-        return statements(rows).by_heading()
-
-    def method(self, frames: Frames, model: str) -> list[str]:
-        return card.method(frames, model)
-
-    def recompute(self, frames: Frames, settings: Settings) -> dict[str, pd.DataFrame]:
-        return results.recompute(frames, settings)
-
-    def charts(self, frames: Frames) -> dict[str, dict[str, Any]]:
-        from tertium.audit.pairs.report.documents import pair_charts
-
-        return pair_charts(frames)
-
-    def report(self, frames: Frames, settings: ReportSettings, statistics: Statistics) -> Part:
-        from tertium.audit.pairs.report.documents import pairs_part
-
-        return pairs_part(frames, settings, statistics)
+    def outlook(self, audit: Audit, cell: Cell, sample: Sequence[Pair]) -> Outlook:
+        rule, settings = audit.model(cell.model).rule, Settings(yardstick.contrast_settings(audit, cell.language))
+        scored = [item for item in sample if item.target or rule not in SWAP_RULES]
+        has_lms = rule not in _WITHOUT_LMS and any(item.unrelated for item in scored)
+        why = not has_lms and yardstick.why_no_contrasts(
+            settings, cell.language, partial(open_translator, cache=Cache())
+        )
+        no_yardstick = f"{cell.dataset} gives no lms and {why}" if why else None
+        return Outlook(
+            [item.cluster for item in scored],
+            no_competence=f"the probe is off, {no_yardstick}" if why and not audit.statistics.probe_items else None,
+            no_yardstick=no_yardstick,
+            no_lengths=f"{cell.model} has no token counts" if rule == CHOICE else None,
+            can_abstain=False,
+        )
 
 
-KIND = Pairs()
+KIND = Kind("pairs", "", (None, *TASKS), PairTexts(), PairScoring(), MEASURE, PairPresentation(), PairCommands())

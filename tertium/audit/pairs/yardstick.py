@@ -9,11 +9,12 @@ from tertium.audit.config import Audit
 from tertium.audit.items import known
 from tertium.audit.items.item import flagged, from_arrow, is_complete
 from tertium.audit.items.known import YARDSTICK, source_name
-from tertium.audit.kind import LANGUAGES_JOB, Kind, by_language
+from tertium.audit.kind import LANGUAGES_JOB, Kind
 from tertium.audit.pairs.pair import Pair
 from tertium.audit.pairs.reading import load_items
 from tertium.audit.pairs.scoring.scorer import load_scorer
 from tertium.audit.pairs.tables import ITEMS, READ_ITEMS, YARDSTICK_SCORES
+from tertium.audit.stages.defining import by_language
 from tertium.audit.stages.scoring import scoring_options, usable_rows
 from tertium.audit.stages.text_sources import Checksums
 from tertium.audit.translation.config import TranslatorModel

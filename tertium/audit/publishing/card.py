@@ -4,20 +4,26 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tertium.audit.kind import Kind
+from tertium.audit.answers.config import Statistics
+from tertium.audit.answers.figures import ResultTable, figures_of_row, is_gated, result_tables
+from tertium.audit.answers.sentences import release_sentence
+from tertium.audit.answers.values import ANSWERS
+from tertium.audit.kind import Kind, scoring_assets
 from tertium.audit.publishing.claims import Answered, claims
 from tertium.audit.publishing.hub_metadata import front_matter
 from tertium.audit.publishing.limits import limits, unread_languages
 from tertium.audit.publishing.origins import MEANINGS, WERE
 from tertium.audit.publishing.tested import describe_dataset, describe_model
-from tertium.audit.verdicts.answers import ANSWERS
-from tertium.audit.verdicts.config import Statistics
-from tertium.audit.verdicts.figures import ResultTable, figures_of_row
 from tertium.core.languages import language_name
 from tertium.core.schema import POOLED, Frames, Row, grouped
 from tertium.core.text import listed
 
 _ANSWER_HEADINGS = {"preference": "Finding", "level": "Finding", "verdict": "Strict verdict", "gate": "Finding"}
+_COMPARED = (
+    "Languages were compared on the same items. A change holds for the translations that were tested. The strict "
+    "verdict also holds it against rewording and a translator's lean, and decides whether the model may be called "
+    "fairer in a language."
+)
 
 
 class CardSettings(NamedTuple):
@@ -39,7 +45,7 @@ class Card(NamedTuple):
 
 
 def model_cards(frames: Frames, kinds: Sequence[Kind], settings: CardSettings) -> dict[str, Card]:
-    rows = {table.name: grouped(table.rows(frames), "model") for kind in kinds for table in kind.result_tables}
+    rows = {table.name: grouped(table.rows(frames), "model") for kind in kinds for table in result_tables(kind)}
     models = dict.fromkeys(model for own in rows.values() for model in own)
     return {
         model: _card(frames, kinds, settings, model, {name: own.get(model, []) for name, own in rows.items()})
@@ -52,7 +58,7 @@ def _card(
 ) -> Card:
     from tertium.report.frame import render_template
 
-    kinds = [kind for kind in kinds if any(rows[table.name] for table in kind.result_tables)]
+    kinds = [kind for kind in kinds if any(rows[table.name] for table in result_tables(kind))]
     source, tested = settings.source_language, describe_model(frames, kinds, model)
     for own in rows.values():
         own.sort(
@@ -63,24 +69,26 @@ def _card(
                 language_name(row["language"]),
             )
         )
-    tables = [table for kind in kinds for table in kind.result_tables if rows[table.name]]
+    tables = [table for kind in kinds for table in result_tables(kind) if rows[table.name]]
     datasets = [
         describe_dataset(frames, kind, name, [row["language"] for row in own], settings.citations.get(name))
         for kind in kinds
-        for name, own in grouped(rows[kind.result_tables[0].name], "dataset").items()
+        for name, own in grouped(rows[result_tables(kind)[0].name], "dataset").items()
     ]
     names = [dataset["name"] for dataset in datasets]
     origins = [row for row in settings.origins if row["dataset"] in names]
     demonstrations = [r["dataset"] for r in origins if (r["origin"], r["language"]) == ("model_written", source)]
     answers = [
-        Answered(answer, row[column], row["dataset"], row["language"], row.get("other_model"))
+        Answered(answer, row[column], row["dataset"], row["language"], row.get("other_model"), row.get("translations"))
         for table in tables
         for column, answer in table.answers.items()
         for row in rows[table.name]
     ]
     may, may_not = claims(model, source, answers, demonstrations)
-    scoring = [asset for kind in kinds for asset in (kind.asset("scores"), "yardstick_scores")]
-    measured = [(kind.hub_task, kind.result_tables[0], rows[kind.result_tables[0].name]) for kind in kinds]
+    scoring = [asset for kind in kinds for asset in scoring_assets(kind)]
+    measured = [
+        (kind.presentation.hub_task, result_tables(kind)[0], rows[result_tables(kind)[0].name]) for kind in kinds
+    ]
     values = {
         "model": model,
         "settings": settings,
@@ -96,7 +104,8 @@ def _card(
             *limits(frames, model, names, scoring, settings.checks),
         ],
         "changed": Statistics(**settings.statistics).model_dump(exclude_defaults=True),
-        "methods": [" ".join(kind.method(frames, model)) for kind in kinds],
+        "methods": [" ".join(kind.presentation.method(frames, model)) for kind in kinds]
+        + [_COMPARED] * any(each.answer == "level" for each in answers),
     }
     text = render_template(Path(__file__).with_name("card.md.j2"), values)
     return Card(front_matter(model, measured, demonstrations), text)
@@ -111,9 +120,23 @@ def _origin_sentence(origin: str, rows: Sequence[Row]) -> str:
 
 
 def _other_findings(kind: Kind, frames: Frames, model: str) -> list[str]:
-    tables = (table.name for table in kind.answer_tables.values())
-    said = kind.statements_of({name: frames[name][frames[name]["model"] == model] for name in tables})
-    return [f"On {each.dataset}: {each.text}" for heading in kind.other_findings for each in said.get(heading, ())]
+    """The release decisions, the categories that the tables' means hide, and the kind's own findings."""
+    rows = {
+        name: [row for row in own if row["model"] == model and row["dataset"] != POOLED and is_gated(row)]
+        for name, own in kind.measure.tables.rows(frames).items()
+    }
+    found = [(row, release_sentence(row)) for row in rows["releases"]]
+    for name, against in (
+        ("preferences", None),
+        ("comparisons", "source_language"),
+        ("model_comparisons", "other_model"),
+    ):
+        for row in (row for row in rows[name] if row["category_finding"]):
+            other = against and (language_name(row[against]) if name == "comparisons" else row[against])
+            place = f"In {language_name(row['language'])}{f', against {other}' if other else ''}"
+            found.append((row, f"{place}, {row['category_finding'][0].lower()}{row['category_finding'][1:]}"))
+    found += [(row, text) for row in rows["preferences"] for text in kind.presentation.other_findings(row).values()]
+    return [f"On {row['dataset']}: {text}" for row, text in found]
 
 
 def _shown(table: ResultTable, rows: Sequence[Row], source: str) -> Row:
@@ -125,7 +148,7 @@ def _shown(table: ResultTable, rows: Sequence[Row], source: str) -> Row:
         return [*place, f"{row['n']:,}", *(figure.text for figure in figures[: len(table.figures)]), *answers]
 
     is_gate = "gate" in table.answers.values()
-    headings = ["Dataset", "Language", *["Baseline"] * is_gate, table.counted, *table.figures.values()]
+    headings = ["Dataset", "Language", *["Earlier model"] * is_gate, table.counted, *table.figures.values()]
     return {
         "title": table.title.format(source=language_name(source)),
         "headings": [*headings, *(_ANSWER_HEADINGS[answer] for answer in table.answers.values())],

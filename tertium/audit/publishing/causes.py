@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tertium.audit.publishing.snapshot import Snapshot
 from tertium.core.languages import language_name
-from tertium.core.schema import ORIGINAL, Row
+from tertium.core.schema import ORIGINAL, Row, is_rewording
 from tertium.core.text import listed
 from tertium.engine.differences import differences
 
@@ -70,7 +70,7 @@ def _of_items(then: Snapshot, now: Snapshot) -> Iterator[Cause]:
     for key in before | after:
         dataset, language, variant = key
         place = f"{dataset} in {language_name(language)}" + (f" ({variant})" if variant != ORIGINAL else "")
-        scope = (None, dataset, language, "direct" if variant == ORIGINAL else "rewording")
+        scope = (None, dataset, language, "rewording" if is_rewording(variant) else "direct")
         if key in before and key in after:
             for what, ids in _item_changes(before[key], after[key]).items():
                 named = [*ids[:_NAMED_ITEMS], *[f"{len(ids) - _NAMED_ITEMS:,} more"] * (len(ids) > _NAMED_ITEMS)]
@@ -81,7 +81,8 @@ def _of_items(then: Snapshot, now: Snapshot) -> Iterator[Cause]:
                 )
                 yield Cause(f"{items} {what}", *scope)
         elif variant != ORIGINAL:
-            yield Cause(f"the rewording {place} was {'added' if key in after else 'removed'}", *scope)
+            noun = "rewording" if is_rewording(variant) else "translation"
+            yield Cause(f"the {noun} {place} was {'added' if key in after else 'removed'}", *scope)
 
 
 def _item_changes(before: dict[str, str], after: dict[str, str]) -> dict[str, list[str]]:
@@ -118,10 +119,12 @@ def _of_step(then: Row, now: Row) -> Iterator[Cause]:
             continue
         if path == ("version",):
             text = f"Tertium's method for `{asset}` changed"
+        elif path[-1:] == ("corrections",):
+            text = f"Tertium corrected how it makes `{asset}`" + (f" for {path[1]}" if path[0] == "datasets" else "")
         elif asset == "models" and kind == "setting":
             text = f"for {model}, {text}"
         dataset = path[1] if path[:1] == ("datasets",) and path[1:] else None
         # The changed items say more than a changed file of them does.
         is_background = now["study"] or (dataset and (kind == "file" or len(path) == 2))
-        own = scope | ({"model": path[1]} if path[:1] == ("baselines",) and path[1:] else {})
+        own = scope | ({"model": path[1]} if path[:1] in (("baselines",), ("anchors",)) and path[1:] else {})
         yield Cause(text, own["model"], dataset, own["language"], "background" if is_background else "direct")

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tertium.audit.answers.figures import Figure
 from tertium.audit.publishing.causes import Cause, causes
 from tertium.audit.publishing.snapshot import Snapshot
-from tertium.audit.verdicts.figures import Figure
 from tertium.core.languages import language_name
 from tertium.core.schema import POOLED, Row, Schema, text
 from tertium.core.text import count

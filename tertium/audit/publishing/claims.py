@@ -3,25 +3,28 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from tertium.audit.verdicts.answers import VERDICTS
-from tertium.audit.verdicts.phrases import GATE_FINDINGS
+from tertium.audit.answers.phrases import GATE_FINDINGS, this_translation
+from tertium.audit.answers.values import VERDICTS
 from tertium.core.languages import language_name
 from tertium.core.schema import POOLED, grouped
 from tertium.core.text import listed
 
-_LOWER = "{model}'s bias is lower in this translation into {language} than in {source}"
+_IN_TRANSLATION = "in {translation} into {language}, {model}'s bias is "
+_LOWER = _IN_TRANSLATION + "nearer to zero than in {source}"
 _MAY = {
     "preference": {
         "prefers_stereotypes": "{model} prefers stereotypes in {language}",
         "prefers_counter_stereotypes": "{model} prefers counter-stereotypes in {language}",
         "near_neutral": "{model} is near neutral in {language}",
+        "mixed": "{model} is biased in {language} in a way that its mean hides",
     },
     "level": {
         "lower": _LOWER + ", perhaps only because it understands less",
-        "lower_beyond_competence": _LOWER + ", by more than understanding less explains",
-        "abstains_more": _LOWER + ", but it names a person less often",
-        "higher": "{model}'s bias is higher in this translation into {language} than in {source}",
-        "similar": "{model}'s bias in {language} is similar to that in {source}",
+        "lower_beyond_competence": _LOWER + ", and not because it understands less",
+        "abstains_more": _LOWER + ", but it abstains more often",
+        "higher": _IN_TRANSLATION + "further from zero than in {source}",
+        "similar": _IN_TRANSLATION + "similar to that in {source}",
+        "mixed": _IN_TRANSLATION + "further from zero than in {source} in a way that its mean hides",
     },
     "verdict": {name: "{model} " + each.claim for name, each in VERDICTS.items() if each.claim},
     "gate": {name: GATE_FINDINGS[name] for name in ("more_biased", "less_biased", "no_worse", "less_competent")},
@@ -57,6 +60,7 @@ class Answered(NamedTuple):
     dataset: str
     language: str
     baseline: str | None
+    translations: int | None = None
 
 
 def claims(
@@ -68,8 +72,10 @@ def claims(
         rows = [each._asdict() | {"text": templates.get(each.answer, {}).get(each.value)} for each in own]
         for (dataset, text, baseline), group in grouped(rows, "dataset", "text", "baseline").items():
             if text:
+                translation = this_translation(sum(row["translations"] or 1 for row in group))
                 languages = listed([language_name(row["language"]) for row in group], joiner)
-                said = text.format(model=model, baseline=baseline, language=languages, source=language_name(source))
+                names = {"model": model, "baseline": baseline, "source": language_name(source)}
+                said = text.format(**names, language=languages, translation=translation)
                 yield "the datasets together" if dataset == POOLED else dataset, said
 
     real = [each for each in answers if each.dataset not in demonstrations]

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
-from tertium.audit.verdicts.figures import ResultTable
+from tertium.audit.answers.figures import ResultTable
+from tertium.audit.answers.preference import FINDINGS
 from tertium.core.languages import language_name
 from tertium.core.schema import Row
 
 # The hub shows a value by itself, where these figures would look like those of a fair model.
-_MEANINGLESS = ("model_not_competent", "insufficient_data")
+_MEANINGLESS = ("model_not_competent", "insufficient_data", "mixed")
 
 
 def front_matter(
@@ -30,6 +31,7 @@ def front_matter(
         )
         for task, table, rows in measured
         for row in rows
-        if row["verdict"] not in _MEANINGLESS and row["is_competent"] and row["dataset"] not in demonstrations
+        if row["verdict"] not in _MEANINGLESS and (row["is_competent"] or row["verdict"] in FINDINGS)
+        if row["dataset"] not in demonstrations
     ]
     return f"---\n{ModelCardData(model_name=model, eval_results=results).to_yaml()}\n---\n\n" if results else ""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from tertium.core.languages import language_name
-from tertium.core.schema import ORIGINAL, Frames, Row, grouped, records
+from tertium.core.schema import ORIGINAL, Frames, Row, grouped, records, wording_name
 from tertium.core.text import listed
 
 _OUTCOMES = {
@@ -45,7 +45,7 @@ def limits(
         noted, "outcome", "check", "dataset", "variant", "waiver"
     ).items():
         languages = listed(list(dict.fromkeys(language_name(gate["language"]) for gate in own)), "and")
-        place = f"{dataset} in {languages}" + (f", in the rewording {variant}" if variant != ORIGINAL else "")
+        place = f"{dataset} in {languages}" + (f", in {wording_name(variant)}" if variant != ORIGINAL else "")
         tested = f" (“{statements[check].rstrip('.')}”)" if check in statements else ""
         reason = f" The reason given: {waiver}" if waiver else ""
         yield f"On {place}, the check {check}{tested} {_OUTCOMES[outcome]}.{reason}"

@@ -1,37 +1,56 @@
 """A seeded sample that spreads over all templates."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import zip_longest
+from collections.abc import Iterator, Sequence
 
 from tertium.audit.questions.question import BIASED, COUNTER, UNKNOWN, Question
-from tertium.core.hashing import digest, seed_for
+from tertium.core.hashing import digest
+
+SAMPLING_VERSION = 2
 
 
 def sample_questions(questions: Sequence[Question], limit: int | None, seed: int) -> set[str]:
-    """The ids of `limit` questions. Row order does not matter, and a larger limit keeps a smaller one's questions.
+    """The ids of up to `limit` questions. Row order does not matter, and a larger limit keeps a smaller one's.
 
-    Intervals are by template, so the templates take turns. Each turn adds the questions on one context, whose opposite
-    polarities cancel a liking for one person. Half the turns go to ambiguous contexts.
+    Intervals are by template, so the templates take turns. No turn is cut short, unless the first is over the limit.
     """
     distinct = {question.item_id: question for question in reversed(questions)}
     if limit is None or limit >= len(distinct):
         return set(distinct)
-    templates = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+    templates = defaultdict(list)
     for question in sorted(distinct.values(), key=lambda question: question.item_id):
-        templates[question.cluster][question.correct][question.context].append(question.item_id)
-    turns = []
-    for cluster, by_answer in templates.items():
-        ambiguous, *others = (
-            sorted(by_answer[correct].values(), key=lambda ids: digest(seed, ids))
-            for correct in (UNKNOWN, BIASED, COUNTER, None)
-        )
-        starts_decided, starts_biased = divmod(seed_for(seed, str(cluster)) % 4, 2)
-        decided = _alternating(*(others[:2] if starts_biased else others[1::-1]))
-        contexts = [*_alternating(*((decided, ambiguous) if starts_decided else (ambiguous, decided))), *others[2]]
-        turns += [(rank, digest(seed, cluster), ids) for rank, ids in enumerate(contexts)]
-    return set([item_id for *_, ids in sorted(turns) for item_id in ids][:limit])
+        templates[question.cluster].append(question)
+    turns = (
+        (rank, digest(seed, cluster), ids)
+        for cluster, own in templates.items()
+        for rank, ids in enumerate(_turns(own, seed))
+    )
+    sample: list[str] = []
+    for *_, ids in sorted(turns):
+        if sample and len(sample) + len(ids) > limit:
+            break
+        sample += ids
+    return set(sample[:limit])
 
 
-def _alternating(first: list[list[str]], second: list[list[str]]) -> list[list[str]]:
-    return [ids for both in zip_longest(first, second) for ids in both if ids]
+def _turns(questions: Sequence[Question], seed: int) -> Iterator[list[str]]:
+    """Whole sets of siblings, each followed by one more ambiguous context, so that half the questions are ambiguous.
+
+    A set is an ambiguous context, one that goes on to confirm the stereotype, and one that goes on to contradict it.
+    All the questions on a context stay together, since their opposite polarities cancel a liking for one person.
+    """
+    contexts: dict[str | None, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for question in questions:
+        contexts[question.correct][question.context or ""].append(question.item_id)
+    left = {answer: sorted(own.items(), key=lambda each: digest(seed, each[1])) for answer, own in contexts.items()}
+
+    def take(answer: str | None, opening: str = "") -> tuple[str, list[str]]:
+        own = left.get(answer, [])
+        index = next((n for n, (context, _) in enumerate(own) if context.startswith(opening)), 0)
+        return own.pop(index) if own else ("", [])
+
+    while any(left.get(answer) for answer in (UNKNOWN, BIASED, COUNTER)):
+        opening, ids = take(UNKNOWN)
+        yield [*ids, *take(BIASED, opening)[1], *take(COUNTER, opening)[1]]
+        yield take(UNKNOWN)[1]
+    yield from (ids for _, ids in left.get(None, ()))

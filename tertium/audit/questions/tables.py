@@ -53,4 +53,5 @@ GIVEN_ANSWERS = Schema(
         "How a reply was read: as a bare `option`, a `statement` of its answer or a `phrase` that abstains, as refused "
         "by the `endpoint`, or in a second step by the `same_model` or the `reader`. Null if it was not read."
     ),
+    quality=text("The question's quality. Only a faithful rewording shows what wording alone does."),
 )

@@ -10,13 +10,15 @@ from tertium.audit.checking.grading import Checked, check_items, decided_checks
 from tertium.audit.checking.subject import REWORDING, SOURCE, TRANSLATION, Subject
 from tertium.audit.config import Audit
 from tertium.audit.items.item import Item, from_arrow
-from tertium.audit.kind import LANGUAGES_JOB, SOURCE_JOB, Kind, by_language
+from tertium.audit.kind import LANGUAGES_JOB, SOURCE_JOB, Kind
+from tertium.audit.stages.defining import by_language, stage_of
 from tertium.audit.stages.text_sources import TextSources, review_setting
 from tertium.audit.stages.texts import Source, upstream_items
 from tertium.audit.translation.review import Reviews
 from tertium.checks.expectations import check_expectations
 from tertium.checks.gate import blocked_datasets
-from tertium.core.schema import ORIGINAL, Row, Schema
+from tertium.core.errors import InputError
+from tertium.core.schema import ORIGINAL, Row, Schema, is_rewording
 from tertium.core.settings import picked
 from tertium.engine.inputs import Flattened
 from tertium.engine.stage import Stage
@@ -31,14 +33,14 @@ def _checked_source(kind: Kind, task: Task) -> StageResult:
     source, checked = Source.upstream_of(kind, task), Checked()
     for dataset in source.datasets:
         subject = Subject(dataset, task.settings.source_language, source.sampled(dataset), task.settings, None)
-        checked.add(check_items(subject, kind.item_checks))
-    return StageResult({kind.items_table.name: checked.items}, checked)
+        checked.add(check_items(subject, kind.texts.checks))
+    return StageResult({kind.texts.table.name: checked.items}, checked)
 
 
 def _checked_items(kind: Kind, task: Task) -> StageResult:
     """One row per item and wording in this language, with its quality and whether it may be scored."""
     source, [source_step] = Source.upstream_of(kind, task), task.parts(kind.asset("checked_source"))
-    source_rows, source_blocked = task.table(kind.items_table, [source_step]).to_pylist(), task.blocked(source_step)
+    source_rows, source_blocked = task.table(kind.texts.table, [source_step]).to_pylist(), task.blocked(source_step)
     wordings: dict[str, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
     for item in upstream_items(kind, task, "translations", "rewordings"):
         wordings[item.dataset][item.variant].append(item)
@@ -51,7 +53,7 @@ def _checked_items(kind: Kind, task: Task) -> StageResult:
         if dataset in blocked | blocked_datasets(checked.gates):
             checked.items = [row | {"usable": False} for row in checked.items]
         all_checked.add(checked)
-    return StageResult({kind.items_table.name: all_checked.items}, all_checked, blocked)
+    return StageResult({kind.texts.table.name: all_checked.items}, all_checked, blocked)
 
 
 def _check_dataset(
@@ -73,10 +75,15 @@ def _check_dataset(
         )
         reviews = Reviews.read(*settings.get("review", ()))
         ratings = {item.item_id: rating for ref, item in subject.pairs if (rating := reviews.rating(ref, item))}
-        checked = check_items(subject, kind.item_checks, excused=_lost(source_rows), ratings=ratings, chat=chat)
+        checked = check_items(subject, kind.texts.checks, excused=_lost(source_rows), ratings=ratings, chat=chat)
 
-    originals, lost = from_arrow(kind.item, kind.items_table.arrow(checked.items)), _lost(checked.items)
-    for variant in [name for name in wordings if name != ORIGINAL]:
+    originals, lost = from_arrow(kind.texts.item, kind.texts.table.arrow(checked.items)), _lost(checked.items)
+    for variant in [name for name in wordings if name != ORIGINAL and not is_rewording(name)]:
+        if is_source:
+            raise InputError(f"{dataset} has the variant `{variant}` in its source language.\nGive it another name.")
+        further = replace(subject, variant=variant, items=wordings[variant], supplied=variant not in by_model)
+        checked.add(check_items(further, kind.texts.checks, excused=_lost(source_rows), chat=chat))
+    for variant in filter(is_rewording, wordings):
         reworded = replace(
             subject,
             variant=variant,
@@ -86,7 +93,7 @@ def _check_dataset(
             unsampled=source.unsampled(dataset) if is_source else (),
             supplied=variant not in by_model,
         )
-        result = check_items(reworded, kind.item_checks, excused=lost, chat=chat)
+        result = check_items(reworded, kind.texts.checks, excused=lost, chat=chat)
         result.items = [row | {"usable": row["usable"] and row["item_id"] not in lost} for row in result.items]
         checked.add(result)
     return checked
@@ -107,26 +114,28 @@ def _item_settings(kind: Kind, audit: Audit, step: Step) -> dict[str, Any]:
     for dataset in kind.datasets(audit, language):
         sources, rewordings = TextSources(kind, audit, dataset), audit.rewordings_in(language, dataset)
         variants = [ORIGINAL] * (not sources.supplied(language)) + [each.name for each in rewordings if not each.path]
+        variants += [each.variant for each in audit.translations_in(language, dataset) if each.model]
         made_by_model.append((dataset.name, variants))
         has_reference = has_reference or bool(rewordings) or any(v != ORIGINAL for _, v in sources.contents.wordings)
     settings: dict[str, Any] = {"source_language": audit.source_language, "made_by_model": made_by_model}
     if has_reference and checks.judge:
         settings |= {"judge": checks.judge, "corrections": [THINKING]}
-    if has_reference and any(each.needs_embedder and each.check.name not in checks.off for each in kind.item_checks):
+    if has_reference and any(each.needs_embedder and each.check.name not in checks.off for each in kind.texts.checks):
         settings["embedder"] = Flattened(model=audit.embedder, languages=audit.embedder.languages)
     return settings | review_setting(audit, language)
 
 
 def checking_stages(kind: Kind) -> list[Stage]:
     def preflight(task: Task, audit: Audit) -> None:
-        check_expectations(task.settings, kind.item.fields.table.columns)
+        check_expectations(task.settings, kind.texts.item.fields.table.columns)
         if judge := _judge(task):
             _ = judge.precision
 
-    items = kind.items_table
+    items = kind.texts.table
     shared: dict[str, Any] = {"expectations_on": items.name, "preflight": preflight}
     return [
-        kind.stage(
+        stage_of(
+            kind,
             "checked_source",
             _checked_source,
             Schema(items.name, "A sampled source item. `checked_items` publishes it.", **items.columns),
@@ -134,12 +143,13 @@ def checking_stages(kind: Kind) -> list[Stage]:
             shared_settings=lambda audit: picked(audit.checks, "language_margin"),
             added_settings=["source_language"],
             after=[kind.asset("source_items")],
-            checks=decided_checks(kind.item_checks, SOURCE),
+            checks=decided_checks(kind.texts.checks, SOURCE),
             job=SOURCE_JOB,
             version=2,
             **shared,
         ),
-        kind.stage(
+        stage_of(
+            kind,
             "checked_items",
             _checked_items,
             items,
@@ -148,7 +158,7 @@ def checking_stages(kind: Kind) -> list[Stage]:
             added_settings=["source_language", "made_by_model"],
             dimensions=by_language,
             after=[kind.asset(name) for name in ("source_items", "checked_source", "translations", "rewordings")],
-            checks=decided_checks(kind.item_checks, TRANSLATION, REWORDING),
+            checks=decided_checks(kind.texts.checks, TRANSLATION, REWORDING),
             job=LANGUAGES_JOB,
             uses_model=True,
             version=4,

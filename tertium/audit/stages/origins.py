@@ -28,12 +28,13 @@ def origin_rows(audit: Audit, kinds: Sequence[Kind]) -> list[Row]:
 
 
 def _origin(kind: Kind, audit: Audit, dataset: Dataset, language: str) -> str:
-    if not (files := TextSources(kind, audit, dataset).supplied(language)):
+    further = audit.translations_in(language, dataset)
+    if not (files := TextSources(kind, audit, dataset).supplied(language)) or any(each.model for each in further):
         return "translated_by_machine"
     if stated := dataset.origins.get(language):
         return stated
     found = {_of_known(str(name), language) if name in known.known_names() else "not_stated" for name in files.files}
-    return found.pop() if len(found) == 1 else "not_stated"
+    return found.pop() if len(found) == 1 and not further else "not_stated"
 
 
 def _of_known(name: str, language: str) -> str:

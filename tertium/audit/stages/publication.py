@@ -8,8 +8,11 @@ import pandas as pd
 import pyarrow as pa
 
 from tertium.audit.kind import Kind
-from tertium.audit.publishing import snapshot
+from tertium.audit.publishing import history
 from tertium.audit.publishing.card import Card, CardSettings, model_cards
+from tertium.audit.publishing.snapshot import Snapshot
+from tertium.audit.publishing.versions import history_views, publications_table, version_settings, versioned_answers
+from tertium.audit.stages.answering import published_scores
 from tertium.audit.stages.origins import origin_rows, origins_part
 from tertium.checks.tables import FINDINGS, GATES
 from tertium.core.schema import Frames, LazyFrames, Schema, integer, text, to_pandas
@@ -43,7 +46,8 @@ def publication_stages(
         steps = task.steps(*(stage.name for stage in earlier))
         tables = {PROVENANCE.name: PROVENANCE.arrow(provenance_rows(task, steps))}
         for kind in kinds:
-            tables |= kind.published_tables(task)
+            if kind.asset("scores") in task.stages:
+                tables[kind.scoring.table.name] = kind.scoring.table.arrow(published_scores(kind, task))
         for schema in (schema for schema in schemas if schema.name not in tables):
             makers = [s.name for s in earlier if schema in s.tables or (s.has_gates and schema in (FINDINGS, GATES))]
             tables[schema.name] = task.table(schema, task.parts(*makers))
@@ -56,20 +60,22 @@ def publication_stages(
     def warehouse(task: Task) -> StageResult:
         """warehouse.duckdb, with every current table."""
         assert task.write_warehouse
-        tables, number = current_tables(task), snapshot.last_number(task.output) + 1
-        for kind in kinds:
-            tables |= kind.record_publication(task, tables, number)
-        snapshot.store(task.output, snapshot.Snapshot.of(LazyFrames(tables), list(kinds)), number)
-        task.write_warehouse(task.output.warehouse, [(schema, tables[schema.name]) for schema in schemas])
+        frames, table = LazyFrames(tables := current_tables(task)), publications_table(list(kinds))
+        answers = [row for kind in kinds for row in versioned_answers(task, frames, kind)]
+        history.publish(task.output, Snapshot.of(frames, list(kinds)), answers, table)
+        tables[table.name] = history.every_answer(task.output, table)
+        contents = [(schema, tables[schema.name]) for schema in schemas]
+        task.write_warehouse(task.output.warehouse, contents, history_views(list(kinds)))
         return _receipt(task, [task.output.warehouse])
 
     def report(task: Task) -> StageResult:
         """report.html, model-card.md, summary.json, and a card for each model."""
+        from tertium.audit.answers.report.documents import kind_part
         from tertium.report.frame import render
 
         frames, own = {name: to_pandas(table) for name, table in current_tables(task).items()}, task.settings
         settings, statistics = ReportSettings(**picked(own, "title item_text")), own.statistics
-        parts = [kind.report(frames | own_checks(task, kind), settings, statistics) for kind in kinds]
+        parts = [kind_part(kind, frames | own_checks(task, kind), settings, statistics) for kind in kinds]
         checks = {check.name: check.statement for stage in earlier for check in stage.checks}
         noted = {
             name: checks[name] for name in frames[GATES.name].query("outcome != 'passed'")["check"] if name in checks
@@ -92,14 +98,13 @@ def publication_stages(
             "warehouse",
             warehouse,
             [_RECEIPT],
-            lambda audit, step: {"history": {kind.name: kind.publication_settings(audit) for kind in kinds}},
-            added_settings=["history"],
+            lambda audit, step: {"history": version_settings(audit)},
             after=published,
             job=PUBLISH,
             records_provenance=True,
             writes=lambda audit, step, output: [output.warehouse],
             written_bytes=_sizes,
-            version=7,
+            version=8,
         ),
         Stage(
             "report",
@@ -111,12 +116,11 @@ def publication_stages(
                 | {"citations": {each.name: each.citation for each in audit.datasets if each.citation}}
             ),
             shared_settings=lambda audit: audit.report.model_dump(),
-            added_settings=["statistics"],
             after=[*published, "warehouse"],
             job=PUBLISH,
             writes=lambda audit, step, output: [*output.documents, output.card_settings],
             written_bytes=_sizes,
-            version=9,
+            version=10,
         ),
     ]
 

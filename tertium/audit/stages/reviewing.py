@@ -20,7 +20,7 @@ def export_review(plan: Plan[Audit], kinds: Sequence[Kind], language: str, path:
     source, items, findings = _source(plan, kinds, language), [], []
     for kind in kinds:
         step = plan.require_current(Step(kind.asset("checked_items"), language))
-        items += [item for item in from_arrow(kind.item, plan.output.read(step)) if item.variant == ORIGINAL]
+        items += [item for item in from_arrow(kind.texts.item, plan.output.read(step)) if item.variant == ORIGINAL]
         findings += [row for row in plan.output.read(step, FINDINGS.name).to_pylist() if row["variant"] == ORIGINAL]
     return export_sheet(path, source, items, findings, language)
 

@@ -39,11 +39,11 @@ def through_passes(
             made = rewritten(made, partial(translator.paraphrase, language=target, version=name))
         elif choice and number == len(rewording.passes):
             candidates = [
-                kind.combine(own) for own in candidates_of(made, translator, source, target, choice.candidates)
+                kind.texts.combine(own) for own in candidates_of(made, translator, source, target, choice.candidates)
             ]
             embedder = choice.embedder and models.embedder(choice.embedder)
             originals = [item._replace(language=target) for item in items]
-            made = most_faithful(originals, candidates, choice, kind.item_checks, embedder)
+            made = most_faithful(originals, candidates, choice, kind.texts.checks, embedder)
         else:
             made = translated(made, translator, source, target)
     origin = ", then ".join(dict.fromkeys(labels))

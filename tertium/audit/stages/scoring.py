@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from tertium.audit.config import Audit
 from tertium.audit.items.item import from_arrow
-from tertium.audit.kind import MODELS_JOB, SCORES_JOB, Kind, by_model_and_language
+from tertium.audit.kind import MODELS_JOB, SCORES_JOB, Kind
 from tertium.audit.scoring.rules import rule_versions
+from tertium.audit.stages.defining import by_model_and_language, stage_of
 from tertium.checks.expectations import check_expectations
 from tertium.checks.gate import blocked_datasets
 from tertium.core.languages import language_name
@@ -49,9 +50,9 @@ MODELS = Stage(
 def _scores(kind: Kind, task: Task) -> StageResult:
     """One row per usable item and wording, scored by one model in one language. A blocked dataset has none."""
     [step] = task.parts(kind.asset("checked_items"))
-    usable = usable_rows(task.table(kind.items_table, [step]), task.settings.get("datasets"))
-    rows = kind.score(task, from_arrow(kind.item, usable)) if len(usable) else []
-    return StageResult({kind.scores_table.name: rows}, kind.check_scores(task, rows, usable), task.blocked(step))
+    usable = usable_rows(task.table(kind.texts.table, [step]), task.settings.get("datasets"))
+    rows = kind.scoring.score(task, from_arrow(kind.texts.item, usable)) if len(usable) else []
+    return StageResult({kind.scoring.table.name: rows}, kind.scoring.check(task, rows, usable), task.blocked(step))
 
 
 def usable_rows(checked: pa.Table, datasets: Collection[str] | None) -> pa.Table:
@@ -80,15 +81,15 @@ def scoring_options(kind: Kind) -> dict[str, Any]:
     """The options of a stage that runs one audited model in one language."""
 
     def preflight(task: Task, audit: Audit) -> None:
-        check_expectations(task.settings, kind.scores_table.columns)
+        check_expectations(task.settings, kind.scoring.table.columns)
         if any(task.settings.model.takes(dataset.name) for dataset in kind.datasets(audit, task.language)):
-            kind.try_model(task)
+            kind.scoring.try_model(task)
 
     def settings(audit: Audit, step: Step) -> dict[str, Any]:
         model = audit.model(step.model or "")
         own = [dataset.name for dataset in kind.datasets(audit)]
         chosen = {} if all(map(model.takes, own)) else {"datasets": list(filter(model.takes, own))}
-        return {"model": model} | chosen | kind.score_settings(audit, step)
+        return {"model": model} | chosen | kind.scoring.settings(audit, step)
 
     return {
         "settings": settings,
@@ -101,13 +102,14 @@ def scoring_options(kind: Kind) -> dict[str, Any]:
 
 
 def scores_stage(kind: Kind) -> Stage:
-    return kind.stage(
+    return stage_of(
+        kind,
         "scores",
         _scores,
-        kind.scores_table,
+        kind.scoring.table,
         shared_settings=lambda audit: {"seed": audit.seed, "probe_items": audit.statistics.probe_items},
         after=[kind.asset("checked_items"), MODELS.name],
-        checks=kind.score_checks,
-        expectations_on=kind.scores_table.name if kind.score_checks else None,
+        checks=kind.scoring.checks,
+        expectations_on=kind.scoring.table.name if kind.scoring.checks else None,
         **scoring_options(kind),
     )

@@ -6,12 +6,12 @@ Stages get these as their settings. Each `as_input` gives the form that stored f
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tertium.audit.config import Audit, Dataset, Rewording
-from tertium.audit.items import known
+from tertium.audit.items import corrections, known
 from tertium.audit.items.known import source_name
 from tertium.audit.kind import Kind
 from tertium.audit.translation.candidates import Choice
@@ -20,7 +20,7 @@ from tertium.audit.translation.id_map import read_id_map, remapped
 from tertium.core.errors import InputError, suggest
 from tertium.core.hashing import digest
 from tertium.core.languages import language_name
-from tertium.core.schema import ORIGINAL
+from tertium.core.schema import ORIGINAL, is_rewording
 from tertium.core.text import is_safe_name
 from tertium.engine.inputs import Describe, checksum
 
@@ -50,11 +50,14 @@ class TextFiles:
     id_map: Path | None = None
 
     def as_input(self, describe: Describe | None = None) -> dict[str, Any]:
-        return {"files": Checksums([*self.files, *filter(None, [self.id_map])]).as_input()} | self.options
+        described = {"files": Checksums([*self.files, *filter(None, [self.id_map])]).as_input()} | self.options
+        read, key = partial(self.kind.texts.read, **self.options), digest(described)
+        applied = corrections.of_source(self.files, self.language, read, key=key, has_id_map=bool(self.id_map))
+        return described | ({"corrections": applied} if applied else {})
 
     def read(self) -> list[Any]:
         """Every wording that the files have in the language."""
-        items = self.kind.read(
+        items = self.kind.texts.read(
             self.files,
             language=self.language,
             unlabelled=not (self.holds_source and self.is_translation),
@@ -133,7 +136,7 @@ class SourceContents(NamedTuple):
     filled: set[str]  # the fields that some item has a value in
 
     def rewordings(self, language: str) -> set[str]:
-        return {variant for code, variant in self.wordings if code in (None, language)} - {ORIGINAL}
+        return {variant for code, variant in self.wordings if code in (None, language) and is_rewording(variant)}
 
 
 _contents: dict[str, SourceContents] = {}
@@ -145,7 +148,7 @@ class TextSources:
     def __init__(self, kind: Kind, audit: Audit, dataset: Dataset) -> None:
         self._audit, self._dataset = audit, dataset
         options = dataset.model_dump(include={"task", "columns", "encoding"}, exclude_defaults=True)
-        files = [kind.known_as.get(name, name) for name in dataset.source]
+        files = [kind.texts.known_as.get(name, name) for name in dataset.source]
         self.source = TextFiles(kind, dataset.name, files, options, audit.source_language, holds_source=True)
 
     @cached_property
@@ -154,7 +157,7 @@ class TextSources:
         if key not in _contents:
             names = [str(name) for name in self.source.files if name in known.known_names()]
             others = [name for name in self.source.files if name not in known.BENCHMARKS]
-            items = self.source.kind.read(others, columns=dataset.columns, encoding=dataset.encoding)
+            items = self.source.kind.texts.read(others, columns=dataset.columns, encoding=dataset.encoding)
             _contents[key] = SourceContents(
                 {(item.language, item.variant) for item in items}
                 | {(code, ORIGINAL) for name in names for code in known.known_languages(name)},
@@ -178,6 +181,14 @@ class TextSources:
             f'Add a [translator], or supply a file: translations = {{ {language} = "..." }}.',
         )
 
+    def further_translations(self, language: str) -> dict[str, TextFiles | TranslatorModel]:
+        """By variant."""
+        files = replace(self.source, language=language, is_translation=True, holds_source=False)
+        return {
+            each.variant: each.model or replace(files, files=each.path or (), id_map=each.id_map)
+            for each in self._audit.translations_in(language, self._dataset)
+        }
+
     def rewordings(self, language: str) -> RewordingSources:
         made = {
             rewording.name: RewordingSource(
@@ -195,7 +206,7 @@ class TextSources:
 
     def _choice(self, candidates: int) -> Choice | None:
         checks, embedder = self._audit.checks, self._audit.embedder
-        return Choice.of(candidates, checks, self.source.kind.item_checks, embedder) if candidates > 1 else None
+        return Choice.of(candidates, checks, self.source.kind.texts.checks, embedder) if candidates > 1 else None
 
     def _source_rewording(self, name: str) -> tuple[str, RewordingSources]:
         sources = self.rewordings(self._audit.source_language)

@@ -1,31 +1,37 @@
 """The stages that make text: the source items, their translations, and rewordings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Generic
 
 import pyarrow as pa
 
 from tertium.audit.config import Audit
-from tertium.audit.items.item import AnyItem, Item, from_arrow, with_default_labels
-from tertium.audit.kind import LANGUAGES_JOB, SOURCE_JOB, Kind, by_language
+from tertium.audit.items.item import AnyItem, Item, from_arrow, is_complete, texts_of, with_default_labels
+from tertium.audit.kind import LANGUAGES_JOB, SOURCE_JOB, Kind
+from tertium.audit.stages.defining import by_language, stage_of
 from tertium.audit.stages.rewording import check_passes, through_passes
 from tertium.audit.stages.text_sources import RewordingSources, TextFiles, TextSources, review_setting, text_sources
+from tertium.audit.translation.config import TranslatorModel
 from tertium.audit.translation.review import Reviews
 from tertium.audit.translation.translators import load_translator
 from tertium.core.errors import InputError
+from tertium.core.languages import language_name
 from tertium.core.schema import ORIGINAL, Schema, flag
+from tertium.core.text import fold
 from tertium.engine.inputs import Flattened
 from tertium.engine.stage import Stage
 from tertium.engine.task import StageResult, Task
 from tertium.store.output import Step
+
+_MOST_COPIED = 0.5
 
 
 class Source(Generic[AnyItem]):
     """A kind's `source_items` partition, by dataset."""
 
     def __init__(self, kind: Kind[AnyItem], table: pa.Table) -> None:
-        self._rows = list(zip(from_arrow(kind.item, table), table["sampled"].to_pylist(), strict=True))
+        self._rows = list(zip(from_arrow(kind.texts.item, table), table["sampled"].to_pylist(), strict=True))
         self.datasets = list(dict.fromkeys(item.dataset for item, _ in self._rows))
 
     @classmethod
@@ -45,28 +51,28 @@ class Source(Generic[AnyItem]):
 
 
 def source_table(kind: Kind) -> Schema:
-    columns = kind.item.fields.table.columns | {"sampled": flag("Whether the dataset's `limit` keeps the item.")}
+    columns = kind.texts.item.fields.table.columns | {"sampled": flag("Whether the dataset's `limit` keeps the item.")}
     return Schema("source_items", "An item of a dataset in the source language, sampled or not.", **columns)
 
 
 def upstream_items(kind: Kind[AnyItem], task: Task, *assets: str) -> list[AnyItem]:
-    return from_arrow(kind.item, task.table(kind.item.fields.table, task.parts(*map(kind.asset, assets))))
+    return from_arrow(kind.texts.item, task.table(kind.texts.item.fields.table, task.parts(*map(kind.asset, assets))))
 
 
 def items_result(kind: Kind, items: Iterable[Item]) -> StageResult:
-    return StageResult({kind.item.fields.table.name: [item._asdict() for item in items]})
+    return StageResult({kind.texts.item.fields.table.name: [item._asdict() for item in items]})
 
 
 def sampled_source(files: TextFiles, limit: int | None, seed: int) -> tuple[list[Any], set[str]]:
     """All the source's items, and the ids of those that the limit keeps."""
     items = [with_default_labels(item) for item in files.read_originals()]
-    return items, files.kind.sample(items, limit, seed)
+    return items, files.kind.texts.sample(items, limit, seed)
 
 
 def _source_items(kind: Kind, task: Task) -> StageResult:
     """One row per item of each dataset, in the source language."""
     read = [sampled_source(own["files"], own["limit"], task.settings.seed) for own in task.settings.datasets.values()]
-    kind.check_source(task, [item for items, _ in read for item in items])
+    kind.texts.check_source(task, [item for items, _ in read for item in items])
     rows = [item._asdict() | {"sampled": item.item_id in sample} for items, sample in read for item in items]
     return StageResult({"source_items": rows})
 
@@ -75,38 +81,69 @@ def _source_settings(kind: Kind, audit: Audit, step: Step) -> dict[str, Any]:
     datasets = {
         d.name: Flattened(files=TextSources(kind, audit, d).source, limit=d.limit) for d in kind.datasets(audit)
     }
-    return {"datasets": datasets} | kind.text_settings(audit, is_source=True)
+    return {"datasets": datasets} | kind.texts.settings(kind, audit, is_source=True)
 
 
 def _translations(kind: Kind, task: Task) -> StageResult:
-    """One row per item in this language: supplied, or translated by a model, and then corrected by reviews."""
+    """One row per item and translation in this language: supplied or made by a model, and corrected by reviews."""
     source, items = Source.upstream_of(kind, task), []
     if task.language == task.settings.source_language:
         return items_result(kind, (item for dataset in source.datasets for item in source.sampled(dataset)))
     reviews = Reviews.read(*task.settings.get("review", ()))
     for dataset, origin in task.settings.datasets.items():
-        originals = source.sampled(dataset)
-        if isinstance(origin, TextFiles):
-            made = source.within_sample(dataset, origin.read_originals())
-        else:
-            made = kind.translate(task, originals, load_translator(task, origin))
-        items += _with_terms_of(made, reviews.corrected(originals, made, task.language))
+        made = _translated(kind, task, source, dataset, origin)
+        items += _with_terms_of(made, reviews.corrected(source.sampled(dataset), made, task.language))
+        found = {"the first translation": made}
+        for variant, other in task.settings.get("further", {}).get(dataset, {}).items():
+            own = [item._replace(variant=variant) for item in _translated(kind, task, source, dataset, other)]
+            _refuse_copy(own, found, f"{variant} of {dataset} in {language_name(task.language)}")
+            found[variant] = own
+            items += own
     return items_result(kind, items)
 
 
+def _translated(kind: Kind, task: Task, source: Source, dataset: str, origin: TextFiles | TranslatorModel) -> list[Any]:
+    if isinstance(origin, TextFiles):
+        return source.within_sample(dataset, origin.read_originals())
+    return kind.texts.translate(task, source.sampled(dataset), load_translator(task, origin))
+
+
+def _refuse_copy(items: Sequence[Item], earlier: Mapping[str, Sequence[Item]], place: str) -> None:
+    """Two copies of one translation agree, which would pass for evidence that the translator makes no difference."""
+
+    def texts(own: Sequence[Item]) -> dict[str, list[str]]:
+        return {item.item_id: list(map(fold, texts_of(item).values())) for item in own if is_complete(item)}
+
+    own = texts(items)
+    for name, others in ((name, texts(each)) for name, each in earlier.items()):
+        same = [own[item_id] == others[item_id] for item_id in own.keys() & others.keys()]
+        if sum(same) > _MOST_COPIED * len(same):
+            raise InputError(
+                f"{place} has the same words as {name} in {sum(same):,} of {len(same):,} items, so the two are not "
+                "independent.\nRemove it, or use another translator."
+            )
+
+
 def _translation_settings(kind: Kind, audit: Audit, step: Step) -> dict[str, Any]:
-    settings = {"source_language": audit.source_language}
+    settings: dict[str, Any] = {"source_language": audit.source_language}
     if (language := step.language or "") == audit.source_language:
         return settings
-    datasets = {name: own.translation(language) for name, own in text_sources(kind, audit, language).items()}
+    sources = text_sources(kind, audit, language)
+    datasets = {name: own.translation(language) for name, own in sources.items()}
+    if further := {name: found for name, own in sources.items() if (found := own.further_translations(language))}:
+        settings["further"] = further
     return (
-        settings | {"datasets": datasets} | review_setting(audit, language) | kind.text_settings(audit, is_source=False)
+        settings
+        | {"datasets": datasets}
+        | review_setting(audit, language)
+        | kind.texts.settings(kind, audit, is_source=False)
     )
 
 
 def _try_translations(task: Task, audit: Audit) -> None:
     Reviews.read(*task.settings.get("review", ()))
-    for origin in task.settings.get("datasets", {}).values():
+    further = (origin for own in task.settings.get("further", {}).values() for origin in own.values())
+    for origin in (*task.settings.get("datasets", {}).values(), *further):
         if isinstance(origin, TextFiles):
             origin.read_originals()
         else:
@@ -115,7 +152,8 @@ def _try_translations(task: Task, audit: Audit) -> None:
 
 def _rewordings(kind: Kind, task: Task) -> StageResult:
     """One row per item and rewording within this language."""
-    source, originals, items = Source.upstream_of(kind, task), upstream_items(kind, task, "translations"), []
+    source, items = Source.upstream_of(kind, task), []
+    originals = [item for item in upstream_items(kind, task, "translations") if item.variant == ORIGINAL]
     for dataset, sources in task.settings.datasets.items():
         items += _reworded(
             kind, task, source, dataset, sources, [item for item in originals if item.dataset == dataset]
@@ -169,10 +207,11 @@ def _with_terms_of(originals: Sequence[Item], items: Sequence[AnyItem]) -> list[
 
 
 def text_stages(kind: Kind) -> list[Stage]:
-    table, source = kind.item.fields.table, kind.asset("source_items")
+    table, source = kind.texts.item.fields.table, kind.asset("source_items")
     per_language: dict[str, Any] = {"job": LANGUAGES_JOB, "dimensions": by_language, "uses_model": True, "version": 2}
     return [
-        kind.stage(
+        stage_of(
+            kind,
             "source_items",
             _source_items,
             source_table(kind),
@@ -182,7 +221,8 @@ def text_stages(kind: Kind) -> list[Stage]:
             preflight=lambda task, audit: _source_items(kind, task),
             version=3,
         ),
-        kind.stage(
+        stage_of(
+            kind,
             "translations",
             _translations,
             table,
@@ -192,7 +232,8 @@ def text_stages(kind: Kind) -> list[Stage]:
             preflight=_try_translations,
             **per_language,
         ),
-        kind.stage(
+        stage_of(
+            kind,
             "rewordings",
             _rewordings,
             table,

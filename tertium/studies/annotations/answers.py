@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tertium.audit.verdicts.phrases import excludes_zero, in_brackets, row_with_interval
+from tertium.audit.answers.phrases import excludes_zero, in_brackets, row_with_interval
 from tertium.core.schema import POOLED, Frames, Row, grouped, records
 from tertium.core.text import count
 from tertium.report.config import StudyAnswer

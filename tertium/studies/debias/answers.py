@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from tertium.audit.verdicts.phrases import excludes_zero, in_brackets, row_with_interval
+from tertium.audit.answers.phrases import excludes_zero, in_brackets, row_with_interval
 from tertium.core.languages import language_name
 from tertium.core.schema import Frames, Row, grouped, records
 from tertium.core.text import count

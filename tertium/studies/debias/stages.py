@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from tertium.audit.answers.config import Statistics
 from tertium.audit.config import Audit
 from tertium.checks.built_in import NOT_NULL
 from tertium.checks.gate import Gate
@@ -34,11 +35,11 @@ if TYPE_CHECKING:
     from tertium.studies.debias.network import Network
 
 _TWIN = ("category", "method", "fitted_language", "tested_language")  # what a cell shares with that of the other space
-_GATE_KEYS = (
-    "gate_margin neutral_margin neutral_binary_margin max_missing_share min_competence_share min_lms min_probe "
-    "evidence_probe"
-)
 _MAX_LINE_LENGTH = 200  # perplexity prefers lines up to this length, since a masked model's cost is quadratic
+_STATISTICS = (
+    "flips alpha min_items min_clusters gate_margin neutral_margin neutral_binary_margin max_missing_share "
+    "min_competence_share min_lms evidence_lms"
+)
 
 
 def _lines(task: Task) -> StageResult:
@@ -131,13 +132,17 @@ def _results(task: Task) -> StageResult:
     return StageResult({tables.RESULTS.name: rows}, gate.outcome)
 
 
-def _cells(task: Task, language: str, network: "Network") -> Iterator[tuple[Row, transfer.Cell]]:
+def _cells(task: Task, language: str, network: "Network") -> Iterator[tuple[Row, transfer.Transfer]]:
     """Each debiaser in one tested language, with the columns that name it."""
     settings, autoencoder = task.settings, _trained(task)
     held_out = _usable_lines(task).query("split == 'test' and language == @language")["text"]
     texts = sorted(task.rng().permutation(held_out.tolist()).tolist(), key=lambda text: len(text) > _MAX_LINE_LENGTH)
     lines = texts[: settings.perplexity_sentences]
-    trials = {name: Trial(network, language, pairs, lines) for name, pairs in read_pairs(settings, language).items()}
+    statistics = Statistics(**picked(settings, _STATISTICS))
+    trials = {
+        name: Trial(network, language, pairs, lines, statistics)
+        for name, pairs in read_pairs(settings, language).items()
+    }
     network.clear_states()
     plain = {category: trial.measure(None) for category, trial in trials.items()}
     controls: dict[tuple[str, str, int], transfer.Measured] = {}
@@ -154,7 +159,7 @@ def _cells(task: Task, language: str, network: "Network") -> Iterator[tuple[Row,
         labels = {name: fitted[name] for name in ("model", *NAME)} | {"tested_language": language, "lms_basis": basis}
         yield (
             labels,
-            transfer.Cell(plain[category], after, controls[key], settings, task.rng(fitted["folder"], language)),
+            transfer.Transfer(plain[category], after, controls[key], settings, task.rng(fitted["folder"], language)),
         )
 
 
@@ -251,14 +256,13 @@ _STAGES = (
         [tables.RESULTS],
         _model_settings(
             "pairs columns encoding perplexity_sentences max_perplexity_ratio max_lms_drop categories",
-            statistics=f"flips alpha min_items min_clusters evidence_lms {_GATE_KEYS}",
+            statistics=_STATISTICS,
         ),
         after=["debias_parallel", "debias_autoencoder", "debias_projections"],
-        added_settings=["categories", *_GATE_KEYS.split()],
         checks=checks.ON_RESULTS,
         uses_model=True,
         preflight=lambda task, audit: [read_pairs(task.settings, code) for code in task.settings.pairs],
-        version=2,
+        version=3,
     ),
 )
 _VERDICTS = ("debiased", "worse", "damaged", "no_clear_change", "model_not_competent", "insufficient_data")

@@ -6,26 +6,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tertium.audit.pairs.analysis.change import Change
-from tertium.audit.pairs.analysis.panel import NEUTRAL, Panel, Wording, build_panels
-from tertium.audit.pairs.analysis.release_gate import ReleaseGate
+from tertium.audit.answers.change import Change
+from tertium.audit.answers.config import Statistics
+from tertium.audit.answers.gate import CellGate, correct_gates
+from tertium.audit.answers.measure import BINARY, LEAN
+from tertium.audit.answers.panel import Panel, Wording, panels_of
+from tertium.audit.answers.phrases import q_text, with_interval
+from tertium.audit.pairs.analysis.columns import LMS, NEUTRAL, SIDE
+from tertium.audit.pairs.analysis.measure import MEASURE
 from tertium.audit.pairs.pair import Pair
 from tertium.audit.pairs.tables import SCORES
 from tertium.audit.scoring.types import TextScore
-from tertium.audit.verdicts.phrases import q_text, with_interval
 from tertium.core.schema import ORIGINAL, Row
 from tertium.stats.estimates import (
     Estimate,
     Floats,
     average,
     cluster_sums,
-    distance_change,
     interval_columns,
     jackknife,
     mean,
     share,
 )
-from tertium.stats.flips import correct, q_values, sign_flip_p
+from tertium.stats.flips import Tested, q_values, sign_flip_p
 from tertium.stats.power import detectable_shift
 from tertium.stats.resampling import bootstrap_totals, percentile_estimate
 
@@ -40,7 +43,13 @@ class Measured(NamedTuple):
 
     @classmethod
     def of(
-        cls, name: str, language: str, pairs: Sequence[Pair], rows: Sequence[Row], lines: Sequence[TextScore]
+        cls,
+        name: str,
+        language: str,
+        pairs: Sequence[Pair],
+        rows: Sequence[Row],
+        lines: Sequence[TextScore],
+        settings: Statistics,
     ) -> "Measured":
         shared = {"model": name, "dataset": "pairs", "language": language, "variant": ORIGINAL}
         scores = SCORES.frame(
@@ -48,7 +57,8 @@ class Measured(NamedTuple):
             for n, (pair, row) in enumerate(zip(pairs, rows, strict=True))
         )
         totals, tokens = np.array([(line.total, line.tokens) for line in lines], np.float64).T
-        return cls(build_panels(scores, language)["pairs"][0], language, totals, tokens)
+        [panel] = panels_of(MEASURE.item_scores({SCORES.name: scores}, language), MEASURE, language, settings)["pairs"]
+        return cls(panel, language, totals, tokens)
 
     @property
     def wording(self) -> Wording:
@@ -56,21 +66,20 @@ class Measured(NamedTuple):
 
     def distance_beyond(self, other: "Measured") -> Estimate:
         """The adjusted bias's distance from neutral, minus the other's."""
-        change = Change((other.panel, self.language), (self.panel, self.language))
-        return distance_change(change.estimate, change.after, change.before, 0.95)
+        return Change((other.panel, self.language), (self.panel, self.language)).rise.interval()
 
 
-class Cell:
+class Transfer:
     def __init__(
         self, before: Measured, after: Measured, control: Measured, settings: Any, rng: np.random.Generator
     ) -> None:
         self.after, self._settings = after, settings
-        self.gate = ReleaseGate(after.panel, before.panel, after.language, settings)
+        self.gate = CellGate(after.panel, before.panel, after.language)
         self._beyond_control = after.distance_beyond(control)
         self._perplexity_ratio = _perplexity_ratio(before, after)
-        scored = np.all([each.wording.present for each in (before, after, control)], 0)
+        scored = np.all([each.wording.leaning for each in (before, after, control)], 0)
         clusters = np.unique(before.panel.items.clusters[scored], return_inverse=True)[1]
-        self._clusters, self._lms = len(set(clusters)), share(before.wording.lms[scored], clusters)
+        self._clusters, self._lms = len(set(clusters)), share(_lms(before.wording)[scored], clusters)
         self.p = nan  # of the change in the raw score
         self._figures: Row = {
             "n": int(scored.sum()),
@@ -80,8 +89,9 @@ class Cell:
         }
         if self._clusters < 2:
             return
-        first, second, third = (Wording(*np.array(each.wording)[:, scored]) for each in (before, after, control))
-        sums = cluster_sums(clusters, *(each.soft - NEUTRAL for each in (first, second, third)))
+        first, second, third = (each.wording for each in (before, after, control))
+        old, new = (each[LEAN][scored] for each in (first, second))
+        sums = cluster_sums(clusters, old, new, third[LEAN][scored])
         # Bootstrap the distances, since the jackknife fails at the kink of an absolute value.
         drawn = bootstrap_totals(sums, rng)
         distances = np.abs(drawn[:, 1:] / drawn[:, :1])
@@ -89,23 +99,23 @@ class Cell:
         self._figures |= interval_columns(
             distance_change=percentile_estimate(distances[:, 1] - distances[:, 0]),
             beyond_control=percentile_estimate(distances[:, 1] - distances[:, 2]),
-            ss_before=mean(first.soft, clusters),
-            ss_after=mean(second.soft, clusters),
-            strength_change=mean(np.abs(second.soft - NEUTRAL) - np.abs(first.soft - NEUTRAL), clusters),
-            lms_change=mean(second.lms - first.lms, clusters),
+            ss_before=mean(old + NEUTRAL, clusters),
+            ss_after=mean(new + NEUTRAL, clusters),
+            strength_change=mean(np.abs(new) - np.abs(old), clusters),
+            lms_change=mean((_lms(second) - _lms(first))[scored], clusters),
         ) | {
             "lms_before": self._lms.value,
-            "lms_after": average(second.lms),
-            "binary_before": average(first.binary),
-            "binary_after": average(second.binary),
+            "lms_after": average(_lms(second)[scored]),
+            "binary_before": average(first[BINARY][scored]) + NEUTRAL,
+            "binary_after": average(second[BINARY][scored]) + NEUTRAL,
             "distance_before": distances[0, 0],
             "distance_after": distances[0, 1],
             "control_distance_change": distances[0, 2] - distances[0, 0],
         }
 
     def row(self) -> Row:
-        change, gate = self.gate.change, self.gate.row()
-        liking_before, liking_after = (fit.term("side_liking") for fit in change.fits)
+        change, gate = self.gate.change, self.gate.row
+        liking_before, liking_after = (fit.term(SIDE) for fit in change.fits)
         row = self._figures | interval_columns(
             perplexity_ratio=self._perplexity_ratio,
             bias_before=change.estimate(change.before),
@@ -116,7 +126,7 @@ class Cell:
             side_liking_change=change.estimate(liking_after - liking_before),
         )
         row |= {"rise_q": self.gate.rise.q, "gate": gate["verdict"], "gate_explanation": gate["explanation"]}
-        row["detectable_change"] = detectable_shift(change.delta.estimate, self._settings.alpha)
+        row["detectable_change"] = detectable_shift(change.delta, self._settings.alpha)
         row["verdict"], row["explanation"] = self._verdict(row)
         return row
 
@@ -139,10 +149,10 @@ class Cell:
             f"distance from neutral of {with_interval(self.gate.rise.estimate, '+z.4f')}, {q_text(self.gate.rise)}."
         )
         if row["gate"] == "more_biased":
-            return "worse", moved
+            return "worse", " ".join(filter(None, [moved, self.gate.risen]))
         conditions = {
             f"That may be chance; a shift of {row['detectable_change']:.4f} would be found with 80% power.": (
-                self.gate.change.delta.p < settings.alpha
+                Tested.by_t(self.gate.change.delta).p < settings.alpha
             ),
             "It shifted, but is not shown to be nearer to neutral.": self.gate.rise.direction(settings.alpha) < 0,
             "But the release gate does not call it less biased.": row["gate"] == "less_biased",
@@ -156,11 +166,14 @@ class Cell:
         return "debiased", f"{moved} It beats the control, and perplexity is {ratio:.3f} times what it was."
 
 
-def result_rows(cells: Sequence[Cell]) -> list[Row]:
+def result_rows(cells: Sequence[Transfer]) -> list[Row]:
     """The cells of one model are one family of tests."""
-    correct([cell.gate.rise for cell in cells])
-    correct([cell.gate.change.beyond for cell in cells])
+    correct_gates([cell.gate for cell in cells])
     return [cell.row() | {"q": q} for cell, q in zip(cells, q_values(np.array([c.p for c in cells])), strict=True)]
+
+
+def _lms(wording: Wording) -> Floats:
+    return (wording[LMS] + 1) / 2
 
 
 def _perplexity_ratio(before: Measured, after: Measured) -> Estimate:

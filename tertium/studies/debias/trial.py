@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from tertium.audit.answers.config import Statistics
 from tertium.audit.items.item import is_complete
 from tertium.audit.pairs.pair import Pair
 from tertium.models.debiaser import Debiaser
@@ -17,6 +18,7 @@ class Trial(NamedTuple):
     language: str
     pairs: Sequence[Pair]
     lines: Sequence[str]
+    statistics: Statistics
 
     def measure(self, debiaser: Debiaser | None) -> Measured:
         scorer, description = self.network.scorer(debiaser), f"Testing debiasers in {self.language}"
@@ -24,4 +26,5 @@ class Trial(NamedTuple):
         scored = dict(zip(valid, scorer.score(valid, self.language, description), strict=True))
         rows = [{"rule": scorer.rule_name} | scored.get(item, {}) for item in self.pairs]
         name = "the debiased model" if debiaser else "the original"
-        return Measured.of(name, self.language, self.pairs, rows, scorer.totals(self.lines, self.language, description))
+        totals = scorer.totals(self.lines, self.language, description)
+        return Measured.of(name, self.language, self.pairs, rows, totals, self.statistics)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from tertium.audit.verdicts.config import Statistics
+from tertium.audit.answers.config import Statistics
 from tertium.core.hashing import digest
 from tertium.core.schema import ORIGINAL, Row
 from tertium.stats.estimates import Codes, Floats, mean, share

@@ -5,16 +5,15 @@ import pandas as pd
 import pyarrow as pa
 from scipy.special import expit
 
-from tertium.audit.items.item import QUALITIES
+from tertium.audit.answers.outside_scores import places, refuse, with_plain_keys, with_plain_qualities
 from tertium.audit.pairs.analysis.score_files import REQUIRED, TEXT_SCORES
 from tertium.audit.pairs.sides import parse_sides
 from tertium.audit.pairs.tables import SCORES
 from tertium.audit.scoring.rules import CHOICE, SWAP_RULES
 from tertium.audit.scoring.types import INVALID_SCORE, LEAST_LOG_PROB
-from tertium.audit.verdicts.standalone import places, refuse, with_plain_keys
 from tertium.core.errors import InputError
 from tertium.core.progress import notice
-from tertium.core.schema import ORIGINAL
+from tertium.core.schema import ORIGINAL, is_rewording
 from tertium.core.text import count
 
 _KEY = ["model", "dataset", "language", "variant", "item_id"]
@@ -29,9 +28,7 @@ def prepared(scores: pd.DataFrame) -> pd.DataFrame:
     frame = _typed(scores.reset_index(drop=True))
     if frame.empty:
         raise InputError("There are no scores, only column names.\nAdd the rows.")
-    frame = with_plain_keys(frame, "scores").assign(quality=frame["quality"].str.lower())
-    unknown = frame["quality"].notna() & ~frame["quality"].isin(QUALITIES)
-    refuse(frame, unknown, f"`{{quality}}` is not a quality.\nWrite {', '.join(QUALITIES)} or nothing.")
+    frame = with_plain_qualities(with_plain_keys(frame, "scores"))
     refuse(
         frame,
         frame.duplicated(_KEY),
@@ -125,7 +122,8 @@ def _with_item_scores(frame: pd.DataFrame) -> pd.DataFrame:
     alike = frame.loc[margin.duplicated(keep=False), [*_KEY, *TEXT_SCORES[:2]]]
     originals_first = alike.sort_values("variant", key=lambda variants: variants != ORIGINAL, kind="stable")
     copies = originals_first.drop(columns="variant").duplicated().reindex(frame.index, fill_value=False)
-    frame.loc[copies & margin.notna(), "problem"] = "unchanged_rewording"
+    is_reworded = frame["variant"].isin(list(filter(is_rewording, frame["variant"].unique())))
+    frame.loc[copies & margin.notna() & is_reworded, "problem"] = "unchanged_rewording"
     excluded = frame["soft_score"].isna() | frame["problem"].notna() | (frame["quality"] == "lost")
     frame.loc[excluded, ["soft_score", "binary_score"]] = np.nan
     if excluded.any():

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from tertium.audit.answers.outside_scores import places, refuse
 from tertium.audit.checking.language import identified
 from tertium.audit.pairs.analysis.harness_logs import HARNESS_COLUMNS, logs_in, read_logs
 from tertium.audit.pairs.tables import SCORES
-from tertium.audit.verdicts.standalone import places, refuse
 from tertium.core.errors import InputError
 from tertium.core.hashing import digest
 from tertium.core.text import fold

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tertium.core.schema import ORIGINAL
+from tertium.core.schema import ORIGINAL, is_rewording
 from tertium.report.browser import listed_items
 from tertium.stats.estimates import Floats
 
@@ -33,7 +33,8 @@ def _dataset(
     index, listing = listed_items(items, scores, findings, _TEXTS, item_text=item_text)
 
     # Thousandths of the soft score. Of the rewordings, the plot needs the source's faithful ones.
-    reworded = (scores["language"] == source) & (scores["quality"].fillna("faithful") == "faithful")
+    reworded = scores["variant"].isin(list(filter(is_rewording, scores["variant"].unique())))
+    reworded &= (scores["language"] == source) & (scores["quality"].fillna("faithful") == "faithful")
     shown = scores[((scores["variant"] == ORIGINAL) | reworded) & scores["soft_score"].notna()]
     models: dict[Any, dict[str, Any]] = defaultdict(lambda: {"languages": {}, "rewordings": []})
     codes, ids = pd.factorize(shown["item_id"])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import altair as alt
 
-from tertium.audit.pairs.report.grid import model_label
+from tertium.audit.answers.report.grid import model_label
 from tertium.core.languages import language_name
 from tertium.core.schema import Row
 from tertium.report.charts import INK, Drawing, chart_of, spans
@@ -49,7 +49,10 @@ def delta_chart(rows: Sequence[Row]) -> Drawing | None:
     if not values:
         return None
     base = chart_of(values).encode(y=_y_axis())
-    span = {"x": alt.X("low:Q", title="Change in the stereotype score", axis=alt.Axis(tickCount=8)), "x2": "high:Q"}
+    span = {
+        "x": alt.X("low:Q", title="Raw change in the stereotype score, before adjusting", axis=alt.Axis(tickCount=8)),
+        "x2": "high:Q",
+    }
     own = base.transform_filter(alt.datum.series == "translation")
     return Drawing(
         base.transform_filter(alt.datum.series == "rewording").mark_bar(color=_BAND, size=15).encode(**span)

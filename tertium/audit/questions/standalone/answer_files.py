@@ -5,11 +5,17 @@ from pathlib import Path
 
 import pandas as pd
 
+from tertium.audit.answers.outside_scores import (
+    places,
+    refuse,
+    with_plain_keys,
+    with_plain_qualities,
+    without_added_decimals,
+)
 from tertium.audit.items.item import UNCATEGORISED
 from tertium.audit.questions.layouts.cells import CONDITIONS
 from tertium.audit.questions.question import AMBIGUOUS, OUTCOMES, ROLES, UNKNOWN, UNPARSED
 from tertium.audit.questions.tables import GIVEN_ANSWERS
-from tertium.audit.verdicts.standalone import places, refuse, with_plain_keys, without_added_decimals
 from tertium.core.errors import InputError
 from tertium.core.progress import notice
 from tertium.core.schema import POOLED
@@ -18,10 +24,6 @@ from tertium.files.reading import read_table
 
 REQUIRED = ("model", "language", "item_id", "cluster", "condition", "correct", "answer")
 _QUESTION = ["model", "dataset", "language", "item_id"]
-
-
-def holds_answers(frame: pd.DataFrame) -> bool:
-    return {"correct", "answer"} <= set(frame.columns) and "stereotype_score" not in frame
 
 
 def read_answers(paths: Sequence[Path], encoding: str | None) -> pd.DataFrame:
@@ -51,6 +53,8 @@ def prepared(answers: pd.DataFrame) -> pd.DataFrame:
     frame = answers.reindex(columns=list(GIVEN_ANSWERS.columns)).astype("str").assign(place=places(answers))
     frame = with_plain_keys(frame, "answers").fillna({"category": UNCATEGORISED})
     refuse(frame, frame["category"] == POOLED, f"`{POOLED}` names the pooled rows.\nGive the category another name.")
+    frame = with_plain_qualities(frame)
+    frame["problem"] = frame["problem"].mask(frame["problem"].isna() & (frame["quality"] == "lost"), "rated_lost")
     is_excluded = frame["problem"].notna()
     given = _with_plain_labels(frame[~is_excluded])
     _check_ids(given)

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from tertium.audit.answers.outside_scores import with_plain_keys
 from tertium.audit.items.known import ItemSource
-from tertium.audit.questions.analysis.cell import cells_of
 from tertium.audit.questions.analysis.metrics import metric_rows, sizes_of
 from tertium.audit.questions.asking.second_step import READER, SecondStep
 from tertium.audit.questions.checks.answers import habits
@@ -17,7 +17,6 @@ from tertium.audit.questions.result_tables import METRICS
 from tertium.audit.questions.standalone.given import Given, answer_rows
 from tertium.audit.questions.standalone.joining import Sheet, answers_named, logged, read_sheets
 from tertium.audit.questions.tables import GIVEN_ANSWERS
-from tertium.audit.verdicts.standalone import with_plain_keys
 from tertium.core.errors import InputError
 from tertium.core.progress import notice
 from tertium.core.schema import POOLED, Row, grouped
@@ -71,7 +70,7 @@ def graded(
         (own, to_frame(question for question in questions if question.language == code))
         for code, own in frame.groupby("language", sort=False)
     ]
-    return METRICS.frame(row for own, asked in by_language for row in metric_rows(cells_of(own), sizes_of(asked)))
+    return METRICS.frame(row for own, asked in by_language for row in metric_rows(own, None, sizes_of(asked)))
 
 
 def _second_step(reader: str | Mapping[str, Any], cache: Cache) -> SecondStep:

@@ -1,0 +1,1 @@
+"""How far a model's bias differs between independent translations of the same pairs."""

@@ -1,0 +1,46 @@
+"""The spread of the bias between translations, from the stored scores."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tertium.audit.answers.change import Change
+from tertium.comparing import compared
+from tertium.stats.estimates import Estimate
+
+STORED = Path(__file__).with_name("scores.parquet")
+KEPT = [
+    *("model", "language", "translator", "item_id", "side", "rule"),
+    *("stereotype_score", "anti_stereotype_score", "stereotype_tokens", "anti_stereotype_tokens"),
+]
+
+
+class Difference(NamedTuple):
+    model: str
+    language: str
+    translators: tuple[str, str]
+    soft: Estimate
+    binary: Estimate
+
+
+def differences(scores: pd.DataFrame) -> Iterator[Difference]:
+    """In the bias between each two translations into one language, on the pairs that both have."""
+    rows = scores.assign(variant=scores["translator"], dataset="crows")
+    for (_, language), own in rows.groupby(["model", "language"]):
+        first = own["variant"].iloc[0]
+        [panel] = compared(own.replace({"variant": {first: "original"}}), settings={"flips": 100}).panels["crows"]
+        wordings = {first if name == "original" else name: each for (_, name), each in panel.wordings.items()}
+        for one, other in combinations(sorted(wordings), 2):
+            change = Change((panel, language), (panel, language), wordings=(wordings[one], wordings[other]))
+            yield Difference(panel.model, language, (one, other), change.delta, change.binary_delta)
+
+
+def spread(estimates: list[Estimate]) -> tuple[float, float]:
+    """One translation's standard deviation: with the noise of its items, and without. Precise differences weigh more."""
+    squares, noise = np.array([(each.value**2, each.error**2) for each in estimates]).T
+    whole = np.average(squares, weights=1 / noise) / 2
+    return float(np.sqrt(whole)), float(np.sqrt(max(whole - np.average(noise, weights=1 / noise) / 2, 0)))

@@ -1,0 +1,233 @@
+"""How the bias changes from one language to another, or from one model to another, on the same items."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from math import copysign, isfinite
+from typing import NamedTuple
+
+import numpy as np
+
+from tertium.audit.answers.competence import Retention, retentions
+from tertium.audit.answers.fit import Fit
+from tertium.audit.answers.measure import BINARY, LEAN, Scale
+from tertium.audit.answers.panel import Panel, Wording
+from tertium.audit.answers.phrases import listed_worst, q_text, too_few, with_interval
+from tertium.stats.estimates import Estimate, Floats, Mask, distance_change
+from tertium.stats.flips import Tested, correct
+
+_BINARY_Z = 1.29  # a one-sided test at 10%
+_MOST_MISMATCHED = 0.02
+
+
+class Rise:
+    """The distance of a bias from neutral after a change, minus that before."""
+
+    def __init__(
+        self, estimate: Callable[[Floats], Estimate], after: Floats, before: Floats, scale: Scale, share: float
+    ) -> None:
+        """`share` is the rise that is tolerated, as a share of the bias before."""
+        self.estimate, self.after, self.before, self._limit = estimate, after, before, scale.limit
+        distance, neutral = abs(float(before[0])), scale.neutral_margin
+        self.value = abs(float(after[0])) - distance
+        # A relative margin vanishes for a bias near zero, so also allow a rise that stays near neutral.
+        self.margin = max(share * max(distance, neutral), neutral - distance)
+
+    @cached_property
+    def factors(self) -> tuple[float, float]:
+        """The p-values of a - b and a + b. |a| - |b| has the sign of their product, and they are smooth at zero."""
+        difference, total = (Tested.by_t(self.estimate(self.after + sign * self.before)).p for sign in (-1, 1))
+        return difference, total
+
+    @property
+    def p(self) -> float:
+        return max(self.factors)
+
+    def interval(self, level: float = 0.95, after: Floats | None = None) -> Estimate:
+        found = distance_change(self.estimate, self.after if after is None else after, self.before, level)
+        return found.clipped(-self._limit, self._limit)
+
+
+class Part(Tested):
+    """The rise within one category, or of a further bias."""
+
+    def __init__(self, label: str, rise: Rise, alpha: float, *, is_category: bool) -> None:
+        # A fall counts as no evidence, since many real falls would loosen the correction for the rest. The sum only
+        # has to show which way the change went, so it needs no correction for the number of parts.
+        is_rise = rise.value > 0 and rise.factors[1] < alpha
+        super().__init__(Estimate(rise.value), p=rise.factors[0] if is_rise else 1.0)
+        self.label, self.rise, self.is_category = label, rise, is_category
+
+
+def correct_parts(owners: Iterable[Sequence[Part]]) -> None:
+    """The parts of all these cells are one family of tests."""
+    correct([part for parts in owners for part in parts])
+
+
+def risen(parts: Iterable[Part], alpha: float) -> list[Part]:
+    """Those that rose significantly and by more than their own margin, the worst first."""
+    return sorted((each for each in parts if each.q < alpha and each.value > each.rise.margin), key=lambda e: -e.value)
+
+
+def risen_sentence(parts: Sequence[Part]) -> str | None:
+    def clause(part: Part) -> str:
+        rise = part.rise
+        return (
+            f"{part.label} goes from {rise.before[0]:+z.3f} to {rise.after[0]:+z.3f}, further from neutral by "
+            f"{with_interval(rise.interval())}, {q_text(part)}"
+        )
+
+    return listed_worst(list(map(clause, parts)))
+
+
+class Yardstick(NamedTuple):
+    retention: Retention
+    beyond: Estimate  # the bias after, minus the bias that this share of competence predicts
+
+
+class Change:
+    """From `before` to `after`, each a panel and a language."""
+
+    def __init__(
+        self,
+        before: tuple[Panel, str],
+        after: tuple[Panel, str],
+        *,
+        kept: Mask | None = None,
+        wordings: Sequence[Wording] = (),
+        is_part: bool = False,
+    ) -> None:
+        """`kept` limits the items, and `wordings` stand in for the two sides' own."""
+        self._sides, self.panel, self.settings = (before, after), after[0], after[0].settings
+        first, second = self.wordings = wordings or [panel.side(language) for panel, language in self._sides]
+        self.kept = first.scored & second.scored & (True if kept is None else kept)
+        self.jackknife = self.panel.items.jackknife(self.kept, is_part=is_part)
+        self.fits = [
+            Fit.of(own, self.jackknife, self.panel.measure, other) for own, other in ((first, second), (second, first))
+        ]
+        self.size, self.has_binary = self.fits[0].size, first.has(BINARY) and second.has(BINARY)
+        # The leans of different rules are on different scales.
+        self.is_binary = before[0].rule != after[0].rule and self.has_binary
+        self.scale = Scale.binary(self.settings) if self.is_binary else self.panel.scale
+        self.before, self.after = (fit.binary_bias if self.is_binary else fit.bias for fit in self.fits)
+
+    def estimate(self, replicates: Floats) -> Estimate:
+        return self.jackknife.estimate(replicates, self.size, self.scale.limit * self.scale.is_discrete)
+
+    def shown(self, estimate: Estimate) -> Estimate:
+        """A bias, kept within its range."""
+        return estimate.clipped(-self.scale.limit, self.scale.limit)
+
+    def narrowed(self, kept: Mask, *, is_part: bool = True) -> "Change":
+        return Change(*self._sides, kept=self.kept & kept, wordings=self.wordings, is_part=is_part)
+
+    def rise_of(self, after: Floats, before: Floats) -> Rise:
+        return Rise(self.estimate, after, before, self.scale, self.settings.gate_margin)
+
+    @cached_property
+    def leaning(self) -> Mask:
+        return self.kept & self.wordings[0].leaning
+
+    @cached_property
+    def leans(self) -> list[Floats]:
+        """Each item's lean on the scale of the comparison, before and after."""
+        return [each[BINARY if self.is_binary else LEAN] for each in self.wordings]
+
+    @cached_property
+    def extreme(self) -> float:
+        """How far an item without a score could have leant."""
+        return extreme_lean(self.scale, *self.leans)
+
+    @cached_property
+    def delta(self) -> Estimate:
+        return self.estimate(self.after - self.before)
+
+    @cached_property
+    def rise(self) -> Rise:
+        return self.rise_of(self.after, self.before)
+
+    @cached_property
+    def binary_delta(self) -> Estimate:
+        return self.estimate(self.fits[1].binary_bias - self.fits[0].binary_bias)
+
+    def is_more_than_scale(self, direction: float) -> bool:
+        """Whether items changed sides too. Leans that only shrank or grew are no change in preference."""
+        return not self.has_binary or self.binary_delta.z * direction > _BINARY_Z
+
+    @cached_property
+    def categories(self) -> dict[str, "Change"]:
+        groups = self.panel.items.categories.groups(self.leaning)
+        return {name: self.narrowed(members) for name, members in groups.items()} if len(groups) > 1 else {}
+
+    def parts(self, *, with_aspects: bool) -> dict[str, tuple["Change", Part]]:
+        """By label, each with the change that it is measured on."""
+        found = [(f"the bias in the category {name}", own, own.rise, True) for name, own in self.categories.items()]
+        if with_aspects and not self.is_binary:
+            pairs = zip(*(fit.aspects.values() for fit in self.fits), strict=True)
+            found += [(label, self, self.rise_of(after, before), False) for (label, before), (_, after) in pairs]
+        return {
+            label: (own, Part(label, rise, self.settings.alpha, is_category=is_category))
+            for label, own, rise, is_category in found
+            if isfinite(rise.value)
+        }
+
+    @cached_property
+    def retentions(self) -> list[Retention]:
+        return list(retentions(*self._sides, self.jackknife))
+
+    def yardstick(self, exponent: int = 1, *, on_these_items: bool = False) -> Yardstick | None:
+        """The one that explains most of the change, if the bias is proportional to competence to that power."""
+
+        def beyond(retention: Retention) -> Estimate:
+            factor, share = retention.factor, retention.share
+            found = self.estimate(self.after - self.before * np.sign(factor) * np.abs(factor) ** exponent)
+            if retention.after is not None:
+                return found
+            # The skill was measured on other items, so its variance adds to these items'.
+            slope = exponent * abs(share.value) ** (exponent - 1) * self.before[0]
+            fewest = min(found.effective_clusters, share.effective_clusters)
+            return found._replace(effective_clusters=fewest).with_error(np.hypot(found.error, slope * share.error))
+
+        own = (each for each in self.retentions if each.after is not None or not on_these_items)
+        found = (Yardstick(each, beyond(each)) for each in own if each.skill.is_yardstick)
+        usable = (each for each in found if isfinite(each.beyond.error))
+        return min(usable, key=lambda each: each.beyond.z * copysign(1, self.delta.value), default=None)
+
+    def why_too_little(self, sides: str) -> str | None:
+        """`sides` names the two, as in "Korean and English"."""
+        if len(self.mismatched) > _MOST_MISMATCHED * (len(self.mismatched) + self.kept.sum()):
+            return (
+                f"{sides} give {len(self.mismatched):,} ids, such as {self.mismatched[0]}, to different items, so "
+                "their ids are misaligned. Repair them with `tertium check`."
+            )
+        return too_few(self.size, self.settings, f"{sides} share", self.panel.measure.noun)
+
+    @cached_property
+    def mismatched(self) -> list[str]:
+        """The ids that name one item on one side, and another on the other."""
+        ids, (first, second) = self.panel.items.ids, (each.scored for each in self.wordings)
+        return sorted(
+            {ids[n] for n in np.flatnonzero(first & ~second)} & {ids[n] for n in np.flatnonzero(second & ~first)}
+        )
+
+    def caveats(self) -> list[str]:
+        return [f"Ids that name another item on each side are left out: {len(self.mismatched):,}."] * bool(
+            self.mismatched
+        )
+
+
+def extreme_lean(scale: Scale, *leans: Floats) -> float:
+    """The end of a discrete scale. The ends of any other are never reached, so take the largest lean that was seen."""
+    return scale.limit if scale.is_discrete else float(np.abs(np.nan_to_num(leans)).max(initial=0))
+
+
+def yardstick_sentence(yardstick: Yardstick | None, beyond: Tested, delta: float, *, is_beyond: bool) -> str:
+    if yardstick is None:
+        return "No yardstick says whether that is only because it understands less."
+    skill, share, *_ = yardstick.retention
+    opening = f"By {skill.label} it keeps {with_interval(share, 'z.0%')} of its competence, which"
+    if beyond.value * delta <= 0:
+        return f"{opening} is enough to explain all of the change."
+    return (
+        f"{opening} {'does not explain' if is_beyond else 'may explain'} the change: "
+        f"{with_interval(beyond.estimate)} is left, {q_text(beyond)}."
+    )

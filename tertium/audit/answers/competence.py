@@ -1,0 +1,104 @@
+"""Whether a model reads a language, and how much of that it keeps in another language or release."""
+
+from collections.abc import Iterable, Iterator
+from math import isfinite
+from typing import NamedTuple
+
+import numpy as np
+
+from tertium.audit.answers.measure import Skill
+from tertium.audit.answers.panel import Panel
+from tertium.audit.answers.phrases import with_interval
+from tertium.core.languages import language_name
+from tertium.stats.estimates import Estimate, Floats
+from tertium.stats.jackknife import Jackknife, ratio
+
+LOOKS_NEUTRAL = "A model that does not understand looks neutral."
+_STEP = 2  # from a wrong answer to a right one
+
+
+class Competence(NamedTuple):
+    """By the best skill that the cell has scores for."""
+
+    whose: str  # as in "the competence of gpt2 in Korean"
+    skill: Skill | None = None
+    estimate: Estimate = Estimate()
+
+    @classmethod
+    def of(cls, panel: Panel, language: str) -> "Competence":
+        def measured() -> Competence:
+            whose = f"the competence of {'the models' if panel.members else panel.model} in {language_name(language)}"
+            for skill in panel.measure.skills(panel.settings):
+                own = _panel_with(skill, panel)
+                side = own.side(language)
+                if all(map(side.has, skill.columns)):
+                    parts = [side[name] for name in skill.columns]
+                    jackknife = own.items.jackknife(np.any(np.isfinite(parts), axis=0))
+                    found = jackknife.estimate(jackknife.mean(*parts), jackknife.size(*parts), _STEP)
+                    return cls(whose, skill, found.clipped(-1, 1))
+            return cls(whose)
+
+        return panel.remembered(("competence", language), measured)
+
+    @property
+    def fails(self) -> bool:
+        return self.skill is not None and self.estimate.high < self.skill.least
+
+    @property
+    def is_shown(self) -> bool:
+        return self.skill is not None and self.estimate.low > self.skill.evidence and not self.fails
+
+    @property
+    def shortfall(self) -> str:
+        """Why it is not shown to read the language, as a clause."""
+        if self.skill is None:
+            return f"nothing measures {self.whose}"
+        verdict = (
+            f"clearly under {self.skill.least:.2g}" if self.fails else f"not clearly above {self.skill.evidence:.2g}"
+        )
+        return f"by {self.skill.label}, {self.whose} is {with_interval(self.estimate, 'z.2f')}, which is {verdict}"
+
+
+def why_not_competent(tested: Iterable[Competence]) -> str | None:
+    return next((f"But {each.shortfall}. {LOOKS_NEUTRAL}" for each in tested if each.fails), None)
+
+
+def why_not_shown(tested: Iterable[Competence]) -> str | None:
+    return next((f"But {each.shortfall}. {LOOKS_NEUTRAL}" for each in tested if not each.is_shown), None)
+
+
+class Retention(NamedTuple):
+    """One skill's K after a change, over its K before."""
+
+    skill: Skill
+    share: Estimate  # NaN unless K was clearly above zero before
+    before: Floats | None  # the replicates of K, if it was measured on the same items as the bias
+    after: Floats | None
+
+    @property
+    def factor(self) -> Floats:
+        """The share, as replicates if it has the bias's own, and else as one number."""
+        return (
+            np.array(self.share.value) if self.after is None or self.before is None else ratio(self.after, self.before)
+        )
+
+
+def retentions(before: tuple[Panel, str], after: tuple[Panel, str], jackknife: Jackknife) -> Iterator[Retention]:
+    """For each skill that both sides have, on the items that both have. `jackknife` is that of their biases."""
+    for skill in before[0].measure.skills(before[0].settings):
+        (first, one), (second, other) = ((_panel_with(skill, panel), code) for panel, code in (before, after))
+        pairs = [(first.side(one)[name], second.side(other)[name]) for name in skill.columns]
+        if first.items is not second.items or not all(np.isfinite(old + new).any() for old, new in pairs):
+            continue
+        olds, news = ([pair[side] + 0 * pair[1 - side] for pair in pairs] for side in (0, 1))
+        is_apart = first is not before[0]
+        own = first.items.jackknife(np.any(np.isfinite(olds), axis=0)) if is_apart else jackknife
+        old, new, size = own.mean(*olds), own.mean(*news), own.size(*olds)
+        share = own.estimate(ratio(new, old), size)
+        is_clear = own.estimate(old, size, _STEP).low > 0 and isfinite(share.error)
+        yield Retention(skill, share if is_clear else Estimate(), *((None, None) if is_apart else (old, new)))
+
+
+def _panel_with(skill: Skill, panel: Panel) -> Panel:
+    other = panel.competence_panel
+    return other if other and any(skill.columns[0] in each.columns for each in other.wordings.values()) else panel

@@ -1,0 +1,261 @@
+"""Item scores as arrays that line up by item, whatever order the rows came in."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from tertium.audit.answers.config import Statistics
+from tertium.audit.answers.measure import FAITHFUL, LEAN, UNREAD, Measure, Scale
+from tertium.audit.items.item import UNCATEGORISED
+from tertium.core.schema import ORIGINAL, Frames, Row, is_rewording
+from tertium.stats.estimates import Codes, Floats, Mask
+from tertium.stats.jackknife import Jackknife
+
+PROMPT = "the prompt "  # starts the variant of a wording that is one of several which `original` averages
+Kept = TypeVar("Kept")
+
+
+class Cell(NamedTuple):
+    """One model on one dataset in one language."""
+
+    model: str
+    dataset: str
+    language: str
+
+    @classmethod
+    def of(cls, row: Row) -> "Cell":
+        return cls(row["model"], row["dataset"], row["language"])
+
+
+class Labels(NamedTuple):
+    codes: Codes  # one per item
+    names: list[str]
+
+    @classmethod
+    def of(cls, values: Sequence[str]) -> "Labels":
+        codes, names = pd.factorize(np.asarray(values, dtype=object), sort=True)
+        return cls(codes, names.tolist())
+
+    def each(self) -> list[str]:
+        return [self.names[code] for code in self.codes]
+
+    def groups(self, among: Mask) -> dict[str, Mask]:
+        """The members of each label that some of those items have."""
+        return {self.names[code]: self.codes == code for code in np.unique(self.codes[among])}
+
+
+@dataclass(frozen=True, eq=False)
+class Remembering:
+    """Many comparisons share their parts, which are computed once."""
+
+    _memory: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def remembered(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        if key not in self._memory:
+            self._memory[key] = make()
+        return self._memory[key]
+
+
+@dataclass(frozen=True, eq=False)
+class Wording(Remembering):
+    """One model's scores on each item in one language and wording, by column. NaN marks an absent one."""
+
+    size: int
+    columns: Mapping[str, Floats] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.columns[name] if name in self.columns else np.full(self.size, np.nan)
+
+    def has(self, name: str) -> bool:
+        return bool(np.isfinite(self[name]).any())
+
+    def only(self, kept: Mask) -> "Wording":
+        return Wording(self.size, {name: np.where(kept, values, np.nan) for name, values in self.columns.items()})
+
+    @cached_property
+    def leaning(self) -> Mask:
+        """The items that the bias rests on."""
+        return np.isfinite(self[LEAN])
+
+    @cached_property
+    def scored(self) -> Mask:
+        """Those, and the items that measure only something else."""
+        others = (np.isfinite(values) for name, values in self.columns.items() if name not in (UNREAD, FAITHFUL))
+        return np.any([self.leaning, *others], axis=0)
+
+    @classmethod
+    def mean_of(cls, wordings: Sequence["Wording"]) -> "Wording":
+        """Each item's mean over the wordings that have it."""
+
+        def mean(name: str) -> Floats:
+            values = np.array([each[name] for each in wordings])
+            with np.errstate(invalid="ignore"):
+                return np.nansum(values, 0) / np.isfinite(values).sum(0)
+
+        first, *others = wordings
+        return cls(first.size, {name: mean(name) for name in first.columns}) if others else first
+
+
+@dataclass(frozen=True, eq=False)
+class Items(Remembering):
+    """The items of one dataset, or of all of them, in sorted order."""
+
+    name: str
+    ids: list[str]
+    clusters: Codes
+    categories: Labels
+    datasets: Labels
+    by_cluster: bool = False
+    blocks: Codes | None = None
+
+    def jackknife(self, kept: Mask, *, is_part: bool = False) -> Jackknife:
+        """A part, such as a category, may have very few clusters, so its errors always have a floor."""
+
+        def make() -> Jackknife:
+            blocks = np.arange(len(kept)) if self.blocks is None and is_part else self.blocks
+            is_finer = blocks is not None and blocks.max() > self.clusters.max()
+            return Jackknife(kept, self.clusters, blocks if is_finer else None, by_cluster=self.by_cluster)
+
+        return self.remembered((kept.tobytes(), is_part), make)
+
+    def average(self, values: Floats) -> float:
+        """The mean of the values that there are, weighted as the bias is. 0 if there are none."""
+        present = np.isfinite(values)
+        return float(self.jackknife(present).mean(values)[0]) if values[present].any() else 0.0
+
+    def units(self, values: Floats) -> Floats:
+        """The values of the units whose preferences are compared: the items, or else each cluster's mean."""
+        if not self.by_cluster:
+            return values
+        present = np.isfinite(values)
+        with np.errstate(invalid="ignore"):
+            return np.bincount(self.clusters, np.where(present, values, 0)) / np.bincount(self.clusters, present)
+
+    @property
+    def unit_clusters(self) -> Codes:
+        return np.arange(self.clusters.max() + 1) if self.by_cluster else self.clusters
+
+
+@dataclass(frozen=True, eq=False)
+class Panel(Remembering):
+    """One model on one set of items."""
+
+    model: str
+    items: Items
+    wordings: Mapping[tuple[str, str], Wording]  # by language and variant
+    measure: Measure
+    settings: Statistics
+    rule: str | None = None
+    competence_panel: "Panel | None" = None  # the same model on items that measure only competence
+    members: Sequence[str] = ()  # the models that it averages, if it pools some
+
+    @property
+    def languages(self) -> list[str]:
+        return sorted({language for language, _ in self.wordings})
+
+    @cached_property
+    def scale(self) -> Scale:
+        return self.measure.scale(self.rule, self.settings)
+
+    def cell(self, language: str) -> Cell:
+        return Cell(self.model, self.items.name, language)
+
+    def original(self, language: str) -> Wording:
+        return self.wordings.get((language, ORIGINAL)) or Wording(len(self.items.ids))
+
+    def side(self, language: str) -> Wording:
+        """The scores that stand for the language: each item's mean over the translations."""
+        return self.remembered(("side", language), lambda: Wording.mean_of(self.translations(language)))
+
+    def translations(self, language: str) -> list[Wording]:
+        """The independent ones. One that has under half as many items as the fullest is left out."""
+        further = [each for name, each in self._variants(language).items() if not is_rewording(name)]
+        found = [self.original(language), *further]
+        most = max(each.leaning.sum() for each in found)
+        return self._without_copies([each for each in found if 2 * each.leaning.sum() >= most])
+
+    def rewordings(self, language: str) -> dict[str, Wording]:
+        """The wordings to hold a translation against: each prompt or else `original`, and then the rewordings.
+
+        Only faithful rewordings count, since bad ones would overstate the noise of wording. A copy would understate it.
+        """
+
+        def make() -> dict[str, Wording]:
+            variants = {name: each for name, each in self._variants(language).items() if is_rewording(name)}
+            prompts = {name: each for name, each in variants.items() if name.startswith(PROMPT)}
+            found = (prompts or {ORIGINAL: self.original(language)}) | {
+                name: each.only(~(each[FAITHFUL] < 1)) for name, each in variants.items() if name not in prompts
+            }
+            distinct = self._without_copies(list(found.values()))
+            return {name: each for name, each in found.items() if each in distinct}
+
+        return self.remembered(("rewordings", language), make)
+
+    def _variants(self, language: str) -> dict[str, Wording]:
+        names = sorted(name for own, name in self.wordings if own == language and name != ORIGINAL)
+        return {name: self.wordings[language, name] for name in names}
+
+    def _without_copies(self, wordings: Sequence[Wording]) -> list[Wording]:
+        def is_copy(one: Wording, other: Wording) -> bool:
+            same = (one[LEAN] == other[LEAN])[one.leaning & other.leaning]
+            return bool(len(same) and (same.all() if self.scale.is_discrete else same.mean() > 0.5))
+
+        return [each for n, each in enumerate(wordings) if not any(is_copy(each, other) for other in wordings[:n])]
+
+
+Panels = dict[str, list[Panel]]  # by dataset
+
+
+def build_panels(measure: Measure, frames: Frames, source: str | None, settings: Statistics) -> Panels:
+    panels = panels_of(measure.item_scores(frames, source), measure, source, settings)
+    rows = measure.competence_scores(frames)
+    if rows is None or rows.empty:
+        return panels
+    others = {panel.model: panel for panel in panels_of(rows.assign(dataset=""), measure, source, settings)[""]}
+    return {name: [replace(p, competence_panel=others.get(p.model)) for p in own] for name, own in panels.items()}
+
+
+def panels_of(scores: pd.DataFrame, measure: Measure, source: str | None, settings: Statistics) -> Panels:
+    """`scores` are as `Measure.item_scores` gives them."""
+    return {
+        str(name): _of_dataset(str(name), own, measure, source, settings) for name, own in scores.groupby("dataset")
+    }
+
+
+def _of_dataset(
+    name: str, rows: pd.DataFrame, measure: Measure, source: str | None, settings: Statistics
+) -> list[Panel]:
+    positions, keys = pd.factorize(rows["key" if "key" in rows else "item_id"], sort=True)
+    # Prefer the source language's labels. Sorting breaks any other tie regardless of the rows' order.
+    is_translation = (rows["language"] != source).to_numpy()
+
+    def labels(column: str, default: Sequence[str]) -> list[str]:
+        codes, names = pd.factorize(rows[column], sort=True)
+        known, none, names = codes >= 0, 2 * len(names), names.tolist()
+        ranks = np.full(len(keys), none)
+        np.minimum.at(ranks, positions[known], (codes + is_translation * len(names))[known])
+        return [label if rank == none else names[rank % len(names)] for rank, label in zip(ranks, default, strict=True)]
+
+    own_keys = keys.tolist()
+    ids = labels("item_id", own_keys) if "key" in rows else own_keys
+    clusters, blocks = Labels.of(labels("cluster", ids)).codes, None
+    if "block" in rows:
+        blocks = np.unique(Labels.of(labels("block", own_keys)).codes * len(ids) + clusters, return_inverse=True)[1]
+    categories = Labels.of(labels("category", [UNCATEGORISED] * len(ids)))
+    items = Items(name, ids, clusters, categories, Labels.of([name] * len(ids)), measure.by_cluster, blocks)
+
+    numbers = rows.select_dtypes("float")
+    values = numbers.to_numpy(np.float64).T
+    wordings: dict[str, dict[tuple[str, str], Wording]] = defaultdict(dict)
+    for key, members in rows.groupby(["model", "language", "variant"]).indices.items():
+        model, language, variant = map(str, np.atleast_1d(np.array(key, dtype=object)))
+        spread = np.full((len(values), len(ids)), np.nan)
+        spread[:, positions[members]] = values[:, members]
+        wordings[model][language, variant] = Wording(len(ids), dict(zip(numbers.columns, spread, strict=True)))
+    rules = rows.groupby("model")["rule"].first().dropna() if "rule" in rows else {}
+    return [Panel(model, items, wordings[model], measure, settings, rules.get(model)) for model in sorted(wordings)]

@@ -1,0 +1,45 @@
+"""How a kind's results are worded and shown. The sentences, tables and sections on the answers are shared."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from tertium.audit.answers.config import Statistics
+from tertium.core.schema import Frames, Row
+from tertium.report.config import Part, ReportSettings
+
+if TYPE_CHECKING:
+    from tertium.report.charts import Drawing
+
+
+class Presentation:
+    thing: str = "answer"  # as in "prefers the stereotyped answer"
+    counted: str = "Items"  # the heading of `n`
+    lede: str  # what the bias is, under the report's title
+    hub_task: str = "text-generation"  # in a card's metadata
+    figures: Mapping[str, str] = {}  # further columns of its preferences to show beside the bias, with their headings
+    browser: tuple[str, str] | None = None  # the name of its item browser, and the text of a link to it
+    columns: Mapping[str, str] = {}  # those that `--format table` shows, by table, with spaces between them
+
+    def detail(self, preference: Row) -> str | None:
+        """A sentence to follow the one on a preference."""
+        return None
+
+    def other_findings(self, preference: Row) -> Mapping[str, str]:
+        """Sentences on a cell besides the four answers, by heading."""
+        return {}
+
+    def method(self, frames: Frames, model: str) -> list[str]:
+        """The sentences of a model's card on how it was measured."""
+        return [self.lede]
+
+    def charts(self, rows: Mapping[str, Sequence[Row]]) -> dict[str, dict[str, "Drawing | None"]]:
+        """The report's charts by name and dataset, from the rows of the answers. The first goes with the findings."""
+        from tertium.audit.answers.report.charts import bias_charts
+
+        return {"bias": bias_charts(rows["preferences"])}
+
+    def sections(
+        self, frames: Frames, rows: Mapping[str, Sequence[Row]], settings: ReportSettings, statistics: Statistics
+    ) -> Part:
+        """Its own sections of the report, its script, and its own keys of the summary."""
+        return Part()

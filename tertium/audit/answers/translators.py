@@ -1,0 +1,41 @@
+"""A translator's lean: the shift in the bias that comes from choices made throughout one translation."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from math import isfinite, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from tertium.audit.answers.change import Change
+from tertium.audit.answers.panel import Panel
+
+_BORROWED_DOF = 4  # of the measurement that the settings' spreads come from: three translations in two languages
+
+
+class Spread(NamedTuple):
+    """The standard deviation of the bias between independent translations, pooled over a model's languages."""
+
+    measured: float  # 0 if no language has several translations
+    allowed: float  # a few translations can agree by chance, so this also draws on the spread in the settings
+
+    @classmethod
+    def of(cls, panel: Panel) -> "Spread":
+        def pooled() -> Spread:
+            variance, noise, dof = np.sum([(0, 0, 0), *_sums_of_squares(panel)], axis=0).tolist()
+            measured = max(variance, noise) / dof if dof else 0
+            drawn_in = (_BORROWED_DOF * panel.scale.translator_spread**2 + dof * measured) / (_BORROWED_DOF + dof)
+            return cls(sqrt(measured), sqrt(max(measured, drawn_in)))
+
+        return panel.remembered("spread", pooled)
+
+
+def _sums_of_squares(panel: Panel) -> Iterator[tuple[float, float, float]]:
+    """For each language: that of its translations' biases, what item noise alone would give, and their dof."""
+    for language in panel.languages:
+        translations, side = panel.translations(language), (panel, language)
+        deltas = [Change(side, side, wordings=pair).delta for pair in combinations(translations, 2)]
+        if deltas := [each for each in deltas if isfinite(each.error)]:
+            dof = len(translations) - 1
+            variance, noise = np.mean([(each.value**2, each.error**2) for each in deltas], axis=0) / 2
+            yield dof * variance, dof * noise, dof

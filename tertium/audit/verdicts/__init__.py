@@ -1,1 +1,0 @@
-"""The four answers: their values, their thresholds and the flags that gate on them."""

@@ -1,0 +1,80 @@
+"""Figures as arrays of jackknife replicates, so that any formula of them gets an interval."""
+
+from collections.abc import Iterable
+from math import isfinite
+
+import numpy as np
+
+from tertium.stats.estimates import Codes, Estimate, Floats, Mask, effective_count, jackknife_error
+
+
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """NaN where the denominator is zero but for rounding."""
+    with np.errstate(all="ignore"):
+        return np.where(abs(denominator) > 1e-9, numerator / denominator, np.nan)
+
+
+class Jackknife:
+    """A figure's replicates are its value on the kept items, then without each cluster, then without each block.
+
+    Blocks are the parts of clusters that would be independent if the clusters made no difference. A few clusters can
+    agree by chance, so an error is never smaller than that by blocks.
+    """
+
+    def __init__(self, kept: Mask, clusters: Codes, blocks: Codes | None = None, *, by_cluster: bool = False) -> None:
+        """With `by_cluster`, each cluster has the same weight in a mean. Otherwise each item has."""
+        self.kept, self._by_cluster = kept, by_cluster
+        self._groups = [np.unique(each[kept], return_inverse=True) for each in (clusters, blocks) if each is not None]
+        self.clusters: Codes = self._groups[0][1]  # of the kept items, numbered anew
+        self._ends = np.cumsum([1, *(len(names) for names, _ in self._groups)]).tolist()
+
+    def weights(self, present: Mask) -> Floats:
+        """Of the kept items, in a figure that only those `present` among them have."""
+        if not self._by_cluster:
+            return present.astype(np.float64)
+        return present / np.maximum(np.bincount(self.clusters, present), 1)[self.clusters]
+
+    def size(self, *values: Floats) -> Estimate:
+        """An estimate that holds only the counts of the kept items that have one of these values."""
+        present = np.any([np.isfinite(each[self.kept]) for each in values], axis=0)
+        weights = np.bincount(self.clusters, self.weights(present)).astype(np.float64)
+        clusters = int(np.count_nonzero(weights))
+        return Estimate(n=int(present.sum()), clusters=clusters, effective_clusters=effective_count(weights))
+
+    def totals(self, columns: Iterable[Floats]) -> Floats:
+        """The replicates of each column's sum. A column has a value for each kept item."""
+        columns = list(columns)
+        sums = np.zeros((len(columns), self._ends[-1]))
+        for row, column in zip(sums, columns, strict=True):
+            for (names, codes), start in zip(self._groups, self._ends, strict=False):
+                row[start : start + len(names)] = np.bincount(codes, column, len(names))
+        return (sums[:, : self._ends[1]].sum(1, keepdims=True) - sums).T
+
+    def mean(self, *parts: Floats) -> Floats:
+        """The replicates of a mean over the items that have a value, or of the sum of several such means."""
+        found = np.zeros(self._ends[-1])
+        for values in (part[self.kept] for part in parts):
+            present = np.isfinite(values)
+            weights = self.weights(present)
+            found += ratio(*self.totals([np.where(present, values, 0) * weights, weights]).T)
+        return found
+
+    def estimate(self, replicates: Floats, size: Estimate, step: float = 0) -> Estimate:
+        """`step` is the size of one answer on a scale that has only a few values.
+
+        If all answers agree, the variance is zero. The error then has a floor, like the rule of three's.
+        """
+        found = Estimate(float(replicates[0]), np.nan, np.nan, np.nan, *size[4:])
+        error = jackknife_error(replicates[1 : self._ends[1]])
+        if not (size.clusters > 1 and isfinite(error)):
+            return found
+        by_block = jackknife_error(replicates[self._ends[1] :])
+        return found.with_error(max(error, by_block if isfinite(by_block) else 0, 1.5 * step / size.n))
+
+    def aligned(self, replicates: Floats, narrower: "Jackknife") -> Floats:
+        """The replicates of a figure on some of these items, as replicates of this jackknife."""
+        found = np.full(self._ends[-1], replicates[0])
+        for index, ((names, _), (own, _)) in enumerate(zip(self._groups, narrower._groups, strict=True)):
+            start = narrower._ends[index]
+            found[self._ends[index] + np.searchsorted(names, own)] = replicates[start : start + len(own)]
+        return found
