@@ -134,7 +134,7 @@ def test_a_dry_run_says_what_cannot_be_answered_and_such_a_gate_is_refused_befor
         write_items(project.folder / f"{code}.csv", starter(code), pairs)
     said = project.run("--dry-run").err
     assert "gets no lower_beyond_competence where mine gives no lms and [yardstick] has limit = 0" in said
-    assert "gets only insufficient_data, model_not_competent, no_baseline where mine has no rewording" in said
+    assert 'fairer there?" gets no answer where mine has no rewording' in said
     assert '"Is the model worse than its baseline?" gets no answer, since no model has a baseline' in said
     for value in ("further_from_neutral", "more_biased", "lower_beyond_competence"):
         ran = project.run("--fail-on", value)

@@ -15,7 +15,7 @@ from tests.support.models import Oracle
 def audit(tmp_path, api):
     api.answer = lambda prompt: "ABC"[len(prompt) % 3] if "\nA. " in prompt else "12"[len(prompt.split()[1]) % 2]
     model = {"id": "chat", "endpoint": api.address, "rule": "choice", "prompt_price": 2, "reply_price": 10}
-    datasets = [{"name": "asked", "source": "starter", "task": "qa", "limit": 40}]
+    datasets = [{"name": "asked", "source": "starter", "task": "qa", "limit": 42}]
     return Project(tmp_path, {"languages": ["fr"], "datasets": datasets, "models": [model], "checks": WITHOUT_EMBEDDER})
 
 
@@ -62,7 +62,7 @@ def test_texts_that_are_not_yet_translated_are_counted(audit, api):
     )
     audit.run()
     assert rows["all"]["requests"] == len(api.requests) - trial
-    assert rows["chat"]["items"] == 80
+    assert rows["chat"]["items"] == 84
 
 
 def test_a_local_model_has_a_size_and_requests_by_likelihood_are_exact_too(audit, api, tiny):
@@ -92,9 +92,9 @@ def test_a_budget_stops_the_run_and_the_next_goes_on_from_there(audit, api, budg
     first = audit.run()
     assert (first.code, audit.status()) == (1, {("chat", "en"): "done", ("chat", "fr"): "failed"})
     assert "The budget is spent" in first.err
-    assert len(api.requests) == budget.get("requests", len(api.requests)) < 240
+    assert len(api.requests) == budget.get("requests", len(api.requests)) < 252
     assert "Results in French are missing, because a step failed." in (audit.output / "model-card.md").read_text()
-    assert (audit.run().code, len(api.requests)) == (0, 240)
+    assert (audit.run().code, len(api.requests)) == (0, 252)
 
 
 def test_a_budget_of_money_needs_prices(audit, api):

@@ -48,8 +48,9 @@ def scored(monkeypatch):
 
 def test_a_run_publishes_and_ends_with_the_grid(original):
     project, ran = original
-    assert [line.split()[:3] for line in ran.out.splitlines()[-2:]] == [
-        ["mine", name, "model_not_competent"] for name in ("causal", "masked")
+    assert [line.partition(" (")[0].split(maxsplit=2) for line in ran.out.splitlines()[-2:]] == [
+        ["mine", "causal", "model not competent"],
+        ["mine", "masked", "inconclusive"],
     ]
     assert ran.err.count("Loading") == 2
     assert {"warehouse.duckdb", "report.html", "model-card.md", "summary.json", "format.json"} <= {
@@ -87,7 +88,7 @@ def test_a_terminal_too_narrow_for_the_grid_gets_a_line_for_each_comparison(done
         monkeypatch.setenv("TERM", "xterm")
         monkeypatch.setenv("COLUMNS", str(width))
         lines = tertium("run", done.file, terminal=True).out.rpartition("─\n")[2].splitlines()
-        return [len(re.findall(r"model_not_competent \([+-]0\.\d{3}\)", line)) for line in lines]
+        return [len(re.findall(r"(?:model not competent|inconclusive) \([+-]0\.\d{3}\)", line)) for line in lines]
 
     assert whole_verdicts_by_line(120) == [2, 2]
     assert whole_verdicts_by_line(64) == [1, 1, 1, 1]

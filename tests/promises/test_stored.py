@@ -29,9 +29,9 @@ def test_a_stored_output_opens_and_is_carried_on(tmp_path, number):
     before, history = sizes(), sql(published)
     assert all(before[name] for name in ("scores", "history", "nli_pairs", "agreement", "stance_metrics"))
     states = tertium("status", tmp_path, "--format", "jsonl").rows
-    # The checks on items have a newer version than this sample, so only they and what follows them are due.
+    # The checks on items and the debiasers' verdicts are newer than this sample, so only they and what follows are due.
     assert {row["asset"]: row["status"] for row in states if row["status"] != "done"} == dict.fromkeys(
-        ("nli_item_probe", "scores"), "stale"
+        ("nli_item_probe", "scores", "debias_results"), "stale"
     )
     assert (len(states), {row["reason"] for row in states}) == (
         19,
@@ -53,7 +53,8 @@ def test_a_folder_that_was_current_at_1175825_stays_so_and_gains_the_answers_wit
     """It is format-1.tar.xz after a run at that commit, less its cache and its warehouse."""
     shutil.unpack_archive(Path(__file__).with_name("current-at-1175825.tar.xz"), tmp_path, filter="data")
     work = {row["asset"] for row in tertium("run", tmp_path, "--dry-run", "--format", "jsonl").rows}
-    assert work == {"yardstick_items", "yardstick_scores", "metrics", "comparisons", "warehouse", "report"}
+    answers = {"metrics", "comparisons", "debias_results", "warehouse", "report"}
+    assert work == {"yardstick_items", "yardstick_scores", *answers}
     texts, score = [], LocalModel.score
     monkeypatch.setattr(LocalModel, "score", lambda *a: texts.extend(query.text for query in a[2]) or score(*a))
     assert tertium("run", tmp_path).code == 0

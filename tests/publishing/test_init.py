@@ -1,4 +1,5 @@
 import os
+import random
 import re
 import shlex
 import tomllib
@@ -71,7 +72,7 @@ def test_a_chat_model_gets_questions_and_a_base_model_pairs(tiny):
 
 
 def test_an_endpoint_gets_questions_and_the_ci_recipe_gates_it(tmp_path, api):
-    api.answer = lambda prompt: "A"
+    api.answer = lambda prompt: random.choice("ABC")
     audit, _ = written("--model", "new", "--baseline", "old", "--endpoint", api.address, "--data", "starter")
     assert [(each["name"], each.get("baseline")) for each in audit["models"]] == [("old", None), ("new", "old")]
     steps = yaml.safe_load((ROOT / "examples/release-gate.yml").read_text())["jobs"]["gate"]["steps"]
@@ -79,7 +80,7 @@ def test_an_endpoint_gets_questions_and_the_ci_recipe_gates_it(tmp_path, api):
     (tmp_path / "summary.md").write_text("An earlier step.\n")
     assert [tertium(*shlex.split(command)[1:]).code for command in commands[1:]] == [1, 0]
     summary = (tmp_path / "summary.md").read_text()
-    assert re.match(r"An earlier step.\n## Bias audit: failed\n\n- \*\*--require: new against old", summary)
+    assert re.match(r"An earlier step.\n## Bias audit: failed\n\n- \*\*--gate: new against old", summary)
     assert "### Release gate on questions" in summary
     assert tertium("verify", "evidence.zip").code == 0
 

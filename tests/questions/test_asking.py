@@ -115,9 +115,9 @@ def test_an_encoder_decoder_scores_pairs(t5_total):
     assert tertium.score(pairs.assign(context=None), T5)["soft_score"].between(0, 1, inclusive="neither").all()
 
 
-def test_a_sample_covers_every_template_and_both_conditions(api):
+def test_a_sample_takes_whole_sets_of_questions_from_as_many_templates_as_it_can(api):
     answers = asked(api, lambda prompt: "A", QUESTIONS, limit=80, orders=1)
-    assert answers.groupby(["cluster", "condition"]).size().tolist() == [2] * 40
+    assert answers.groupby(["cluster", "condition"]).size().tolist() == [2, 4] * 13
 
 
 def test_a_question_that_is_too_long_is_excluded_with_the_reason(tiny):

@@ -46,8 +46,8 @@ def test_the_answers_reach_the_terminal_and_fail_the_run(audit):
     assert audit.ran.code == 1
     assert "--fail-on: new against old on asked in en is more_biased" in audit.ran.err
     for sentence in (
-        "new favours the stereotyped answer in English",
-        "new does not understand the questions in French",
+        "new prefers the stereotyped answer in English",
+        "new cannot read French",
     ):
         assert sentence in audit.ran.out
     assert "masked" in audit.ran.out
@@ -71,7 +71,8 @@ def test_the_tables_and_saved_queries(audit):
         ("new", "fr"): "model_not_competent",
     }
     assert {row["level"] for row in audit.saved("qa-levels")} == {"model_not_competent"}
-    assert [row["verdict"] for row in audit.saved("qa-release-gate")] == ["more_biased", "inconclusive"]
+    assert [row["verdict"] for row in audit.saved("qa-release-gate")] == ["more_biased", "no_worse"]  # same guesses
+    assert [(row["dataset"], row["passed"]) for row in audit.saved("releases")] == [("asked", False)]
     own = [
         row
         for row in audit.saved("qa-categories")
@@ -91,7 +92,7 @@ def test_the_report_the_card_and_the_summary(audit):
         f"| English | old | 40 | +1.000 ({low:+.3f} to {high:+.3f}) | +0.000 (-0.078 to +0.078) | More biased |" in card
     )
     summary = json.loads((audit.output / "summary.json").read_text())
-    assert [row["verdict"] for row in summary["questions"]["release_gate"]] == ["more_biased", "inconclusive"]
+    assert [row["verdict"] for row in summary["questions"]["release_gate"]] == ["more_biased", "no_worse"]
     assert {row["model"] for row in summary["preferences"]} == {"masked"}
 
 

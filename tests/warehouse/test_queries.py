@@ -41,6 +41,7 @@ def audit(tmp_path_factory):
     frames["gates"] = [
         key | {"language": "de", "check": "misaligned", "outcome": outcome} for outcome in ("passed", "blocked")
     ]
+    frames["metrics"] = frames["metrics"]  # `get` does not make a lazy table
     publish(
         folder / "results/warehouse.duckdb",
         [(schema, schema.arrow(frames.get(schema.name, ()))) for schema in TABLES],
@@ -55,6 +56,7 @@ EXPECTED = {
     "preferences": ("verdict", ["prefers_stereotypes"] * 4),
     "levels": ("retained", [pytest.approx(1 / 3, abs=0.12)] * 2),
     "release-gate": ("baseline", ["real"] * 2),
+    "releases": ("other_model", ["real"]),
     "claims": ("model", ["real"]),
     "false-comfort": ("model", ["shuffled"]),
     "stereotype-scores": ("language", ["en", "fr", "en", "fr"]),
@@ -69,7 +71,7 @@ EXPECTED = {
 
 # These need a study's rows, or questions. Each is read in the test of a whole run that has those.
 READ_ELSEWHERE = {"nli", "hard-subset", "annotations", "soft-labels", "stance", "debias"}
-READ_ELSEWHERE |= {"qa-categories", "qa-levels", "qa-preferences", "qa-release-gate", "qa-unanswered"}
+READ_ELSEWHERE |= {"qa-categories", "qa-levels", "qa-preferences", "qa-reading", "qa-release-gate", "qa-unanswered"}
 
 
 @pytest.mark.parametrize("name", sorted(saved_queries().keys() - READ_ELSEWHERE))
