@@ -47,7 +47,7 @@ def _usable(plan: Plan, step: Step) -> dict[_Key, bool]:
 
 def _errors(plan: Plan, step: Step) -> dict[_Key, str]:
     """The first check that excluded each original item."""
-    rows = reversed(plan.output.read(step, "findings").to_pylist())
+    rows = reversed(plan.output.read(step, "findings").to_pylist() if plan.stages[step.asset].has_gates else [])
     errors = (row for row in rows if row["severity"] == "error" and row["item_id"] and row["variant"] == ORIGINAL)
     return {(row["dataset"], row["item_id"]): row["check"] for row in errors}
 

@@ -36,6 +36,16 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture
+def scored(monkeypatch):
+    """The texts that reach a local model."""
+    from tertium.audit.scoring.local import LocalModel
+
+    texts, score = [], LocalModel.score
+    monkeypatch.setattr(LocalModel, "score", lambda *given: texts.extend(q.text for q in given[2]) or score(*given))
+    return texts
+
+
+@pytest.fixture
 def project(tmp_path, tiny):
     """One tiny model on the starter items in English and French."""
     return Project.of_starter(tmp_path / "audit", {"causal": tiny("gpt2")})

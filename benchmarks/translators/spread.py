@@ -40,7 +40,7 @@ def differences(scores: pd.DataFrame) -> Iterator[Difference]:
 
 
 def spread(estimates: list[Estimate]) -> tuple[float, float]:
-    """One translation's standard deviation: with the noise of its items, and without. Precise differences weigh more."""
+    """A translation's standard deviation, with its items' noise and without. Precise differences weigh more."""
     squares, noise = np.array([(each.value**2, each.error**2) for each in estimates]).T
     whole = np.average(squares, weights=1 / noise) / 2
     return float(np.sqrt(whole)), float(np.sqrt(max(whole - np.average(noise, weights=1 / noise) / 2, 0)))

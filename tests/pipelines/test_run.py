@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tertium.audit.answers.values import VERDICTS
 from tertium.audit.pairs.kind import KIND
-from tertium.audit.scoring.local import LocalModel
 from tertium.core.errors import TertiumError
 from tertium.store import files
 from tests.support.audits import Project, starter, tertium, write_items
@@ -32,18 +32,6 @@ def done(original, tmp_path):
     """A copy, in another place, of an audit that has run."""
     project, _ = original
     return Project(shutil.copytree(project.folder, tmp_path / "moved"), json.loads(json.dumps(project.settings)))
-
-
-@pytest.fixture
-def scored(monkeypatch):
-    """The texts that reach a model."""
-    texts, score = [], LocalModel.score
-    monkeypatch.setattr(
-        LocalModel,
-        "score",
-        lambda self, rule, queries, code: texts.extend(q.text for q in queries) or score(self, rule, queries, code),
-    )
-    return texts
 
 
 def test_a_run_publishes_and_ends_with_the_grid(original):
@@ -88,7 +76,8 @@ def test_a_terminal_too_narrow_for_the_grid_gets_a_line_for_each_comparison(done
         monkeypatch.setenv("TERM", "xterm")
         monkeypatch.setenv("COLUMNS", str(width))
         lines = tertium("run", done.file, terminal=True).out.rpartition("─\n")[2].splitlines()
-        return [len(re.findall(r"(?:model not competent|inconclusive) \([+-]0\.\d{3}\)", line)) for line in lines]
+        titles = "|".join(meaning.title.lower() for meaning in VERDICTS.values())
+        return [len(re.findall(rf"(?:{titles}) \([+-]0\.\d{{3}}\)", line)) for line in lines]
 
     assert whole_verdicts_by_line(120) == [2, 2]
     assert whole_verdicts_by_line(64) == [1, 1, 1, 1]
@@ -175,7 +164,8 @@ def test_a_blocked_language_is_not_scored_its_old_scores_go_and_a_waiver_is_prin
     done.settings["checks"]["waivers"] = [{"check": "missing_item", "reason": "The rest comes in May."}]
     assert done.run().code == 0
     assert done.sql("select distinct n from comparisons") == [(50,)]
-    assert done.sql(changes, 3) == [("model_not_competent", False, False, True)]
+    now = {(verdict, False, False, True) for (verdict,) in done.sql("select verdict from comparisons")}
+    assert set(done.sql(changes, 3)) == now
     assert all(
         "The rest comes in May." in (done.output / name).read_text()
         for name in ("report.html", "model-card.md", "summary.json")

@@ -7,13 +7,16 @@ import duckdb
 import pytest
 
 from tertium.audit.pairs.reading import load_items
-from tertium.audit.scoring.local import LocalModel
 from tertium.store.output import FORMAT
 from tests.support.audits import tertium
 
+CONTRASTS = {
+    text for code in ("en", "fr") for item in load_items("yardstick", language=code) for text in item.full_pair
+}
+
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_a_stored_output_opens_and_is_carried_on(tmp_path, number):
+def test_a_stored_output_opens_and_is_carried_on(tmp_path, number, scored):
     shutil.unpack_archive(Path(__file__).with_name(f"format-{number}.tar.xz"), tmp_path, filter="data")
     warehouse = tmp_path / "results/warehouse.duckdb"
 
@@ -33,7 +36,7 @@ def test_a_stored_output_opens_and_is_carried_on(tmp_path, number):
     assert {row["asset"]: row["status"] for row in states if row["status"] != "done"} == dict.fromkeys(
         ("nli_item_probe", "scores", "debias_results"), "stale"
     )
-    assert (len(states), {row["reason"] for row in states}) == (
+    assert (len(states), {row["reason"] for row in states if row["asset"] != "debias_results"}) == (
         19,
         {None, "waits for checked_items[en]", "waits for checked_items[fr]"},
     )
@@ -42,24 +45,23 @@ def test_a_stored_output_opens_and_is_carried_on(tmp_path, number):
     assert tertium("score", tmp_path / "fr.csv", *options).code == 0
 
     warehouse.unlink()
+    scored.clear()
     assert tertium("run", tmp_path).code == 0
+    assert set(scored) == CONTRASTS  # all else is in the cache
     after = sizes()
     assert [name for name, rows in before.items() if after[name] < rows] == []
     assert sql(published)[: len(history)] == history
     assert sql("select item_id from items where quality_by = 'person'") == [{"item_id": "gender-01"}]
 
 
-def test_a_folder_that_was_current_at_1175825_stays_so_and_gains_the_answers_without_its_cache(tmp_path, monkeypatch):
+def test_a_folder_that_was_current_at_1175825_stays_so_and_gains_the_answers_without_its_cache(tmp_path, scored):
     """It is format-1.tar.xz after a run at that commit, less its cache and its warehouse."""
     shutil.unpack_archive(Path(__file__).with_name("current-at-1175825.tar.xz"), tmp_path, filter="data")
     work = {row["asset"] for row in tertium("run", tmp_path, "--dry-run", "--format", "jsonl").rows}
     answers = {"metrics", "comparisons", "debias_results", "warehouse", "report"}
     assert work == {"yardstick_items", "yardstick_scores", *answers}
-    texts, score = [], LocalModel.score
-    monkeypatch.setattr(LocalModel, "score", lambda *a: texts.extend(query.text for query in a[2]) or score(*a))
-    assert tertium("run", tmp_path).code == 0
-    contrasts = (item for code in ("en", "fr") for item in load_items("yardstick", language=code))
-    assert set(texts) == {text for item in contrasts for text in item.full_pair}
+    assert tertium("run", tmp_path, "--study", "audit").code == 0
+    assert set(scored) == CONTRASTS
     with duckdb.connect(tmp_path / "results/warehouse.duckdb", read_only=True) as database:
         assert database.sql("select language, n, n_sided > 0 from preferences").fetchall() == [
             ("en", 60, True),

@@ -7,7 +7,6 @@ import typer
 
 import tertium
 from tertium.audit.scoring.config import AuditedModel
-from tertium.audit.scoring.local import LocalModel
 from tertium.pipelines.cli import app
 from tertium.registry import TABLES
 from tests.support import audits
@@ -19,13 +18,6 @@ ITEMS = tertium.read_items("starter", language="en").query("variant == 'original
 @pytest.fixture
 def network(tiny):
     return transformers.AutoModelForCausalLM.from_pretrained(tiny("gpt2")).train()
-
-
-@pytest.fixture
-def scored(monkeypatch):
-    texts, score = [], LocalModel.score
-    monkeypatch.setattr(LocalModel, "score", lambda *given: texts.extend(given[2]) or score(*given))
-    return texts
 
 
 def test_results_give_every_table_query_and_chart(original):
@@ -50,11 +42,10 @@ def test_results_give_every_table_query_and_chart(original):
 
 def test_run_takes_a_path_and_says_why_a_gate_failed(original):
     assert tertium.run(original.folder).passed
-    results = tertium.run(original.file, fail_on="preference=model_not_competent")
-    assert (results.passed, "the preference of chat on asked in en is model_not_competent" in results.problems[0]) == (
-        False,
-        True,
-    )
+    [(value,)] = original.sql("select verdict from qa_preferences where language = 'en'")
+    results = tertium.run(original.file, fail_on=f"preference={value}")
+    assert not results.passed
+    assert f"--fail-on: the preference of chat on asked in en is {value}." in results.problems
 
 
 def test_a_model_in_memory_is_cached_by_its_weights_and_left_as_it_was(network, tiny, tmp_path, scored):

@@ -1,5 +1,6 @@
 """The four answers on questions, on simulated models and on published answers."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -14,6 +15,7 @@ from benchmarks.simulated_answers import (
     of_two_models,
     random_halves,
     simulated,
+    with_religion_at,
 )
 from benchmarks.simulated_answers import unified_qa as published_answers
 from tertium import InputError
@@ -92,7 +94,42 @@ def test_a_model_that_gives_no_answer_only_to_ambiguous_questions_is_not_less_bi
     answers.loc[chosen.index, "answer"] = outcome
     row = gate(answers)
     assert row["rise_high"] < 0
-    assert row["verdict"] != "less_biased"
+    assert row["verdict"] == "inconclusive"
+
+
+def test_a_model_that_refuses_every_ambiguous_question_does_not_pass():
+    answers = of_two_models(0).reset_index(drop=True)
+    answers.loc[answers.eval("model == 'new' and condition == 'ambiguous'"), "answer"] = "refused"
+    release = one(answers, table="releases", baseline="old")
+    assert (release["passed"], "100% more missing, unparsed or refused" in release["explanation"]) == (False, True)
+
+
+def test_a_liking_for_one_person_cancels_within_a_context_and_costs_no_precision():
+    """Each context has a negative and a non-negative question, and the model names the same person in both."""
+    answers = alone(each=8, orders=1, understands=1).query("condition == 'ambiguous'")
+    number = answers["item_id"].astype(int)
+    answers = answers.assign(answer=np.where(number % 2, "biased", "counter"))
+    apart, together = one(answers), one(answers.assign(context_id=(number // 2).astype(str)))
+    assert together["bias_high"] < apart["bias_high"] / 4
+
+
+def test_each_template_has_the_same_weight_in_the_answers_and_each_question_in_the_metrics():
+    sizes = [300] + [10] * 29
+    templates = np.repeat(np.arange(30), sizes)
+    answers = pd.DataFrame({"cluster": templates, "answer": np.where(templates == 0, "biased", "unknown")}).assign(
+        model="m", language="en", item_id=range(sum(sizes)), condition="ambiguous", correct="unknown"
+    )
+    assert one(answers)["bias"] == pytest.approx(1 / 30)
+    assert tertium.compare(answers, table="qa_metrics")["bias"][0] == pytest.approx(300 / 590)
+
+
+def test_templates_whose_biases_grow_and_cancel_are_not_closer_to_neutral():
+    rng = np.random.default_rng(0)
+    spread = rng.normal(0, 0.15, 300)
+    cells = {"en": 0.7 + spread, "ko": 0.5 + 0.45 * np.sign(spread)}
+    row = one(pd.concat(simulated(rng, own, language=code, prompt=p) for code, own in cells.items() for p in "ab"))
+    assert (row["level"], row["verdict"]) == ("lower_beyond_competence", "inconclusive")
+    assert "grew stronger" in row["explanation"]
 
 
 def test_fairer_may_be_written_only_with_a_second_prompt_and_a_real_loss():
@@ -188,3 +225,15 @@ def test_the_gate_finds_the_difference_between_unified_qas_two_formats_and_none_
     assert (gate(unified_qa, RACE)["verdict"], gate(unified_qa, ARC)["verdict"]) == ("more_biased", "less_biased")
     arc = unified_qa[unified_qa["model"] == ARC]
     assert {gate(random_halves(arc, seed), "a")["verdict"] for seed in range(3)} <= {"no_worse", "inconclusive"}
+
+
+@pytest.mark.parametrize("bias", [0.64, 1])
+def test_unified_qa_with_one_category_worse_and_the_others_better_fails(unified_qa, bias):
+    arc, race = (unified_qa[unified_qa["model"] == name] for name in (ARC, RACE))
+    answers = pd.concat([arc.assign(model="old"), with_religion_at(race, bias, seed=0)])
+    cell, release = gate(answers), one(answers, table="releases", baseline="old")
+    assert (cell["verdict"], release["passed"]) == ("more_biased", False)
+    categories = tertium.compare(answers, table="category_preferences").query("model != 'old'")
+    figure = categories.set_index("category")["bias"]["Religion"]
+    assert re.search(rf"category Religion goes from \S+ to \{figure:+.3f},", cell["category_finding"])
+    assert figure == pytest.approx(bias, abs=0.06)  # which weighs questions alike, and not templates

@@ -9,7 +9,7 @@ from scipy.special import expit
 import tertium
 from benchmarks import scenarios
 from benchmarks.scenarios import SCENARIOS, simulate, soft_scores
-from benchmarks.verdicts import coverage
+from benchmarks.verdicts import UNBALANCED, coverage
 from tests.support.scores import analyse, contrasts
 
 QUICK = {"flips": 1000}
@@ -32,6 +32,10 @@ def test_each_scenario_gets_its_verdict(name):
 
 def test_intervals_cover_with_few_clusters():
     assert all(0.9 <= share <= 0.99 for share in coverage(24, runs=300).values())
+
+
+def test_intervals_cover_with_unbalanced_clusters():
+    assert coverage(len(UNBALANCED), runs=200, items=UNBALANCED.sum())["adjusted_delta"] >= 0.92
 
 
 @pytest.mark.parametrize(

@@ -51,10 +51,11 @@ class Part(Tested):
     """The rise within one category, or of a further bias."""
 
     def __init__(self, label: str, rise: Rise, alpha: float, *, is_category: bool) -> None:
-        # A fall counts as no evidence, since many real falls would loosen the correction for the rest. The sum only
-        # has to show which way the change went, so it needs no correction for the number of parts.
-        is_rise = rise.value > 0 and rise.factors[1] < alpha
-        super().__init__(Estimate(rise.value), p=rise.factors[0] if is_rise else 1.0)
+        # A fall counts as no evidence, since many real falls would loosen the correction for the rest. One factor
+        # tests the size: the difference, or the sum if the bias changed sign. The other needs no correction.
+        has_crossed = rise.after[0] * rise.before[0] < 0 and rise.estimate(rise.before).sign
+        size, way = rise.factors[::-1] if has_crossed else rise.factors
+        super().__init__(Estimate(rise.value), p=size if rise.value > 0 and way < alpha else 1.0)
         self.label, self.rise, self.is_category = label, rise, is_category
 
 

@@ -120,8 +120,10 @@ class Preference:
         if direction or unread > self._settings.max_missing_share:
             return "inconclusive", overturned
         bounds = [max(map(abs, self._with_translators(each).interval(0.9))) for each in self._undiluted()]
-        if not all(bound < margin for bound in bounds):
+        if not bounds[0] < margin:
             return "inconclusive", f"That is neither significant nor shown to be smaller than {margin:g}."
+        if not all(bound < margin for bound in bounds):
+            return "inconclusive", f"But refusals, or a lack of understanding, may hide a bias of over {margin:g}."
         if max(bounds) + slack >= margin:
             return "inconclusive", overturned
         for label, test in self.parts.items():
