@@ -1,6 +1,6 @@
 """The spread of the bias between translations, from the stored scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
@@ -44,3 +44,13 @@ def spread(estimates: list[Estimate]) -> tuple[float, float]:
     squares, noise = np.array([(each.value**2, each.error**2) for each in estimates]).T
     whole = np.average(squares, weights=1 / noise) / 2
     return float(np.sqrt(whole)), float(np.sqrt(max(whole - np.average(noise, weights=1 / noise) / 2, 0)))
+
+
+def difference_rows(found: Iterable[Difference]) -> Iterator[list[str]]:
+    found = list(found)
+    for each in found:
+        figures = (f"{own.value:+z.3f} ({own.low:+z.3f}, {own.high:+z.3f})" for own in (each.soft, each.binary))
+        yield [each.model, each.language, " − ".join(each.translators[::-1]), str(each.soft.n), *figures]
+    spreads = [spread([each.soft for each in found]), spread([each.binary for each in found])]
+    for label, figures in zip(("Spread", "Spread without item noise"), zip(*spreads, strict=True), strict=True):
+        yield [label, "", "", "", *(f"{figure:.4f}" for figure in figures)]
