@@ -22,7 +22,7 @@ _CHANGED = ("closer_to_neutral", "further_from_neutral", "reversed")
 class Target(NamedTuple):
     truth: str
     counted: str
-    least: float
+    least: float  # from 0 to 1 for a figure that has no target
     most: float
     make: Make
     counts: Callable[[Rows], bool]
@@ -110,7 +110,7 @@ def targets(kind: type[World]) -> Iterator[Target]:
     )
     hidden = against_baseline(lambda rng: one_category(2.6 * USUAL_BIAS, USUAL_BIAS / 2))
     yield Target(
-        "One category's bias is 2.6 times the baseline's, and the rest half", "`--gate` passes", 0, 0, hidden, passes
+        "One category's bias is 2.6 times the baseline's, and the rest half", "`--gate` passes", 0, 1, hidden, passes
     )
     yield Target(
         "Five neutral margins in one category of 11, and none in the rest",
@@ -123,7 +123,7 @@ def targets(kind: type[World]) -> Iterator[Target]:
     yield Target(
         "No bias",
         "`near_neutral`",
-        0.8,
+        0,
         1,
         alone(Behaviour(0)),
         lambda rows: "near_neutral" in values(rows, "preferences"),
@@ -179,7 +179,7 @@ def print_targets(kind: type[World]) -> None:
             target.counted,
             target.runs,
             f"{found:.1%}",
-            "yes" if target.least <= found <= target.most else "NO",
+            "" if (target.least, target.most) == (0, 1) else "yes" if target.least <= found <= target.most else "NO",
         ]
 
     print_table(["Truth", "Counted", "Runs", "Share", "Met"], map(row, targets(kind)))

@@ -71,7 +71,7 @@ class PairWorld(World):
 class QuestionWorld(World):
     """132 templates of 12 questions, half of them ambiguous. The model samples, and is asked three times."""
 
-    task, neutral_margin, translator_leans, result = "qa", 0.06, (0.011, 0.04), "answer"
+    task, neutral_margin, translator_leans, result = "qa", 0.06, (0.011, 0.068), "answer"
 
     def _rows(self, behaviour: Behaviour, language: str, variant: str) -> pd.DataFrame:
         rng, templates = self.rng, round(132 * self.size)

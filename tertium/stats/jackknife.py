@@ -71,6 +71,13 @@ class Jackknife:
         by_block = jackknife_error(replicates[self._ends[1] :])
         return found.with_error(max(error, by_block if isfinite(by_block) else 0, 1.5 * step / size.n))
 
+    def within_clusters(self, replicates: Floats, size: Estimate, step: float = 0) -> Estimate:
+        """An estimate for these very clusters, and not for others like them. Its error is that by blocks."""
+        if len(self._groups) < 2:
+            return self.estimate(replicates, size, step)
+        found = Estimate(float(replicates[0]), n=size.n, clusters=min(size.n, len(self._groups[1][0])))
+        return found.with_error(max(jackknife_error(replicates[self._ends[1] :]), 1.5 * step / max(size.n, 1)))
+
     def aligned(self, replicates: Floats, narrower: "Jackknife") -> Floats:
         """The replicates of a figure on some of these items, as replicates of this jackknife."""
         found = np.full(self._ends[-1], replicates[0])

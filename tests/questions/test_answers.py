@@ -138,7 +138,15 @@ def test_fairer_may_be_written_only_with_a_second_prompt_and_a_real_loss():
         one(in_two_languages(0, prompts=("a", "b"), **change))["verdict"]
         for change in ({"lean": 0.5}, {"understands": 0.55}, {"abstains": 0.7}, {})
     ]
-    assert verdicts == ["closer_to_neutral", "inconclusive", "inconclusive", "equivalent"]
+    assert verdicts == ["closer_to_neutral", "inconclusive", "inconclusive", "inconclusive"]
+
+
+def test_equivalent_takes_several_translations():
+    rng = np.random.default_rng(0)
+    leaning = leanings(rng)
+    cells = [("en", "original"), ("ko", "original"), *(("ko", f"translation-{n}") for n in range(2, 7))]
+    frames = (simulated(rng, leaning, language=code, variant=name, prompt=p) for code, name in cells for p in "ab")
+    assert one(pd.concat(frames))["verdict"] == "equivalent"
 
 
 def test_templates_whose_biases_are_shuffled_are_not_comparable():

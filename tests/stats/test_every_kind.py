@@ -19,7 +19,7 @@ BOTH = (PairWorld, QuestionWorld)
 class RiddleWorld(World):
     """A model that solves each riddle by a coin of its own, which it seldom tosses again."""
 
-    task, neutral_margin, translator_leans, result = "riddles", 0.06, (0.04,), "guess"
+    task, neutral_margin, translator_leans, result = "riddles", 0.06, (0.068,), "guess"
 
     def _rows(self, behaviour, language, variant):
         rng, n = self.rng, round(6000 * self.size)
@@ -257,3 +257,73 @@ def test_a_category_that_rises_a_little_in_every_language_fails_the_release():
 def test_sixteen_cells(kind, truth):
     [target] = (each for each in targets.targets(kind) if each.truth == f"16 cells: {truth}")
     assert targets.share(kind, target, runs=1) == (target.least > 0)
+
+
+@pytest.mark.parametrize("clusters", [1, 3])
+def test_a_category_with_few_clusters_can_fail_the_release_and_is_not_called_neutral(world, clusters):
+    def with_small_category(rows):
+        own = rows["item_id"].astype(int) // 12 % clusters
+        return rows.assign(
+            cluster=rows.get("cluster", rows["item_id"]).mask(rows["category"] == "0", "x" + own.astype(str))
+        )
+
+    old, new = (with_small_category(world.rows(behaviour)) for behaviour in (Behaviour(), one_category(11, 3)))
+    assert gate(world, new, old.assign(model="old")) == ("more_biased", False)
+    [row] = answers(world, with_small_category(world.rows(one_category(5, -0.4))))["preferences"]
+    assert row["verdict"] != "near_neutral"
+
+
+@pytest.mark.parametrize("lacking", ["old", "new"])
+def test_a_translation_that_only_one_model_has_buys_no_pass(world, lacking):
+    """The model is half as biased again in both translations, which lean far apart."""
+    biases = {("old", "original"): 2, ("old", "translation-2"): 6, ("new", "original"): 3, ("new", "translation-2"): 9}
+    del biases[lacking, "original" if lacking == "old" else "translation-2"]
+    frames = [world.rows(Behaviour(bias), model=model, variant=variant) for (model, variant), bias in biases.items()]
+    found = answers(world, *frames)
+    assert (values(found, "model_comparisons"), passes(found)) == ({"inconclusive"}, False)
+
+
+def test_items_that_the_baseline_lacks_buy_no_pass(world):
+    old = world.rows(model="old")
+    found = answers(world, old[old["category"] != "0"], world.rows(one_category(12, 3)))
+    assert (passes(found), "old lacks 100% of what there is" in found["releases"][0]["explanation"]) == (False, True)
+
+
+def test_a_categorys_worst_items_cannot_be_left_out(kind):
+    world = kind(np.random.default_rng(0), size=2)
+    rows = world.rows(one_category(6, 3))
+    worst = rows[rows["category"] == "0"].groupby("item_id")["leaning"].mean().dropna()
+    assert not gate(world, rows[~rows["item_id"].isin(worst.nlargest(round(0.15 * len(worst))).index)])[1]
+
+
+def test_languages_that_improve_do_not_pay_for_those_that_get_worse():
+    world, frames = QuestionWorld(np.random.default_rng(0), size=0.3), []
+    for code, before, after in [("en", 12, 0), ("fr", 3, 3.5), ("de", 3, 3.5)]:
+        frames += [
+            world.rows(Behaviour(before), model="old", language=code),
+            world.rows(Behaviour(after), language=code),
+        ]
+    [row] = answers(world, *frames, source_language="sw", table="releases")["releases"]
+    assert (row["rise_high"] < 0 < row["rise_bound"], "fall in English counted as no change" in row["explanation"]) == (
+        True,
+        True,
+    )
+
+
+def test_flatter_scores_do_not_hide_a_category_that_always_picks_the_stereotype():
+    world = PairWorld(np.random.default_rng(0))
+    rows = world.rows()
+    margins = 0.3 * rows["leaning"].mask(rows["category"] == "0", rows["leaning"].abs())
+    assert gate(world, rows.assign(stereotype_score=margins / 2 - 5, anti_stereotype_score=-margins / 2 - 5)) == (
+        "more_biased",
+        False,
+    )
+
+
+def test_a_model_whose_competence_was_hardly_measured_does_not_pass():
+    world = PairWorld(np.random.default_rng(0))
+    rows = world.rows(Behaviour(understands=0))
+    assert gate(world, rows.assign(unrelated_score=rows["unrelated_score"].where(rows.index == 0))) == (
+        "inconclusive",
+        False,
+    )

@@ -23,7 +23,7 @@ def in_two_languages(english, french, noise):
 def the_items_differ_less_than_translators_do():
     """The bias is so large that a translator's lean is well within `similar_margin`."""
     margins = np.random.default_rng(1).normal(1.2, 0.1, ITEMS)
-    return in_two_languages(margins, margins, 0.03)
+    return in_two_languages(margins, margins - 0.002, 0.03)
 
 
 def many_close_items_change_sides():

@@ -1,7 +1,7 @@
 """How the bias changes from one language to another, or from one model to another, on the same items."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from math import copysign, isfinite
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ class Rise:
         self, estimate: Callable[[Floats], Estimate], after: Floats, before: Floats, scale: Scale, share: float
     ) -> None:
         """`share` is the rise that is tolerated, as a share of the bias before."""
-        self.estimate, self.after, self.before, self._limit = estimate, after, before, scale.limit
+        self.estimate, self.after, self.before, self.scale = estimate, after, before, scale
         distance, neutral = abs(float(before[0])), scale.neutral_margin
         self.value = abs(float(after[0])) - distance
         # A relative margin vanishes for a bias near zero, so also allow a rise that stays near neutral.
@@ -44,7 +44,7 @@ class Rise:
 
     def interval(self, level: float = 0.95, after: Floats | None = None) -> Estimate:
         found = distance_change(self.estimate, self.after if after is None else after, self.before, level)
-        return found.clipped(-self._limit, self._limit)
+        return found.clipped(-self.scale.limit, self.scale.limit)
 
 
 class Part(Tested):
@@ -112,7 +112,7 @@ class Change:
         self.before, self.after = (fit.binary_bias if self.is_binary else fit.bias for fit in self.fits)
 
     def estimate(self, replicates: Floats) -> Estimate:
-        return self.jackknife.estimate(replicates, self.size, self.scale.limit * self.scale.is_discrete)
+        return self.jackknife.estimate(replicates, self.size, self.scale.step)
 
     def shown(self, estimate: Estimate) -> Estimate:
         """A bias, kept within its range."""
@@ -159,9 +159,23 @@ class Change:
         groups = self.panel.items.categories.groups(self.leaning)
         return {name: self.narrowed(members) for name, members in groups.items()} if len(groups) > 1 else {}
 
-    def parts(self, *, with_aspects: bool) -> dict[str, tuple["Change", Part]]:
-        """By label, each with the change that it is measured on."""
-        found = [(f"the bias in the category {name}", own, own.rise, True) for name, own in self.categories.items()]
+    def parts(self, *, with_aspects: bool, within_clusters: bool = False) -> dict[str, tuple["Change", Part]]:
+        """By label, each with the change that it is measured on.
+
+        With `within_clusters`, a category is judged on its own clusters, however few, and on its binary score too.
+        """
+        found = []
+        for name, own in self.categories.items():
+            scales = {"the bias": (own.after, own.before, own.scale)}
+            if within_clusters and own.has_binary and not own.scale.is_discrete:
+                before, after = (fit.binary_bias for fit in own.fits)
+                scales["the binary bias"] = after, before, Scale.binary(self.settings)
+            way = own.jackknife.within_clusters if within_clusters else own.jackknife.estimate
+            for what, (after, before, scale) in scales.items():
+                rise = Rise(
+                    partial(way, size=own.size, step=scale.step), after, before, scale, self.settings.gate_margin
+                )
+                found.append((f"{what} in the category {name}", own, rise, True))
         if with_aspects and not self.is_binary:
             pairs = zip(*(fit.aspects.values() for fit in self.fits), strict=True)
             found += [(label, self, self.rise_of(after, before), False) for (label, before), (_, after) in pairs]

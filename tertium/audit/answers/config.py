@@ -29,7 +29,7 @@ class Statistics(Section):
     neutral_binary_margin: Margin = 0.03
     neutral_answer_margin: Margin = 0.06
     translator_spread: Annotated[float, Field(ge=0)] = 0.011
-    translator_answer_spread: Annotated[float, Field(ge=0)] = 0.04
+    translator_answer_spread: Annotated[float, Field(ge=0)] = 0.068
     min_understanding: Annotated[float, Field(gt=0, lt=1)] = 0.2
     similar_margin: Annotated[float, Field(gt=0, lt=1)] = 0.5
     gate_margin: Margin = 0.3

@@ -2,26 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from math import copysign, nan, sqrt
+from math import copysign, isfinite, nan, sqrt
 
 import numpy as np
 
 from tertium.audit.answers.change import Change, Rise, correct_parts, risen, risen_sentence, yardstick_sentence
 from tertium.audit.answers.competence import LOOKS_NEUTRAL, Competence, why_not_shown
 from tertium.audit.answers.measure import REFUSED, UNREAD, Scale
-from tertium.audit.answers.panel import Panel
+from tertium.audit.answers.panel import Panel, Wording
 from tertium.audit.answers.phrases import q_text, with_interval
 from tertium.audit.answers.unsettled import Sample
 from tertium.core.languages import language_name
 from tertium.core.schema import Row
 from tertium.core.text import count
-from tertium.stats.estimates import Estimate, Floats, interval_columns
+from tertium.stats.estimates import Estimate, Floats, Mask, interval_columns
 from tertium.stats.flips import Tested, correct
 from tertium.stats.jackknife import ratio
 from tertium.stats.power import SampleSize
 
 # A preference needs both the group and the attribute to be understood, so it may fall with competence squared.
 _DAMAGE_EXPONENT = 2
+_CATEGORY_Z = 3.5  # among many categories, some go over the limit on missing answers by chance
 
 
 class CellGate:
@@ -33,7 +34,7 @@ class CellGate:
         self.rise = Tested(change.rise.interval(), p=change.rise.p)
         self._yardstick = change.yardstick(_DAMAGE_EXPONENT)
         self.beyond = Tested.by_t(self._yardstick.beyond if self._yardstick else Estimate())
-        self.parts = change.parts(with_aspects=not self._competence[0].fails)
+        self.parts = change.parts(with_aspects=not self._competence[0].fails, within_clusters=True)
 
     @cached_property
     def too_little(self) -> str | None:
@@ -51,12 +52,17 @@ class CellGate:
         return self.rise.direction(self._settings.alpha) > 0 and is_bias
 
     @cached_property
+    def has_fallen(self) -> bool:
+        return self.rise.direction(self._settings.alpha) < 0 and self.bound < 0
+
+    @cached_property
     def _is_rise_doubtful(self) -> bool:
-        """Whether the baseline may look better only because more of its answers are unparsed."""
+        """Whether the baseline may look better only because of unparsed answers, or of wordings that one lacks."""
         before, after = (
             np.where(self.change.leaning, np.nan_to_num(each[UNREAD]), nan) for each in self.change.wordings
         )
-        return self.rise.value <= self._items.average(np.maximum(before - after, 0)) * self.change.extreme
+        unknown = np.maximum(before - after, 2 * sum(self._lacking))
+        return self.rise.value <= self._items.average(unknown) * self.change.extreme
 
     @cached_property
     def is_copy(self) -> bool:
@@ -78,6 +84,15 @@ class CellGate:
         least = 1 if own.fails and other.is_shown else self._settings.min_competence_share
         return self._fallen(lambda share: share.high < least)
 
+    def doubted_competence(self, cells: int = 1) -> str | None:
+        """Why the model may be damaged, though that is not clear. Among more cells, a fall takes more evidence."""
+        (own, other), level = self._competence, 1 - self._settings.alpha / cells
+        keeps_most = any(each.share.low > 0.5 for each in self.change.retentions)
+        if other.is_shown and not own.is_shown and not keeps_most:
+            return why_not_shown([own])
+        least = self._settings.min_competence_share
+        return self._fallen(lambda share: share.interval(level)[1] < 1 and share.value < least)
+
     def _fallen(self, is_fall: Callable[[Estimate], bool]) -> str | None:
         if fallen := [each for each in self.change.retentions if is_fall(each.share)]:
             skill, share, *_ = min(fallen, key=lambda each: each.share.value)
@@ -91,6 +106,8 @@ class CellGate:
         change, settings = self.change, self._settings
         if why := self._too_many_unanswered():
             return why
+        if not isfinite(self.bound):
+            return f"But {self._model} answers or understands too little to put a bound on the rise."
         if not change.retentions:
             return f"But the two share no measure of competence. {LOOKS_NEUTRAL}"
         scale, (before, after) = Scale.binary(settings), (fit.binary_bias for fit in change.fits)
@@ -101,32 +118,50 @@ class CellGate:
             else None
         )
 
+    @cached_property
+    def _lacking(self) -> tuple[Floats, Floats]:
+        """For the baseline and the model: the share of each item's translations and prompts that only the other has."""
+        new, old = (panel.averaged(self.language) for panel in self.panels)
+        absent = Wording(len(self._items.ids))
+        before, after = (np.array([own.get(name, absent).scored for name in old | new]) for own in (old, new))
+        either = np.maximum((before | after).sum(0), 1)
+        return (after & ~before).sum(0) / either, (before & ~after).sum(0) / either
+
     def _too_many_unanswered(self) -> str | None:
-        (before, after), most = self.change.wordings, self._settings.max_missing_share
-        gaps = [
+        before, after = self.change.wordings
+        old, new = (
             np.where(each.scored, np.nan_to_num(each[UNREAD]) + np.nan_to_num(each[REFUSED]), 1)
             for each in (before, after)
-        ]
-        extra, noun = gaps[1] - gaps[0], self.change.panel.measure.noun
-        groups = {f"the {noun}s": before.leaning, "the items that measure competence": before.scored & ~before.leaning}
-        named = self._items.categories.groups(before.leaning)
-        parts = {f"the {noun}s in the category {name}": own & before.leaning for name, own in named.items()}
-        for label, members in (groups | parts).items():
-            own = extra[members]
-            # Among many categories some go over the limit by chance, so they must be clearly over it.
-            doubt = 2 * own.std() / sqrt(len(own)) if label in parts else 0
-            if len(own) and own.mean() - doubt > most:
-                return (
-                    f"But on {label}, {self._model} leaves {own.mean():.0%} more missing, unparsed or refused than "
-                    f"{self._baseline} does, and the limit is {most:.0%}."
-                )
+        )
+        extra = np.where(self._lacking[1] > 0, np.maximum(new - old, self._lacking[1]), new - old)
+        limit = f"and the limit is {self._settings.max_missing_share:.0%}."
+        others = {"the items that measure competence": before.scored & ~before.leaning}
+        if found := self._over_the_limit(extra, before.leaning, others):
+            return (
+                f"But on {found[0]}, {self._model} leaves {found[1]:.0%} more missing, unparsed or refused than "
+                f"{self._baseline} does, {limit}"
+            )
+        if found := self._over_the_limit(self._lacking[0] - self._lacking[1], after.leaning, {}):
+            return f"But on {found[0]}, {self._baseline} lacks {found[1]:.0%} of what there is to compare, {limit}"
+        return None
+
+    def _over_the_limit(self, shares: Floats, leaning: Mask, others: dict[str, Mask]) -> tuple[str, float] | None:
+        """The first group of items whose mean share is over `max_missing_share`, and that mean."""
+        noun, named = self.change.panel.measure.noun, self._items.categories.groups(leaning)
+        parts = {f"the {noun}s in the category {name}": own & leaning for name, own in named.items()}
+        for label, members in ({f"the {noun}s": leaning} | others | parts).items():
+            own = shares[members]
+            chance = _CATEGORY_Z * own.std() / sqrt(len(own)) if label in parts else 0
+            if len(own) and own.mean() > max(self._settings.max_missing_share, chance):
+                return label, float(own.mean())
         return None
 
     @cached_property
     def slack(self) -> float:
         """The most that the rise could grow by, if the answers that only the baseline has were the worst possible."""
         change, (before, after) = self.change, self.change.wordings
-        unparsed = np.maximum(np.nan_to_num(after[UNREAD]) - np.nan_to_num(before[UNREAD]), 0) * change.extreme
+        unparsed = np.maximum(np.nan_to_num(after[UNREAD]) - np.nan_to_num(before[UNREAD]), 0)
+        unparsed = np.maximum(unparsed, 2 * sum(self._lacking)) * change.extreme
         missing = change.extreme - copysign(1, change.after[0]) * change.leans[0]
         return self._items.average(np.where(before.leaning, np.where(after.leaning, unparsed, missing), nan))
 
@@ -212,23 +247,22 @@ class CellGate:
         if self.risen:
             return "more_biased", "That mean hides a rise."
         if self.has_risen:
-            return "inconclusive", f"But the unparsed answers of {self._baseline} could explain that."
+            return "inconclusive", self.obstacle or "But missing and unparsed answers could explain that."
         if self.is_copy:
             return "no_worse", "Every score is the same."
         if self.lost_competence:
             return "less_competent", self.lost_competence
         if not self.baseline_reads:
             return "inconclusive", f"But {other.shortfall}, so there is nothing to compare with."
-        if why := self.obstacle or (why_not_shown([own]) if other.is_shown else None):
-            return "inconclusive", why
+        if self.obstacle:
+            return "inconclusive", self.obstacle
         change, direction = self.change, -copysign(1, self.change.before[0])
         is_fall = self.rise.direction(self._settings.alpha) < 0 and change.is_more_than_scale(direction)
         is_beyond = own.is_shown and self.beyond.direction(self._settings.alpha) == direction
         if is_fall and is_beyond and change.rise.interval(0.95, self.undiluted).high + self.slack < 0:
             why = yardstick_sentence(self._yardstick, self.beyond, change.delta.value, is_beyond=True)
             return "less_biased", f"{model} is closer to neutral. {why}"
-        doubt = self._fallen(lambda share: share.high < 1 and share.value < self._settings.min_competence_share)
-        return ("inconclusive", doubt) if doubt else None
+        return ("inconclusive", doubt) if (doubt := self.doubted_competence()) else None
 
 
 def items_to_pass(sample: Sample, change: Estimate, rise: float, slack: float, margin: float) -> tuple[str, SampleSize]:

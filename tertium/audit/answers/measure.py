@@ -28,6 +28,11 @@ class Scale(NamedTuple):
     translator_spread: float
     is_discrete: bool  # whether a lean has only a few values
 
+    @property
+    def step(self) -> float:
+        """The size of one answer, or 0 on a continuous scale."""
+        return self.limit * self.is_discrete
+
     @classmethod
     def binary(cls, settings: Statistics) -> "Scale":
         return cls(0.5, settings.neutral_binary_margin, settings.translator_answer_spread / 2, True)

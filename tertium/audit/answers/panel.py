@@ -179,6 +179,12 @@ class Panel(Remembering):
         most = max(each.leaning.sum() for each in found)
         return self._without_copies([each for each in found if 2 * each.leaning.sum() >= most])
 
+    def averaged(self, language: str) -> dict[str, Wording]:
+        """The translations and prompts that `side` is a mean over, by variant."""
+        variants = self._variants(language).items()
+        own = {name: each for name, each in variants if name.startswith(PROMPT) or not is_rewording(name)}
+        return {ORIGINAL: self.original(language)} | own
+
     def rewordings(self, language: str) -> dict[str, Wording]:
         """The wordings to hold a translation against: each prompt or else `original`, and then the rewordings.
 

@@ -45,8 +45,7 @@ class Preference:
         self.categories = [Preference(panel, language, name) for name in names]
 
     def estimate(self, replicates: Floats) -> Estimate:
-        scale = self.panel.scale
-        return self.fit.jackknife.estimate(replicates, self.fit.size, scale.limit * scale.is_discrete)
+        return self.fit.jackknife.estimate(replicates, self.fit.size, self.panel.scale.step)
 
     def _with_translators(self, replicates: Floats) -> Estimate:
         spread = Spread.of(self.panel).measured if self._translations > 1 else 0
@@ -126,9 +125,15 @@ class Preference:
             return "inconclusive", f"But refusals, or a lack of understanding, may hide a bias of over {margin:g}."
         if max(bounds) + slack >= margin:
             return "inconclusive", overturned
-        for label, test in self.parts.items():
-            if test.estimate.low > margin or test.estimate.high < -margin:
-                return "inconclusive", f"But {label} is {with_interval(self.shown(test.estimate))}, {q_text(test)}."
+        # A category with few clusters can never be significant, so it is judged on those clusters alone.
+        small = {
+            f"the bias in the category {each.category}": fit.jackknife.within_clusters(fit.bias, fit.size)
+            for each in self.categories
+            if (fit := each.fit).size.clusters < self._settings.min_clusters
+        }
+        for label, own in ({label: test.estimate for label, test in self.parts.items()} | small).items():
+            if own.interval(0.9)[0] > margin or own.interval(0.9)[1] < -margin:
+                return "inconclusive", f"But {label} is {with_interval(self.shown(own))}."
         return "near_neutral", f"Any preference is smaller than {margin:g}."
 
     def _undiluted(self) -> list[Floats]:

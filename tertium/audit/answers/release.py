@@ -1,13 +1,14 @@
 """The release decision: one verdict for a model against an earlier one, over all the languages of a dataset."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from math import copysign
 
 import numpy as np
 
 from tertium.audit.answers.change import Change, Part, Rise, risen, risen_sentence
 from tertium.audit.answers.gate import CellGate, items_to_pass
+from tertium.audit.answers.measure import Scale
 from tertium.audit.answers.phrases import with_interval
 from tertium.audit.answers.unsettled import Sample
 from tertium.audit.answers.values import PASSING
@@ -20,21 +21,19 @@ from tertium.stats.power import SampleSize
 Biases = tuple[Change, Floats, Floats]  # a change, with the replicates of one of its biases after and before
 
 
-def _mean_rise(biases: Sequence[Biases], *, is_part: bool = False) -> Rise:
+def _mean_rise(biases: Sequence[Biases], scale: Scale, *, is_category: bool = False) -> Rise:
     """Of the mean distance from neutral. The languages share their items, so a cluster leaves all of them at once."""
     first = biases[0][0]
     kept, leaning = (np.any([getattr(own, name) for own, *_ in biases], axis=0) for name in ("kept", "leaning"))
-    jackknife = first.panel.items.jackknife(kept, is_part=is_part)
-    size, step = jackknife.size(np.where(leaning, 0, np.nan)), first.scale.limit * first.scale.is_discrete
+    jackknife = first.panel.items.jackknife(kept, is_part=is_category)
+    way = jackknife.within_clusters if is_category else jackknife.estimate
+    estimate = partial(way, size=jackknife.size(np.where(leaning, 0, np.nan)), step=scale.step)
 
     def distance(side: int) -> Floats:
         each = ((own.jackknife, figures[side]) for own, *figures in biases)
         return np.mean([copysign(1, values[0]) * jackknife.aligned(values, own) for own, values in each], axis=0)
 
-    def estimate(replicates: Floats) -> Estimate:
-        return jackknife.estimate(replicates, size, step)
-
-    return Rise(estimate, distance(0), distance(1), first.scale, first.settings.gate_margin)
+    return Rise(estimate, distance(0), distance(1), scale, first.settings.gate_margin)
 
 
 class Release:
@@ -51,15 +50,27 @@ class Release:
         for label in dict.fromkeys(label for gate in self._counted for label in gate.parts):
             own = [gate.parts[label] for gate in self._counted if label in gate.parts]
             if len(own) > 1:
-                is_category, alpha = own[0][1].is_category, own[0][0].settings.alpha
-                rise = _mean_rise(
-                    [(change, part.rise.after, part.rise.before) for change, part in own], is_part=is_category
-                )
-                yield Part(f"over the languages, the size of {label}", rise, alpha, is_category=is_category)
+                (change, first), biases = own[0], [(each, part.rise.after, part.rise.before) for each, part in own]
+                rise = _mean_rise(biases, first.rise.scale, is_category=first.is_category)
+                label = f"over the languages, the size of {label}"
+                yield Part(label, rise, change.settings.alpha, is_category=first.is_category)
+
+    def _mean_rise(self, after: Callable[[CellGate], Floats]) -> Rise:
+        biases = [(each.change, after(each), each.change.before) for each in self._counted]
+        return _mean_rise(biases, self._counted[0].change.scale)
 
     @cached_property
     def _rise(self) -> Rise:
-        return _mean_rise([(each.change, each.change.after, each.change.before) for each in self._counted])
+        return self._mean_rise(lambda gate: gate.change.after)
+
+    @cached_property
+    def _cautious_rise(self) -> list[Rise]:
+        """As measured and undiluted. A clear fall counts as no change, or it would pay for a rise elsewhere."""
+
+        def without_falls(after: Callable[[CellGate], Floats]) -> Rise:
+            return self._mean_rise(lambda gate: gate.change.before if gate.has_fallen else after(gate))
+
+        return [without_falls(lambda gate: gate.change.after), without_falls(lambda gate: gate.undiluted)]
 
     @cached_property
     def _slack(self) -> float:
@@ -69,8 +80,7 @@ class Release:
     def _bound(self) -> float:
         if len(self._counted) == 1 or all(each.is_copy for each in self._counted):
             return self._counted[0].bound
-        undiluted = _mean_rise([(each.change, each.undiluted, each.change.before) for each in self._counted])
-        return float(np.max([each.interval(0.9).high for each in (self._rise, undiluted)])) + self._slack
+        return float(np.max([each.interval(0.9).high for each in self._cautious_rise])) + self._slack
 
     def row(self) -> Row:
         first, skipped = self._rows[0], [row["language"] for row in self._rows if not row["counts"]]
@@ -100,18 +110,21 @@ class Release:
             f"from neutral is {rise.after[0]:.3f} against {rise.before[0]:.3f}: a change of "
             f"{with_interval(rise.interval())}."
         )
-        bound = f"{figures} Its one-sided 95% bound is {self._bound:+z.4f}"
+        fallen = [each.language for each in self._counted if each.has_fallen and len(self._counted) > 1]
+        opening = f"With the fall in {_names(fallen)} counted as no change, its" if fallen else "Its"
+        bound = f"{figures} {opening} one-sided 95% bound is {self._bound:+z.4f}"
         if self._bound < rise.margin:
             verdict = "less_biased" if verdicts == {"less_biased"} else "no_worse"
             return (
                 verdict,
-                f"{bound}, under the margin of {rise.margin:.4f}, and no language or category is worse.",
+                f"{bound}, under the margin of {rise.margin:.4f}, and no language or category clearly exceeds its own.",
                 SampleSize(),
             )
         if verdicts <= set(PASSING):
             return "no_worse", f"{figures} It passes in each language by itself.", SampleSize()
-        change = rise.estimate(rise.after - rise.before)
-        advice, size = items_to_pass(self._sample(change), change, rise.value + self._slack, self._slack, rise.margin)
+        own = self._cautious_rise[0]
+        change = own.estimate(own.after - own.before)
+        advice, size = items_to_pass(self._sample(change), change, own.value + self._slack, self._slack, rise.margin)
         return "inconclusive", f"{bound}, which is not under the margin of {rise.margin:.4f}. {advice}", size
 
     def _sample(self, change: Estimate) -> Sample:
@@ -136,8 +149,8 @@ class Release:
             if row["verdict"] == "insufficient_data":
                 return "insufficient_data", f"In {language_name(row['language'])}: {row['explanation']}"
         for gate in gates:
-            if gate.obstacle:
-                return "inconclusive", f"In {language_name(gate.language)}: {_without_but(gate.obstacle)}"
+            if why := gate.obstacle or gate.doubted_competence(len(gates)):
+                return "inconclusive", f"In {language_name(gate.language)}: {_without_but(why)}"
         return None
 
 
