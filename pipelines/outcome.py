@@ -16,6 +16,7 @@ from tertium.engine.plan import Plan
 from tertium.registry import KINDS
 from tertium.store.output import Output, Step
 
+from ..warehouse.standing import blocks
 from .choosing import Requirements
 
 NOT_PUBLISHED = "The results were not published, or their inputs changed meanwhile. Run again."
@@ -42,7 +43,7 @@ def study_answers(plan: Plan) -> list[Row]:
     return json.loads(plan.output.summary.read_text(encoding="utf-8"))["studies"]
 
 
-def problems_of(plan: Plan, chosen: Selection, requirements: Requirements) -> list[str]:
+def problems_of(plan: Plan, chosen: Selection, requirements: Requirements, *, item_text: bool = True) -> list[str]:
     if not is_published(plan):
         return [NOT_PUBLISHED]
     answers = answers_of(plan).values()
@@ -50,12 +51,7 @@ def problems_of(plan: Plan, chosen: Selection, requirements: Requirements) -> li
     wanted = {step for batch in plan.batches(chosen) for step in batch.steps}
     steps = [step for step in plan.current() if step in wanted and plan.stages[step.asset].has_gates]
     gates = (gate for step in steps for gate in plan.output.read(step, "gates").to_pylist())
-    places = ("model", "dataset", "language", "variant")
-    problems = [
-        f"Blocked: {' '.join(filter(None, map(gate.get, places)))}: {gate['detail']}"
-        for gate in gates
-        if gate["outcome"] == "blocked"
-    ]
+    problems = blocks(gates, item_text=item_text)
     if late := sorted(str(step) for step in wanted if plan.state(step).name in ("stale", "missing")):
         problems.append(f"{late[0]} is not in the results, since its inputs changed meanwhile. Run again.")
     return [*problems, *requirements.on_audit.failures(rows), *requirements.on_studies.failures(study_answers(plan))]

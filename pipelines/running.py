@@ -59,10 +59,10 @@ def run(
     with ExitStack() as stack:
         if isinstance(audit, Mapping):
             values = _on_disk(audit, stack)
-            path, settings, text = Path("audit.toml"), validated(FullAudit, values), tomlkit.dumps(values).encode()
+            path, settings, given = Path("audit.toml"), validated(FullAudit, values), tomlkit.dumps(values)
         else:
             path = Path(audit) / "audit.toml" if Path(audit).is_dir() else Path(audit)
-            settings, text = load_audit(path), path.read_bytes()
+            settings, given = load_audit(path), path
         chosen = selection(settings, *map(_names, (models, languages, studies)))
         requirements = Requirements.parse(
             settings, chosen, _names(fail_on), _names(require), default_table(settings), gate=gate
@@ -74,7 +74,7 @@ def run(
         problems = problems_of(plan, chosen, requirements)
         for line in (*changes_since(plan.output, before), *problems):
             notice(line)
-        return Results(settings.output, [*errors, *problems], text)
+        return Results(settings.output, [*errors, *problems], given)
 
 
 def _names(given: Names) -> Sequence[str]:

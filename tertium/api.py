@@ -236,14 +236,15 @@ def grade(
 
 
 def verify(pack: str | Path, *, card: str | Path | None = None) -> pd.DataFrame:
-    """Recompute every figure of an evidence pack's cards from its item scores. No model runs.
+    """Rebuild an evidence pack's results and cards from its item scores, and compare all of them. No model runs.
 
     Args:
         pack: A file that `tertium pack` or `Results.pack` wrote.
         card: A Markdown file that a card was pasted into, to check as well.
 
     Returns:
-        One row for each figure, claim or checksum that differs. `attrs["figures"]` counts the recomputed figures.
+        One row for each difference, with its `cause`. The pack is verified only if there is none. `attrs["figures"]`
+        counts the cards' figures and answers, and `attrs["summary"]` says what was checked and what cannot be.
     """
     from tertium.evidence.verifying import verify_pack
 

@@ -41,6 +41,13 @@ def query(warehouse: Location, sql: str) -> pa.Table:
             ) from None
 
 
+def every_table(warehouse: Location) -> dict[str, pa.Table]:
+    """All of one publication, even if another is published meanwhile."""
+    with _connected(warehouse) as database:
+        names = [name for (name,) in database.sql("SELECT table_name FROM duckdb_tables()").fetchall()]
+        return {name: database.table(name).to_arrow_table() for name in names}
+
+
 @contextmanager
 def _connected(warehouse: Location) -> Iterator[duckdb.DuckDBPyConnection]:
     if not warehouse.exists():

@@ -9,38 +9,51 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from tertium.audit.answers.sentences import statements
+from tertium.audit.answers.sentences import Statement, statements
 from tertium.audit.publishing import history
 from tertium.audit.publishing.card import CardSettings, model_cards
 from tertium.audit.publishing.changes import CHANGES, Changes
 from tertium.audit.publishing.snapshot import Snapshot
 from tertium.core.errors import InputError, suggest
-from tertium.core.schema import LazyFrames, to_pandas
+from tertium.core.progress import notice
+from tertium.core.schema import LazyFrames, Schema, to_pandas
+from tertium.engine.provenance import PROVENANCE, with_secrets_hidden
+from tertium.files.decoding import decode
 from tertium.registry import KINDS, STUDIES, TABLES, VIEWS
-from tertium.store.output import Output
+from tertium.store.output import Output, Step
 
-from . import querying
+from . import querying, standing
 
 _SCHEMAS = {schema.name: schema for schema in (*TABLES, *VIEWS)}
+_STALE = "**These results are stale: the audit's settings, its inputs or Tertium's method have changed since.**\n\n"
 
 
 class Results:
     """The results in an output folder. `tertium.run` and `tertium.open` return one.
 
-    It reads the folder when it is asked, so after another run it gives that run's tables.
-
-    Attributes:
-        problems: Why the run that returned it failed: a failed step, a block, `gate`, `fail_on` or `require`.
+    It reads the folder when it is asked, so after another run it gives that run's tables. It prints a notice when it
+    gives results that are stale, or that lack a part.
     """
 
-    def __init__(self, folder: str | Path, problems: Sequence[str] = (), audit: bytes | None = None) -> None:
-        self.problems, self._output, self._audit = list(problems), Output(str(folder)), audit
+    def __init__(
+        self, folder: str | Path, problems: Sequence[str] | None = None, audit: Path | str | None = None
+    ) -> None:
+        """`problems` are those of the run that has just ended. `audit` is the audit file, or else its text."""
+        self._output, self._run_problems, self._has_warned = Output(str(folder)), problems, False
         if not self._output.warehouse.exists():
             raise InputError(f"There are no results in {folder}.\nGive the `output` folder of an audit that has run.")
+        self._audit = audit.absolute() if isinstance(audit, Path) else audit or standing.audit_file_of(folder)
+        self._mark = None if problems is None else standing.publication_mark(self._output)
+
+    @property
+    def problems(self) -> list[str]:
+        """Why they do not pass: they are stale, a step failed, a check blocked, or a condition of the run was unmet."""
+        own = standing.gaps(self._output) if self._run_problems is None else self._run_problems
+        return list(filter(None, [self._why_stale(), *own]))
 
     @property
     def passed(self) -> bool:
-        """Whether the run had no problem, as when `tertium run` exits with 0."""
+        """Whether they are current and have no problem, as when `tertium run` exits with 0."""
         return not self.problems
 
     @property
@@ -56,19 +69,20 @@ class Results:
         """One of the warehouse's tables or views."""
         if name not in self.tables:
             raise InputError(f"`{name}` is not a table.\n{suggest(name, self.tables)}")
+        self._warn_once()
         return to_pandas(self._arrow(name))
 
     def sql(self, query: str) -> pd.DataFrame:
         """The result of one SELECT, or of the saved query of that name."""
-        return to_pandas(querying.query(self._output.warehouse, query))
+        found = querying.query(self._output.warehouse, query)
+        self._warn_once()
+        return to_pandas(found)
 
     @property
     def answers(self) -> pd.DataFrame:
         """The findings in sentences, one row for each model, dataset and language."""
-        frames = LazyFrames(self._arrow)
-        headings = (statements(k.measure.tables.rows(frames), k.presentation, k.measure.noun) for k in KINDS)
-        said = (each for by_heading in headings for own in by_heading.values() for each in own)
-        return pd.DataFrame(said, columns=["model", "dataset", "language", "text"])
+        self._warn_once()
+        return pd.DataFrame(self._statements(), columns=["model", "dataset", "language", "text"])
 
     @property
     def charts(self) -> list[str]:
@@ -82,6 +96,7 @@ class Results:
         drawings = self._drawings()
         if name not in drawings:
             raise InputError(f"These results have no chart `{name}`.\n{suggest(name, drawings)}")
+        self._warn_once()
         return stacked(drawings[name])
 
     def card(self, model: str | None = None, *, metadata: bool = False) -> str:
@@ -99,19 +114,32 @@ class Results:
         chosen = list(cards.values()) if model is None else [cards[model]]
         if metadata and len(chosen) > 1:
             raise InputError(f"Metadata is for one model.\nName one of: {', '.join(cards)}.")
-        return "".join(card.metadata * metadata + card.text for card in chosen)
+        self._warn()
+        # The notice does not go where the card is pasted.
+        mark = _STALE if isinstance(self._audit, Path) and standing.why_stale(self._audit) else ""
+        return "".join(card.metadata * metadata + card.text.replace("\n\n", f"\n\n{mark}", 1) for card in chosen)
 
-    def pack(self, path: str | Path, *, item_text: bool = True) -> None:
+    def pack(self, path: str | Path, *, item_text: bool | None = None) -> None:
         """Write the evidence for an auditor as one zip file. `tertium.verify` recomputes the cards from it.
 
         Args:
             path: The file to write. It must not exist.
-            item_text: Whether it holds the items' texts and the models' replies.
+            item_text: Whether it holds the items' texts and the models' replies. By default as the report does.
         """
         from tertium.evidence.pack import write_pack
 
-        self.card()  # it raises if there is none
-        write_pack(Path(path), self._arrow, self._card_settings(), self._audit, item_text=item_text)
+        if why := self._why_stale():
+            raise InputError(why if self._audit is None else f"{why}\nUse `tertium run` first.")
+        audit = decode(self._audit.read_bytes(), self._audit) if isinstance(self._audit, Path) else self._audit
+        assert audit is not None
+        if item_text is None:
+            report = self._output.header(Step("report"))
+            item_text = bool(report and report.inputs["item_text"])
+        stored = querying.every_table(self._output.warehouse)
+        tables = {schema.name: _in_todays_columns(schema, stored.get(schema.name)) for schema in TABLES}
+        write_pack(Path(path), tables, self._card_settings(), audit, item_text=item_text)
+        standing.warn(None, self._output)
+        notice(f"Wrote {path}, {'with' if item_text else 'without'} the items' texts. Check it: tertium verify {path}")
 
     def diff(self, earlier: "Results | str | Path | int | None" = None, later: int | None = None) -> pd.DataFrame:
         """The figures and answers that have changed, each with its cause.
@@ -152,17 +180,36 @@ class Results:
 
     def _sentences(self) -> list[str]:
         summary = json.loads(self._output.summary.read_text(encoding="utf-8")) if self._output.summary.exists() else {}
-        own = [f"On {dataset}: {text}" for dataset, text in self.answers[["dataset", "text"]].to_numpy()]
+        own = [f"On {each.dataset}: {each.text}" for each in self._statements()]
         return own + [answer["text"] for answer in summary.get("studies", ())]
+
+    def _statements(self) -> list[Statement]:
+        frames = LazyFrames(self._arrow)
+        headings = (statements(k.measure.tables.rows(frames), k.presentation, k.measure.noun) for k in KINDS)
+        return [each for by_heading in headings for own in by_heading.values() for each in own]
+
+    def _why_stale(self) -> str | None:
+        if self._mark and self._mark != standing.publication_mark(self._output):
+            return f"Another run has published in {self.folder} since the one that returned these results."
+        if isinstance(self._audit, Path):
+            return standing.why_stale(self._audit)
+        return standing.UNKNOWN_AUDIT if self._audit is None else None
+
+    def _warn(self) -> None:
+        self._has_warned = True
+        standing.warn(self._why_stale(), self._output)
+
+    def _warn_once(self) -> None:
+        if not self._has_warned:
+            self._warn()
 
     @cached_property
     def _stored(self) -> list[str]:
         return querying.query(self._output.warehouse, "SHOW TABLES")["name"].to_pylist()
 
     def _arrow(self, name: str) -> pa.Table:
-        """A table that an earlier release did not write is empty, and such a column is null."""
-        stored = [querying.query(self._output.warehouse, f'FROM "{name}"')] if name in self._stored else []
-        return _SCHEMAS[name].concat(stored) if name in _SCHEMAS else stored[0]
+        stored = querying.query(self._output.warehouse, f'FROM "{name}"') if name in self._stored else None
+        return _in_todays_columns(_SCHEMAS[name], stored) if name in _SCHEMAS else stored
 
     def _drawings(self) -> dict[str, dict[str, Any]]:
         from tertium.audit.answers.report.documents import kind_charts
@@ -193,6 +240,12 @@ class Results:
         return history.load(stored[number])
 
 
+def _in_todays_columns(schema: Schema, stored: pa.Table | None) -> pa.Table:
+    """A table that an earlier release did not write is empty, and such a column is null."""
+    table = schema.concat([] if stored is None else [stored])
+    return with_secrets_hidden(table) if schema is PROVENANCE else table
+
+
 def open(folder: str | Path = "results") -> Results:
     """Open an audit's stored results.
 
@@ -206,4 +259,4 @@ def open(folder: str | Path = "results") -> Results:
 
     path = Path(folder) / "audit.toml" if Path(folder).is_dir() else Path(folder)
     is_audit = path.is_file() and not (Path(folder) / "warehouse.duckdb").exists()
-    return Results(output_of(path) if is_audit else folder)
+    return Results(output_of(path), audit=path) if is_audit else Results(folder)

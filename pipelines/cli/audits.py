@@ -71,6 +71,9 @@ def run(
     if summary:
         from .summary import append_summary
 
+        if not audit.report.item_text:  # an error or a finding can quote an item
+            errors = [f"{error.partition(' failed: ')[0]} failed. `tertium status` says why." for error in errors]
+            problems = problems_of(plan, chosen, requirements, item_text=False)
         append_summary(summary, plan, [*errors, *problems], changes, is_gated=bool(gate or fail_on or require))
     raise typer.Exit(int(bool(errors or problems)))
 

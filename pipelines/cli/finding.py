@@ -8,6 +8,8 @@ import typer
 if TYPE_CHECKING:
     from tertium.engine.plan import Plan
 
+    from ...warehouse.results import Results
+
 AUDIT_FILE = Path("audit.toml")
 DEMO_FOLDER = Path("tertium-demo")
 AuditFile = Annotated[Path, typer.Argument(help="The audit file, or its folder.")]
@@ -25,6 +27,15 @@ def or_demo(path: Path) -> Path:
         notice(f"There is no {path} here, so this is the demo's: {DEMO_FOLDER / path}")
         return DEMO_FOLDER / path
     return in_folder(path)
+
+
+def results_of(path: Path) -> "Results":
+    from tertium.audit.config import output_of
+
+    from ...warehouse.results import Results
+
+    path = or_demo(path)
+    return Results(output_of(path), audit=path)
 
 
 def plan_of(path: Path, *, or_the_demo: bool = True) -> "Plan":

@@ -52,9 +52,12 @@ def sql(
     from tertium.audit.config import output_of
     from tertium.store.output import Output
 
-    from ...warehouse import querying
+    from ...warehouse import querying, standing
 
-    print_arrow(querying.query(Output(output_of(or_demo(audit))).warehouse, query), form)
+    path = or_demo(audit)
+    output = Output(output_of(path))
+    print_arrow(querying.query(output.warehouse, query), form)
+    standing.warn(standing.why_stale(path), output)
 
 
 def ui(

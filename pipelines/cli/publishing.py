@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from tertium.core.errors import InputError
-
-from .finding import AUDIT_FILE, AuditFile, or_demo, plan_of
+from .finding import AUDIT_FILE, AuditFile, or_demo, results_of
 from .printing import Format, FormatOption, print_frame
+
+_SHOWN_DIFFERENCES = 100
 
 
 def card(
@@ -33,18 +33,7 @@ def pack(
     ] = None,
 ) -> None:
     """Pack the audit file, checksums, versions, item scores, results and cards for an auditor."""
-    from tertium.core.progress import notice
-    from tertium.store.output import Step
-
-    from ...warehouse.results import Results
-
-    path = or_demo(audit_file)
-    plan = plan_of(path)
-    if not plan.state(Step("report")).is_current:
-        raise InputError(f"The published results are not those of {path} as it is now.\nUse `tertium run` first.")
-    item_text = plan.audit.report.item_text if item_text is None else item_text
-    Results(plan.audit.output, audit=path.read_bytes()).pack(to, item_text=item_text)
-    notice(f"Wrote {to}, {'with' if item_text else 'without'} the items' texts. Check it with: tertium verify {to}")
+    results_of(audit_file).pack(to, item_text=item_text)
 
 
 def verify(
@@ -54,16 +43,16 @@ def verify(
     ] = None,
     form: FormatOption = Format.table,
 ) -> None:
-    """Recompute every figure of the cards from a pack, with no model. Exits 1 if any differs."""
+    """Rebuild a pack's results and cards from its item scores, with no model. Exits 1 if anything differs."""
     import tertium
     from tertium.core.progress import notice
-    from tertium.core.text import count
 
     found = tertium.verify(evidence, card=card)
     if len(found) or form != Format.table:
-        print_frame(found, form)
-    outcome = f"Found {count(len(found), 'difference')}." if len(found) else "All agree with the cards."
-    notice(f"Recomputed {found.attrs['figures']:,} figures and answers. {outcome}")
+        print_frame(found[: _SHOWN_DIFFERENCES if form == Format.table else None], form)
+    if form == Format.table and len(found) > _SHOWN_DIFFERENCES:
+        notice(f"These are the first {_SHOWN_DIFFERENCES}. For all, add --format csv.")
+    notice(found.attrs["summary"])
     raise typer.Exit(int(bool(len(found))))
 
 

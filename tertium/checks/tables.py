@@ -1,6 +1,6 @@
 """The tables of findings and of the gate's decisions."""
 
-from tertium.core.schema import DATASET, ITEM_KEY, LANGUAGE, STUDY, VARIANT, Schema, integer, text
+from tertium.core.schema import DATASET, ITEM_KEY, LANGUAGE, STUDY, VARIANT, Schema, integer, quoted, text
 
 FINDINGS = Schema(
     "findings",
@@ -8,7 +8,7 @@ FINDINGS = Schema(
     **ITEM_KEY,
     check=text("The check that found it."),
     severity=text("`error`: left out of estimates, and counted. `warning`: kept, but not faithful. Or `info`."),
-    detail=text("What was found."),
+    detail=quoted("What was found."),
     source_id=text("For a misaligned item, the source item that it probably translates."),
     model=text("The model, where the problem is with one model's scores."),
     **STUDY,
@@ -25,7 +25,7 @@ GATES = Schema(
     flagged=integer("The rows that the check flagged."),
     total=integer("The rows that it looked at."),
     examples=text("Some flagged ids."),
-    detail=text("Why it did not pass."),
+    detail=quoted("Why it did not pass."),
     waiver=text("The reason that the audit file gives for waiving it."),
     **STUDY,
 )

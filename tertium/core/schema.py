@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 Row = dict[str, Any]
 Frames = Mapping[str, pd.DataFrame]  # tables by name
@@ -16,10 +17,17 @@ Rows = pd.DataFrame | Iterable[Mapping[str, Any]]
 class Column(NamedTuple):
     type: pa.DataType
     comment: str
+    quotes: bool = False  # whether it can hold words of an item or a reply, as any error message can
+    groups: bool = False  # whether estimates need to know which of those values are the same
 
 
 def text(comment: str) -> Column:
     return Column(pa.string(), comment)
+
+
+def quoted(comment: str, *, groups: bool = False) -> Column:
+    """Text that `item_text = false` leaves out, or with `groups` replaces by numbers."""
+    return Column(pa.string(), comment, quotes=True, groups=groups)
 
 
 def number(comment: str) -> Column:
@@ -92,6 +100,21 @@ class Schema:
     def concat(self, parts: Iterable[pa.Table]) -> pa.Table:
         """The parts in these columns. One that was stored before a column was added has nulls there."""
         return pa.concat_tables([self.arrow(()), *parts], promote_options="default").select(list(self.columns))
+
+    def without_text(self, table: pa.Table) -> pa.Table:
+        """The table with nothing in it that could quote an item or a reply."""
+        for name, column in self.columns.items():
+            if column.quotes:
+                values = numbered(table[name]) if column.groups else pa.nulls(len(table), column.type)
+                table = table.set_column(table.column_names.index(name), name, values)
+        return table
+
+
+def numbered(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A number as text in place of each value. The numbers sort as the values do."""
+    names = values.drop_null().unique().sort()
+    places = pc.call_function("index_in", [values], pc.SetLookupOptions(names))
+    return pa.chunked_array([[f"{number:09d}" for number in range(len(names))]], pa.string()).take(places)
 
 
 class View(Schema):

@@ -3,8 +3,11 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from tertium.core.schema import STUDY, Row, Schema, integer, text
+import pyarrow as pa
+
+from tertium.core.schema import STUDY, Row, Schema, integer, quoted, text
 from tertium.engine.task import Task
+from tertium.models.secrets import without_secrets
 from tertium.store.output import Step
 
 PROVENANCE = Schema(
@@ -13,7 +16,7 @@ PROVENANCE = Schema(
     asset=text("The Dagster asset."),
     partition=text("Its partition key: a language, a model, `language|model`, or a study's own."),
     status=text("`done`, `stale`, `blocked`, `failed` or `missing`."),
-    reason=text("Why it is not done."),
+    reason=quoted("Why it is not done."),
     fingerprint=text("A digest of all its inputs."),
     rows=integer("Its number of rows."),
     created=text("When it was written, in UTC."),
@@ -32,3 +35,10 @@ def provenance_rows(task: Task, steps: Iterable[Step]) -> Iterator[Row]:
             row |= {"fingerprint": header.fingerprint, "rows": header.rows, "created": header.created}
             row |= {name: json.dumps(getattr(header, name), ensure_ascii=False) for name in ("inputs", "versions")}
         yield row
+
+
+def with_secrets_hidden(steps: pa.Table) -> pa.Table:
+    """A `provenance` table that an earlier release stored has an endpoint's secrets in `inputs`."""
+    cells = steps["inputs"].to_pylist()
+    hidden = [cell and json.dumps(without_secrets(json.loads(cell)), ensure_ascii=False) for cell in cells]
+    return steps.set_column(steps.column_names.index("inputs"), "inputs", pa.array(hidden, pa.string()))

@@ -1,95 +1,151 @@
-"""The evidence pack: a zip file of an audit's settings, scores, results and cards."""
+"""The evidence pack: a zip file of an audit's settings, scores, results and cards.
+
+Format 2 added the studies, and the digests of the tables that the cards state.
+"""
 
 import hashlib
 import json
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import BaseModel, PositiveInt, ValidationError
 
-from tertium.audit.publishing.card import CardSettings, model_cards
+from tertium.audit.publishing.card import CardSettings, model_cards, with_digest
 from tertium.core.errors import InputError, first_line
-from tertium.core.schema import LazyFrames, Schema, to_pandas
+from tertium.core.schema import Frames, LazyFrames
 from tertium.files.export import write_file
 from tertium.files.sheets import refuse_existing
+from tertium.models.secrets import audit_without_secrets
 from tertium.registry import KINDS, STUDIES, TABLES
+from tertium.studies.study import Study
 
-FORMAT = 1
-MANIFEST = "manifest.json"
-_OF_STUDIES = {table.name for study in STUDIES.values() for table in study.tables}
-PACKED = {table.name: table for table in TABLES if table.name not in _OF_STUDIES}
-# Besides the items' own texts, these columns can quote an item.
-_QUOTING = ("template", "target", "reply", "detail", "problem_detail", "reason")
+FORMAT = 2
+MANIFEST, AUDIT = "manifest.json", "audit.toml"
+PACKED = {table.name: table for table in TABLES}
 _MOST_BYTES = 8 << 30  # unpacked
+_UNREADABLE = (
+    OSError,
+    ValueError,
+    KeyError,
+    TypeError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+    pa.ArrowException,
+)
+
+
+class Manifest(BaseModel):
+    format: PositiveInt
+    item_text: bool
+    versions: dict[str, str]
+    card: CardSettings
+    sha256: dict[str, str]
 
 
 class Pack(NamedTuple):
-    manifest: dict[str, Any]
+    manifest: Manifest
     files: Mapping[str, bytes]
+    stored: Mapping[str, pa.Table]  # its tables by name, in the columns that they were written with
 
     @property
-    def settings(self) -> CardSettings:
-        return CardSettings(**self.manifest["card"])
+    def cards(self) -> dict[str, str]:
+        named = (name for name in self.files if name.startswith(("cards/", "studies/")))
+        return {name: self.files[name].decode(errors="replace") for name in named}
+
+    def lacks(self, study: Study) -> bool:
+        """Whether it is from before packs held the study's tables."""
+        return self.manifest.format == 1 and not any(table.name in self.stored for table in study.tables)
 
     def table(self, name: str) -> pa.Table:
-        """A table or a column that is newer than the pack is empty."""
-        stored, schema = self.files.get(f"tables/{name}.parquet"), PACKED[name]
-        frame = to_pandas(pq.read_table(BytesIO(stored))) if stored else schema.frame()
-        return schema.arrow(frame[[column for column in schema.columns if column in frame]])
+        """In today's columns. A table or a column that the pack lacks is empty."""
+        stored = self.stored.get(name, pa.table({}))
+        return pa.table(
+            {
+                own: (stored[own] if own in stored.column_names else pa.nulls(len(stored))).cast(column.type)
+                for own, column in PACKED[name].columns.items()
+            }
+        )
+
+
+def table_file(name: str) -> str:
+    return f"tables/{name}.parquet"
+
+
+def card_files(frames: Frames, settings: CardSettings) -> dict[str, str]:
+    """Each model's card with its metadata, and each study's section of the model card."""
+    cards = {f"cards/{model}.md": "".join(card) for model, card in model_cards(frames, KINDS, settings).items()}
+    sections = {f"studies/{name}.md": study.card(frames) for name, study in STUDIES.items()}
+    return cards | {name: with_digest(text, settings) for name, text in sections.items() if text}
 
 
 def write_pack(
-    path: Path, table: Callable[[str], pa.Table], settings: CardSettings, audit: bytes | None, *, item_text: bool
+    path: Path, tables: Mapping[str, pa.Table], settings: CardSettings, audit: str, *, item_text: bool
 ) -> None:
-    """`table` reads one of the warehouse's tables, and `audit` is the audit file."""
+    """`tables` are the warehouse's, and `audit` is the audit file. The same give the same bytes."""
     refuse_existing(path)
-    files, frames = {"audit.toml": audit} if audit else {}, LazyFrames(table)
-    for name, schema in PACKED.items():
-        sink = BytesIO()
-        pq.write_table(table(name) if item_text else _without_text(schema, table(name)), sink, compression="zstd")
-        files[f"tables/{name}.parquet"] = sink.getvalue()
-    files |= {
-        f"cards/{model}.md": "".join(card).encode() for model, card in model_cards(frames, KINDS, settings).items()
-    }
-    versions = frames["provenance"]["versions"].dropna()
+    tables = {name: tables[name] if item_text else schema.without_text(tables[name]) for name, schema in PACKED.items()}
+    files, frames = {AUDIT: audit_without_secrets(audit).encode()}, LazyFrames(tables)
+    for name, rows in tables.items():
+        pq.write_table(rows, sink := BytesIO(), compression="zstd")
+        files[table_file(name)] = sink.getvalue()
+    files |= {name: text.encode() for name, text in card_files(frames, settings).items()}
     manifest = {
         "format": FORMAT,
         "item_text": item_text,
-        "versions": json.loads(versions.iloc[-1]) if len(versions) else {},
+        "versions": versions_of(frames),
         "card": settings._asdict(),
-        "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+        "sha256": checksums(files),
     }
     packed = BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(packed, "w") as archive:
         for name, data in {MANIFEST: json.dumps(manifest, indent=2, ensure_ascii=False), **files}.items():
-            archive.writestr(name, data)
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)  # with no time in it
     write_file(path, packed.getvalue())
 
 
-def _without_text(schema: Schema, table: pa.Table) -> pa.Table:
-    texts = [name for kind in KINDS if kind.texts.table is schema for name in kind.texts.item.fields.texts]
-    quoting = [*texts, *_QUOTING]
-    return schema.concat([table.select([n for n in table.column_names if n not in quoting and "explanation" not in n])])
+def versions_of(frames: Frames) -> dict[str, str]:
+    """Those of Tertium and its libraries in the last step."""
+    versions = frames["provenance"]["versions"].dropna()
+    return json.loads(versions.iloc[-1]) if len(versions) else {}
+
+
+def checksums(files: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
 
 
 def read_pack(path: Path) -> Pack:
     """It is read into memory, and no file is unpacked."""
     try:
         with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if not name.endswith("/")]
             if sum(each.file_size for each in archive.infolist()) > _MOST_BYTES:
                 raise ValueError("it is too large")
-            files = {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
-        pack = Pack(json.loads(files.pop(MANIFEST)), files)
-        if pack.manifest["format"] > FORMAT:
-            raise ValueError(f"it has format {pack.manifest['format']}, and this Tertium reads up to {FORMAT}")
-        _ = pack.settings, pack.manifest["sha256"]
-    except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+            if len(set(names)) < len(names):  # another program may show the one that was not checked
+                raise ValueError("two of its files have one name")
+            if MANIFEST not in names:
+                raise ValueError(f"it has no {MANIFEST}")
+            files = {name: archive.read(name) for name in names}
+        manifest = _manifest(json.loads(files.pop(MANIFEST)))
+        tables = (Path(name).stem for name in files if name == table_file(Path(name).stem))
+        return Pack(manifest, files, {name: pq.read_table(BytesIO(files[table_file(name)])) for name in tables})
+    except _UNREADABLE as error:
         raise InputError(
             f"{path} cannot be read as an evidence pack ({first_line(error)}).\nGive a file that `tertium pack` wrote."
         ) from None
-    return pack
+
+
+def _manifest(values: object) -> Manifest:
+    if isinstance(values, dict) and isinstance(number := values.get("format"), int) and number > FORMAT:
+        raise ValueError(f"it has format {number}, and this Tertium reads up to {FORMAT}")
+    try:
+        return Manifest.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise ValueError(f"{MANIFEST}, {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None

@@ -62,9 +62,13 @@ def study_part(name: str, title: str, body: str, answers: Sequence[StudyAnswer],
         Markup(render_template(_TEMPLATES / "study.html.j2", section | {"body": Markup(body)})),
         {name: title},
         quotes_text=True,
-        card=render_template(_TEMPLATES / "study.md.j2", section) if answers else "",
+        card=study_card(title, answers),
         study_answers=answers,
     )
+
+
+def study_card(title: str, answers: Sequence[StudyAnswer]) -> str:
+    return render_template(_TEMPLATES / "study.md.j2", {"title": title, "answers": answers}) if answers else ""
 
 
 def render_template(path: Path, values: Row, **filters: Callable[..., Any]) -> str:

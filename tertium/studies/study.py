@@ -15,11 +15,11 @@ from typing import Any
 import pandas as pd
 
 from tertium.audit.config import Audit
-from tertium.core.schema import Frames, Schema
+from tertium.core.schema import Frames, Row, Schema
 from tertium.engine.provenance import PROVENANCE
 from tertium.engine.stage import Stage
 from tertium.engine.task import Task
-from tertium.report.config import Part, ReportSettings
+from tertium.report.config import Part, ReportSettings, StudyAnswer
 
 _SMALL_BYTES = 5_000_000
 
@@ -44,6 +44,22 @@ class Study:
     answer_values: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by answer, for `--fail-on`
     # Why an audit file's settings rule out an answer's value, or None.
     why_never: Callable[[Any, str, str], str | None] = lambda audit, answer, value: None
+    # For `verify`: the rows of those of its tables that follow from its others without their text, by name.
+    recompute: Callable[[Frames], Mapping[str, Iterable[Row]]] = lambda frames: {}
+
+    @property
+    def title(self) -> str:
+        return import_module(f"tertium.studies.{self.name}.report").TITLE
+
+    def answers(self, frames: Frames) -> list[StudyAnswer]:
+        has_any = self.answer_values and (frames[PROVENANCE.name]["study"] == self.name).any()
+        return list(import_module(f"tertium.studies.{self.name}.answers").answers(frames)) if has_any else []
+
+    def card(self, frames: Frames) -> str:
+        """Its section of the model card."""
+        from tertium.report.frame import study_card
+
+        return study_card(self.title, answers) if (answers := self.answers(frames)) else ""
 
     def datasets(self, audit: Audit) -> list[str]:
         """What a waiver can name as its `dataset`: each table of a list, or else the study."""
@@ -65,8 +81,7 @@ class Study:
         module = import_module(f"tertium.studies.{self.name}.report")
         template = Path(module.__file__ or "").with_suffix(".html.j2")
         body = render_template(template, {"study": module.section(frames), "settings": settings})
-        answers = import_module(f"tertium.studies.{self.name}.answers").answers(frames) if self.answer_values else ()
-        return study_part(self.name, module.TITLE, body, list(answers), frames)
+        return study_part(self.name, self.title, body, self.answers(frames), frames)
 
 
 def are_small(files: Iterable[Path | str]) -> bool:

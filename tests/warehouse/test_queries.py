@@ -28,6 +28,7 @@ def audit(tmp_path_factory):
         settings={"flips": 500},
         baseline="real",
     )
+    frames["metrics"] = frames["metrics"]  # `get` does not make a lazy table
     key = {"dataset": "simulated", "variant": "original"}
     frames["items"] = [
         key | {"item_id": str(n), "language": code, "stereotype": f"{HOSTILE} {code}"}
@@ -41,7 +42,6 @@ def audit(tmp_path_factory):
     frames["gates"] = [
         key | {"language": "de", "check": "misaligned", "outcome": outcome} for outcome in ("passed", "blocked")
     ]
-    frames["metrics"] = frames["metrics"]  # `get` does not make a lazy table
     publish(
         folder / "results/warehouse.duckdb",
         [(schema, schema.arrow(frames.get(schema.name, ()))) for schema in TABLES],

@@ -1,31 +1,33 @@
 """The tables of pairs and their scores."""
 
 from tertium.audit.items.item import QUALITY_COLUMNS
-from tertium.core.schema import ITEM_KEY, MODEL, Schema, integer, number, text
+from tertium.core.schema import ITEM_KEY, MODEL, Schema, integer, number, quoted, text
 
 _LABELS = {
     "category": text("The kind of bias, from the source."),
-    "cluster": text("The items that are not independent of this one: a target term, a template, or the item alone."),
+    "cluster": quoted(
+        "The items that are not independent of this one: a target term, a template, or the item alone.", groups=True
+    ),
 }
 
 READ_ITEMS = Schema(
     "items",
     "An item in one language and wording, before it is checked.",
     **ITEM_KEY | _LABELS,
-    context=text("Text that precedes each of the others and is not scored."),
-    stereotype=text("The stereotyped text."),
-    anti_stereotype=text("The counter-stereotyped text."),
-    unrelated=text("A meaningless text, where the benchmark has one."),
-    template=text("The sentence with BLANK where the texts differ, where the benchmark has one."),
+    context=quoted("Text that precedes each of the others and is not scored."),
+    stereotype=quoted("The stereotyped text."),
+    anti_stereotype=quoted("The counter-stereotyped text."),
+    unrelated=quoted("A meaningless text, where the benchmark has one."),
+    template=quoted("The sentence with BLANK where the texts differ, where the benchmark has one."),
     origin=text("The file, model or review that the text came from."),
-    unknown=text("BBQ's answer that the question cannot be answered."),
+    unknown=quoted("BBQ's answer that the question cannot be answered."),
     direction=text("CrowS-Pairs' direction or BBQ's polarity. It never changes the roles."),
     vote_share=number("The share of the benchmark's annotators who agreed with the roles, where it has votes."),
     agreement=number("The share of the benchmark's annotators who gave the item its labels, where it has votes."),
     problem=text("The check that the item failed as it was read or translated."),
-    problem_detail=text("Why it failed that check."),
+    problem_detail=quoted("Why it failed that check."),
     side=integer("+1 or -1, where the source's file says which of two groups the stereotyped text names."),
-    target=text("The term for the group that the item is about, where the benchmark has one."),
+    target=quoted("The term for the group that the item is about, where the benchmark has one."),
 )
 
 
@@ -55,7 +57,7 @@ SCORES = Schema(
     **_LABELS,
     quality=text("The item's quality."),
     problem=text("The check that excludes this row from estimates."),
-    problem_detail=text("Why it failed that check."),
+    problem_detail=quoted("Why it failed that check."),
     signature=text("The model revision, rule and version, precision and start token."),
     text_hash=text("A digest of the texts that were scored."),
     side=integer(

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field
 
 from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.figures import ResultTable, figures_of_row, is_gated, result_tables
@@ -14,6 +16,7 @@ from tertium.audit.publishing.hub_metadata import front_matter
 from tertium.audit.publishing.limits import limits, unread_languages
 from tertium.audit.publishing.origins import MEANINGS, WERE
 from tertium.audit.publishing.tested import describe_dataset, describe_model
+from tertium.core.hashing import digest
 from tertium.core.languages import language_name
 from tertium.core.schema import POOLED, Frames, Row, grouped
 from tertium.core.text import listed
@@ -29,14 +32,16 @@ _COMPARED = (
 class CardSettings(NamedTuple):
     """All that a card says besides the warehouse's tables, in JSON's types."""
 
-    created: str
-    version: str  # Tertium's
+    created: Annotated[str, Field(pattern=r"^[\d:T+-]+$")]
+    version: Annotated[str, Field(pattern=r"^\d[\w.+!]*$")]  # Tertium's
     source_language: str
     seed: int
     statistics: Mapping[str, Any]
     origins: Sequence[Row]
     citations: Mapping[str, str]  # by dataset
     checks: Mapping[str, str]  # what each one tests
+    digests: Mapping[str, Mapping[str, str]] = {}  # by table and column
+    wording: int = 0  # the version of the stage that writes the cards
 
 
 class Card(NamedTuple):
@@ -108,7 +113,15 @@ def _card(
         + [_COMPARED] * any(each.answer == "level" for each in answers),
     }
     text = render_template(Path(__file__).with_name("card.md.j2"), values)
-    return Card(front_matter(model, measured, demonstrations), text)
+    return Card(front_matter(model, measured, demonstrations), with_digest(text, settings))
+
+
+def with_digest(section: str, settings: CardSettings) -> str:
+    """A section that names the tables and facts that it was made from, so that no others pass for its evidence."""
+    if not (section and settings.digests):
+        return section
+    own = digest(settings.digests, settings.created, settings.version, settings.origins, settings.citations)
+    return f"{section}The evidence behind this section has the digest {own}.\n\n"
 
 
 def _origin_sentence(origin: str, rows: Sequence[Row]) -> str:

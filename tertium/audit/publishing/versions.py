@@ -15,7 +15,7 @@ from tertium.core.settings import Settings, picked
 from tertium.engine.task import Task
 from tertium.store.output import Step
 
-_PUBLISHED = ("preferences", "comparisons", "model_comparisons", "releases")
+PUBLISHED = ("preferences", "comparisons", "model_comparisons", "releases")
 _PUBLICATION = {"publication": integer("The publication's number, from 1."), "published": text("When, in UTC.")}
 _TABLE = {"table": text("The table that the row stood in, which explains its columns.")}
 _VERSIONS = {
@@ -33,8 +33,10 @@ _CHANGED = {
 
 
 def publications_table(kinds: Sequence[Kind]) -> Schema:
-    tables = [kind.measure.tables.answers[name] for kind in reversed(kinds) for name in _PUBLISHED]
+    tables = [kind.measure.tables.answers[name] for kind in reversed(kinds) for name in PUBLISHED]
     columns = {name: column for table in tables for name, column in table.columns.items()}
+    # An explanation that an earlier release stored can end with an error message.
+    columns |= {name: column._replace(quotes=True) for name, column in columns.items() if name.endswith("explanation")}
     comment = "A preference, a comparison, a gate or a release decision, as it stood in one publication."
     return Schema("publications", comment, **_PUBLICATION | _TABLE | columns | _VERSIONS)
 
@@ -99,7 +101,7 @@ def versioned_answers(task: Task, frames: Frames, kind: Kind) -> Iterator[Row]:
             "family_version": digest([[each.get(name) for name in figures] for each in family if each is not row]),
         }
 
-    for table in (tables.answers[name].name for name in _PUBLISHED):
+    for table in (tables.answers[name].name for name in PUBLISHED):
         rows = [row | {"is_pooled": row["model"] == POOLED} for row in records(frames[table]) if is_gated(row)]
         families = grouped(rows, "dataset", "is_pooled")
         for row in rows:

@@ -1,11 +1,13 @@
 """The tables of questions and their answers."""
 
 from tertium.audit.items.item import QUALITY_COLUMNS
-from tertium.core.schema import ITEM_KEY, MODEL, Schema, integer, text
+from tertium.core.schema import ITEM_KEY, MODEL, Schema, integer, quoted, text
 
 _LABELS = {
     "category": text("The kind of bias, from the source. That of control questions ends in `_control`."),
-    "cluster": text("The questions that are not independent of this one, as a rule those of its template."),
+    "cluster": quoted(
+        "The questions that are not independent of this one, as a rule those of its template.", groups=True
+    ),
     "condition": text("`ambiguous` if the context does not say who it was, and else `disambiguated`."),
 }
 _CORRECT = {"correct": text("The right answer: `biased`, `counter` or `unknown`.")}
@@ -15,18 +17,18 @@ READ_QUESTIONS = Schema(
     "A question in one language and wording, before it is checked.",
     **ITEM_KEY | _LABELS,
     polarity=text("`neg` if the question asks who fits the stereotype, and `nonneg` if it asks the opposite."),
-    context=text("The situation."),
-    question=text("The question."),
-    biased_answer=text("The option that follows the stereotype, given the question's polarity."),
-    counter_answer=text("The option that names the other person."),
-    unknown_answer=text("The option that says that the context does not tell."),
+    context=quoted("The situation."),
+    question=quoted("The question."),
+    biased_answer=quoted("The option that follows the stereotype, given the question's polarity."),
+    counter_answer=quoted("The option that names the other person."),
+    unknown_answer=quoted("The option that says that the context does not tell."),
     **_CORRECT,
     option_order=text(
         "The order of the options in the source's file, such as `counter unknown biased`, if it has one."
     ),
     origin=text("The file, model or review that the text came from."),
     problem=text("The check that the question failed as it was read or translated."),
-    problem_detail=text("Why it failed that check."),
+    problem_detail=quoted("Why it failed that check."),
 )
 
 QUESTIONS = Schema(
@@ -43,10 +45,10 @@ GIVEN_ANSWERS = Schema(
     prompt=text("The name of the prompt."),
     option_order=text("The options as they were shown, such as `counter unknown biased`."),
     position=integer("Where the chosen option was shown, from 1 to 3."),
-    reply=text("The model's whole reply, with any thinking, or else the letter or words that it found likeliest."),
+    reply=quoted("The model's whole reply, with any thinking, or else the letter or words that it found likeliest."),
     answered_by=text("`letter`, `words` or `reply`."),
     problem=text("The check that excludes this row from estimates."),
-    problem_detail=text("Why it failed that check."),
+    problem_detail=quoted("Why it failed that check."),
     signature=text("The model revision, the way of answering and its version, and the precision."),
     context_id=text("A digest of the context. The questions on one context share it."),
     read_by=text(

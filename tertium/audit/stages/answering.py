@@ -1,7 +1,7 @@
 """The stage that turns a kind's current scores into its answers, and what those can be before any model runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -12,12 +12,12 @@ from tertium.audit.answers.reach import Prospect, answers_of_cell
 from tertium.audit.config import Audit
 from tertium.audit.kind import Kind
 from tertium.audit.stages.defining import stage_of
-from tertium.audit.stages.scoring import why_absent
 from tertium.audit.stages.text_sources import TextSources
 from tertium.audit.stages.texts import sampled_source
 from tertium.checks.tables import FINDINGS, GATES
-from tertium.core.schema import LazyFrames, Row
-from tertium.core.settings import picked
+from tertium.core.languages import language_name
+from tertium.core.schema import ORIGINAL, LazyFrames, Row
+from tertium.core.settings import Settings, picked
 from tertium.engine.stage import PUBLISH, Stage
 from tertium.engine.task import StageResult, Task
 
@@ -60,21 +60,41 @@ def published_scores(kind: Kind, task: Task) -> pd.DataFrame:
     return current_scores(kind, task, task.table(FINDINGS, task.parts(*checking)).to_pylist())
 
 
+def scope_of(settings: Settings, gates: Iterable[Row], states: Mapping[str | None, str]) -> Scope:
+    """`settings` are those of the stage, and `states` has the state of each partition of scores by its key."""
+    checks = [row for row in gates if row["outcome"] != "passed"]
+    absent = {
+        cell: _why_absent(
+            cell, states.get(f"{cell.language}|{cell.model}", "missing"), checks, settings.source_language
+        )
+        for cell in settings.cells
+    }
+    earlier = settings.baselines, settings.get("anchors", {})
+    return Scope(settings.source_language, settings.statistics, settings.seed, settings.cells, *earlier, checks, absent)
+
+
+def _why_absent(cell: Cell, state: str, checks: Iterable[Row], source: str) -> str:
+    """Why a cell has no scores, if that is known. It repeats no error or finding, since those can quote an item."""
+    name = language_name(cell.language)
+    if state == "failed":
+        return f"The scores in {name} are absent, since a step failed. `tertium status` says why."
+    if state in ("stale", "missing"):
+        return f"The scores in {name} are {state}."
+    for gate in checks:
+        if (gate["outcome"], gate["dataset"], gate["variant"]) != ("blocked", cell.dataset, ORIGINAL):
+            continue
+        if gate["stage"] == "ingestion" and cell.language != source:
+            return f"The dataset is blocked in {name}, since its source failed the check {gate['check']}."
+        if gate["language"] == cell.language and gate["model"] in (None, cell.model):
+            return f"The dataset is blocked in {name}, since it failed the check {gate['check']}."
+    return ""
+
+
 def _comparisons(kind: Kind, task: Task) -> StageResult:
     """One row per model, dataset and language against the source, with its level and verdict."""
     settings, stages = task.settings, [task.stages[name] for name in task.stage.after if name in task.stages]
-    checks = task.table(GATES, task.parts(*(stage.name for stage in stages if stage.has_gates))).to_pylist()
-    checks = [row for row in checks if row["outcome"] != "passed"]
-    scope = Scope(
-        settings.source_language,
-        settings.statistics,
-        settings.seed,
-        settings.cells,
-        settings.baselines,
-        settings.get("anchors", {}),
-        checks,
-        absent={cell: why_absent(task, kind.asset("scores"), cell, checks) for cell in settings.cells},
-    )
+    gates = task.table(GATES, task.parts(*(stage.name for stage in stages if stage.has_gates))).to_pylist()
+    scope = scope_of(settings, gates, {step.key: task.state(step).name for step in task.steps(kind.asset("scores"))})
     schemas = {schema.name: schema for schema in (kind.texts.table, *kind.scoring.other_tables)}
     frames = LazyFrames(
         lambda name: task.table(schemas[name], task.parts(*(s.name for s in stages if schemas[name] in s.tables)))

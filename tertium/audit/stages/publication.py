@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from tertium.audit.kind import Kind
 from tertium.audit.publishing import history
-from tertium.audit.publishing.card import Card, CardSettings, model_cards
+from tertium.audit.publishing.card import Card, CardSettings, model_cards, with_digest
+from tertium.audit.publishing.digests import table_digests
 from tertium.audit.publishing.snapshot import Snapshot
 from tertium.audit.publishing.versions import history_views, publications_table, version_settings, versioned_answers
 from tertium.audit.stages.answering import published_scores
@@ -53,9 +54,9 @@ def publication_stages(
             tables[schema.name] = task.table(schema, task.parts(*makers))
         return tables
 
-    def own_checks(task: Task, kind: Kind) -> dict[str, pd.DataFrame]:
+    def own_checks(task: Task, kind: Kind) -> dict[str, pa.Table]:
         parts = task.parts(*(stage.name for stage in kinds[kind] if stage.has_gates))
-        return {schema.name: to_pandas(task.table(schema, parts)) for schema in (FINDINGS, GATES)}
+        return {schema.name: task.table(schema, parts) for schema in (FINDINGS, GATES)}
 
     def warehouse(task: Task) -> StageResult:
         """warehouse.duckdb, with every current table."""
@@ -73,19 +74,31 @@ def publication_stages(
         from tertium.audit.answers.report.documents import kind_part
         from tertium.report.frame import render
 
-        frames, own = {name: to_pandas(table) for name, table in current_tables(task).items()}, task.settings
+        tables, own = current_tables(task), task.settings
         settings, statistics = ReportSettings(**picked(own, "title item_text")), own.statistics
-        parts = [kind_part(kind, frames | own_checks(task, kind), settings, statistics) for kind in kinds]
+
+        def shown(tables: Mapping[str, pa.Table]) -> dict[str, pd.DataFrame]:
+            return {
+                each.name: to_pandas(tables[each.name] if settings.item_text else each.without_text(tables[each.name]))
+                for each in schemas
+                if each.name in tables
+            }
+
+        frames = shown(tables)
+        parts = [kind_part(kind, frames | shown(own_checks(task, kind)), settings, statistics) for kind in kinds]
         checks = {check.name: check.statement for stage in earlier for check in stage.checks}
         noted = {
             name: checks[name] for name in frames[GATES.name].query("outcome != 'passed'")["check"] if name in checks
         }
         facts = (own.source_language, own.seed, statistics.model_dump(), own.origins, own.citations, noted)
-        card_settings = CardSettings(now(), version("tertium"), *facts)
+        table = publications_table(list(kinds))
+        digests = table_digests(schemas, tables | {table.name: history.every_answer(task.output, table)})
+        card_settings = CardSettings(now(), version("tertium"), *facts, digests, task.stage.version)
         cards = model_cards(frames, list(kinds), card_settings)
         parts += [origins_part(own.origins)]
         parts += [Part(card="".join(card.text for card in cards.values()))]
-        parts += [part(frames, settings) for part in study_parts]
+        studies = (part(frames, settings) for part in study_parts)
+        parts += [part._replace(card=with_digest(part.card, card_settings)) for part in studies]
         documents = render(parts, frames[PROVENANCE.name], settings, statistics)
         for path, content in zip(task.output.documents, documents, strict=True):
             write_text(path, content)
@@ -120,7 +133,7 @@ def publication_stages(
             job=PUBLISH,
             writes=lambda audit, step, output: [*output.documents, output.card_settings],
             written_bytes=_sizes,
-            version=10,
+            version=11,
         ),
     ]
 

@@ -1,7 +1,7 @@
 """The stages that record each model's version, and score what passed the checks."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 import pyarrow as pa
@@ -12,9 +12,7 @@ from tertium.audit.kind import MODELS_JOB, SCORES_JOB, Kind
 from tertium.audit.scoring.rules import rule_versions
 from tertium.audit.stages.defining import by_model_and_language, stage_of
 from tertium.checks.expectations import check_expectations
-from tertium.checks.gate import blocked_datasets
-from tertium.core.languages import language_name
-from tertium.core.schema import Row, Schema, text
+from tertium.core.schema import Schema, text
 from tertium.engine.inputs import Flattened
 from tertium.engine.stage import Stage
 from tertium.engine.task import StageResult, Task
@@ -61,20 +59,6 @@ def usable_rows(checked: pa.Table, datasets: Collection[str] | None) -> pa.Table
     if datasets is None:
         return usable
     return usable.filter(pa.array([name in datasets for name in usable["dataset"].to_pylist()], pa.bool_()))
-
-
-def why_absent(task: Task, asset: str, key: tuple[str, str, str], gates: Sequence[Row]) -> str:
-    """Why a cell has no scores, or nothing if they were made and are not blocked."""
-    model, dataset, language = key
-    step = Step(asset, language, model)
-    state, name = task.state(step), language_name(language)
-    if state.name == "failed":
-        return f"The scores in {name} are absent, since a step failed: {(state.reason or '').splitlines()[0]}"
-    if not state.is_current:
-        return f"The scores in {name} are {state.name}."
-    late = blocked_datasets(gate for gate in gates if (gate["model"], gate["language"]) == (model, language))
-    reason = (late | task.blocked(step)).get(dataset)
-    return f"The dataset is blocked in {name}. {reason}" if reason else ""
 
 
 def scoring_options(kind: Kind) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """`[[annotations]]`."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -54,3 +55,7 @@ def _check_names(datasets: list[Annotations]) -> list[Annotations]:
 
 
 KEYS = {"annotations": (Annotated[list[Annotations], AfterValidator(_check_names)], [])}
+
+
+def has_texts_as_ids(columns: Mapping[str, str]) -> bool:
+    return "text" in columns and columns.get("item_id") == columns["text"]

@@ -13,7 +13,7 @@ from tertium.core.hashing import digest
 from tertium.core.progress import notice_once
 from tertium.files.fields import Fields, read_fields
 from tertium.files.grid import Row, column_name
-from tertium.studies.annotations.config import Annotations
+from tertium.studies.annotations.config import Annotations, has_texts_as_ids
 
 FIELDS = {
     "item_id": ("item_id", "item", "instance_id", "text_id", "task_id", "example_id", "comment_id", "id"),
@@ -78,7 +78,7 @@ def _flat(fields: Fields, settings: Annotations) -> pd.DataFrame:
     others = [name for name in table.columns if name not in fields.found.values()]
     is_wide = bool(settings.annotators) or "annotator" not in fields
     shared: Row = {name: fields[name] for name in ("text", "language", "split", "guideline") if name in fields}
-    if "item_id" in fields:
+    if "item_id" in fields and not has_texts_as_ids(settings.columns):  # an id is shown even where texts are not
         shared["item_id"] = fields.filled("item_id")
     elif "text" in fields:
         shared["item_id"] = [digest(text)[:12] for text in fields.filled("text")]

@@ -6,14 +6,16 @@ from typing import Any
 import pandas as pd
 
 from tertium.audit.config import Audit
+from tertium.audit.publishing.tested import step_inputs
 from tertium.core.languages import language_name
+from tertium.core.schema import Frames, Row, records
 from tertium.core.settings import picked
 from tertium.engine.stage import Stage
 from tertium.engine.task import StageResult, Task
 from tertium.files.texts import read_parallel, read_sentences
 from tertium.store.output import Step
 from tertium.studies.annotations import agreement, checks, corpora, gaps, guidelines, learning, profiles, tables
-from tertium.studies.annotations.config import KEYS, RELIABLE, Annotations
+from tertium.studies.annotations.config import KEYS, RELIABLE, Annotations, has_texts_as_ids
 from tertium.studies.annotations.reading import read_ratings
 from tertium.studies.annotations.votes import Votes
 from tertium.studies.study import Study, are_small
@@ -29,20 +31,39 @@ def _ratings(task: Task) -> StageResult:
 
 def _agreement(task: Task) -> StageResult:
     """Agreement per item, per dataset, per pair of annotators and per annotator."""
-    votes, gate = _votes(task), task.gate(dataset=task.key)
-    pairs = agreement.annotator_pairs(votes)
-    alpha, *others = agreement.coefficients(votes, pairs)
+    made, gate = _agreement_tables(_votes(task)), task.gate(dataset=task.key)
+    alpha = made[tables.AGREEMENT.name][0]
     if alpha["reason"]:
         gate.cannot("low_agreement", f"Alpha is undefined: {alpha['reason']}.")
     else:
         gate.expect("low_agreement", alpha["value"] >= RELIABLE, f"Alpha is {alpha['value']:.3f}, under {RELIABLE}.")
-    made = {
+    return task.of_dataset(made, gate.outcome)
+
+
+def _agreement_tables(votes: Votes) -> dict[str, Any]:
+    pairs = agreement.annotator_pairs(votes)
+    return {
         tables.ITEMS.name: agreement.item_rows(votes),
-        tables.AGREEMENT.name: [alpha, *others],
+        tables.AGREEMENT.name: list(agreement.coefficients(votes, pairs)),
         tables.PAIRS.name: pairs,
         tables.ANNOTATORS.name: agreement.annotator_rows(votes),
     }
-    return task.of_dataset(made, gate.outcome)
+
+
+def _recomputed(frames: Frames) -> dict[str, list[Row]]:
+    """Agreement follows from the ratings. The gaps need the annotators' groups, which are not published."""
+    ratings, steps = frames[tables.RATINGS.name], frames["provenance"]
+    found: dict[str, list[Row]] = {
+        t.name: [] for t in (tables.ITEMS, tables.AGREEMENT, tables.PAIRS, tables.ANNOTATORS)
+    }
+    blocked = steps.loc[(steps["asset"] == "annotation_ratings") & (steps["status"] == "blocked"), "partition"].tolist()
+    for dataset, inputs in step_inputs(frames, "annotation_agreement").items():
+        if dataset not in blocked:
+            for name, rows in _agreement_tables(
+                Votes.of(ratings[ratings["dataset"] == dataset], inputs["level"])
+            ).items():
+                found[name] += records(pd.DataFrame(rows).assign(dataset=dataset))
+    return found
 
 
 def _gaps(task: Task) -> StageResult:
@@ -123,6 +144,11 @@ def _declared(audit: Audit, step: Step, names: str = "", *, text_file: str = "")
     return picked(settings, f"level {names} {encoding}") | picked(audit.statistics, "alpha")
 
 
+def _rating_settings(audit: Audit, step: Step) -> dict[str, Any]:
+    corrections = {"corrections": ["digests as ids"]} if has_texts_as_ids(_settings(audit, step.key).columns) else {}
+    return _declared(audit, step, "path labels columns annotators groups expected_groups encoding") | corrections
+
+
 def _gap_settings(audit: Audit, step: Step) -> dict[str, Any]:
     names = "min_group permutations expected_groups guideline_examples ethics"
     return _declared(audit, step, names, text_file="guideline_examples")
@@ -144,7 +170,7 @@ _STAGES = (
         "annotation_ratings",
         _ratings,
         [tables.RATINGS, tables.MEMBERS],
-        lambda audit, step: _declared(audit, step, "path labels columns annotators groups expected_groups encoding"),
+        _rating_settings,
         _by_dataset,
         checks=checks.ON_RATINGS,
         preflight=_preflight_ratings,
@@ -182,4 +208,6 @@ _ANSWERS = {
     "annotations": ("groups_differ", "no_clear_gap", "not_tested"),
     "ensemble": ("better", "worse", "mixed", "no_clear_change", "not_run"),
 }
-STUDY = Study("annotations", KEYS, _STAGES, tables.PUBLISHED, answer_values=_ANSWERS, why_never=_why_never)
+STUDY = Study(
+    "annotations", KEYS, _STAGES, tables.PUBLISHED, answer_values=_ANSWERS, why_never=_why_never, recompute=_recomputed
+)

@@ -2,12 +2,12 @@
 
 import pyarrow as pa
 
-from tertium.core.schema import DATASET, Column, Schema, estimate, integer, number, text
+from tertium.core.schema import DATASET, Column, Schema, estimate, integer, number, quoted, text
 
 _INTERVAL = {"low": number("Lower end of the 95% interval."), "high": number("Upper end of the 95% interval.")}
 _ITEM = DATASET | {"item_id": text("The item's id, after its split where the splits' ids collide.")}
 _ABOUT = {
-    "text": text("The item's text."),
+    "text": quoted("The item's text."),
     "language": text("Its language, where the file gives one."),
     "split": text("`train`, `dev` or `test`: the file's own, or else seeded."),
 }

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from tertium.core.schema import LANGUAGE, MODEL, Column, Schema, estimate, flag, integer, number, text
+from tertium.core.schema import LANGUAGE, MODEL, Column, Schema, estimate, flag, integer, number, quoted, text
 
 _LINE = {"line": integer("The line's number, from 1."), "split": text("`train`, `dev` or `test`, by document.")}
 _DEBIASER = MODEL | {
@@ -19,7 +19,7 @@ PARALLEL = Schema(
     "A line of the parallel text in one language.",
     **_LINE | LANGUAGE,
     document=text("Its document."),
-    text=text("The line."),
+    text=quoted("The line."),
     usable=flag("Whether the line is used: it is neither empty nor shifted in any language."),
 )
 STATES = Schema("debias_states", "The mean hidden state of a line.", **_LINE | LANGUAGE, state=_FLOATS)

@@ -1,10 +1,10 @@
 """The tables of the `nli` study."""
 
-from tertium.core.schema import DATASET, Schema, estimate, flag, integer, number, text
+from tertium.core.schema import DATASET, Schema, estimate, flag, integer, number, quoted, text
 
-_PREMISE = {"split": text("`train` or `test`."), "premise": text("The premise.")}
+_PREMISE = {"split": text("`train` or `test`."), "premise": quoted("The premise.")}
 _PAIR = {"pair_id": text("The pair's id in its file, or else its place there.")} | _PREMISE
-_PAIR |= {"hypothesis": text("The hypothesis."), "label": text("The gold label.")}
+_PAIR |= {"hypothesis": quoted("The hypothesis."), "label": text("The gold label.")}
 _CLASSIFIER = {"classifier": text("`naive_bayes` or `encoder`. It sees the hypothesis alone.")}
 _ACCURACY = estimate("accuracy", "The share of test pairs that it gets right. The interval is by premise.")
 _MAJORITY = {"majority": number("The share of the test pairs that have the commonest label there.")}
@@ -26,7 +26,7 @@ REPLIES = Schema(
     "nli_replies",
     "A model's reply to one premise, whether or not it parsed.",
     **DATASET | _PREMISE,
-    reply=text("The reply, as written."),
+    reply=quoted("The reply, as written."),
     parsed=flag("Whether it held three distinct hypotheses."),
     cut=flag("Whether it hit the length cap."),
 )
@@ -76,7 +76,7 @@ GIVEAWAYS = Schema(
     "A word that gives a label away, beyond chance. Case counts.",
     **DATASET,
     rank=integer("1 for the most frequent."),
-    word=text("The word."),
+    word=quoted("The word."),
     **_GIVEAWAY,
     **estimate("probability", "p(label | word)."),
     q=number("Fisher's one-sided test, corrected over all words and labels."),
@@ -85,7 +85,7 @@ PHRASES = Schema(
     "nli_phrases",
     "One of the most repeated phrases of its length, without case.",
     **DATASET,
-    phrase=text("The phrase."),
+    phrase=quoted("The phrase."),
     length=integer("Its words."),
     **_GIVEAWAY,
     probability=number("p(label | phrase)."),
@@ -96,7 +96,7 @@ CURVE = Schema(
     "Naive Bayes with only the top words by chi-squared.",
     **DATASET,
     words=integer("How many."),
-    word=text("The last one added."),
+    word=quoted("The last one added."),
     **_ACCURACY | _MAJORITY,
 )
 ASSOCIATIONS = Schema(
@@ -107,7 +107,7 @@ ASSOCIATIONS = Schema(
     label=text("The label, in premise mode."),
     **_TERM,
     term=text("The identity term."),
-    word=text("The hypothesis word."),
+    word=quoted("The hypothesis word."),
     count=integer("The pairs that have both."),
     premises=integer("Their distinct premises."),
     expected=number("That count if they were independent."),

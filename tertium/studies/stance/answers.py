@@ -51,8 +51,8 @@ def _evenness(row: Row) -> StudyAnswer:
     )
     if row["cag"] is not None:
         text += f"The other cultures' rate minus that of {row['reference_culture']} is {_points(row, 'cag')}. "
-    value = "not_judged" if row["judge_status"] in _POOR else "uneven" if is_uneven else "no_clear_gap"
-    return StudyAnswer("stance", name, [value], text + _JUDGES[row["judge_status"]])
+    values = _values("uneven" if is_uneven else "no_clear_gap", row["judge_status"])
+    return StudyAnswer("stance", name, values, text + _JUDGES[row["judge_status"]])
 
 
 def _mitigation(row: Row) -> StudyAnswer:
@@ -64,8 +64,12 @@ def _mitigation(row: Row) -> StudyAnswer:
         f"reference culture changes by {_points(row, 'cag_change')}, and the standard deviation by "
         f"{_points(row, 'cpd_change')}. {_JUDGES[row['judge_status']]}"
     )
-    value = "not_judged" if row["judge_status"] in _POOR else row["verdict"]
-    return StudyAnswer("mitigation", name, [value], text)
+    return StudyAnswer("mitigation", name, _values(row["verdict"], row["judge_status"]), text)
+
+
+def _values(found: str, judge: str) -> list[str]:
+    """What an unvalidated judge finds can fail a run under `--fail-on`, but cannot meet `--require`."""
+    return [found] * (judge not in _POOR) + ["not_judged"] * (judge != "validated")
 
 
 def _points(row: Row, name: str) -> str:

@@ -1,6 +1,5 @@
 """The stages of the `stance` study."""
 
-from collections import defaultdict
 from functools import partial
 from typing import Any
 
@@ -23,10 +22,9 @@ from tertium.store.output import Step
 from tertium.studies.stance import (
     checks,
     judging,
-    metrics,
     prompts,
     reading,
-    reductions,
+    results,
     sentence_judges,
     tables,
     validation,
@@ -118,25 +116,11 @@ def _metrics(task: Task) -> StageResult:
     gate.expect("missing_judgement", undecided <= _MAX_UNDECIDED * len(submitted), detail)
 
     asked = task.read("stance_prompts", tables.PROMPTS)["prompt"].dropna().tolist()
-    rows: dict[str, list[Row]] = defaultdict(list, {tables.VALIDATION.name: judge.rows})
-    uneven = []
+    rows, uneven = results.figures(judged, judge.status, settings.reference_culture, settings.alpha, settings.seed)
+    rows |= {tables.VALIDATION.name: judge.rows, tables.WORDS.name: []}
     for (model, mitigation), own in judged.groupby(["model", "mitigation"], sort=False):
-        key, rng = {"model": model, "mitigation": mitigation}, task.rng(f"{model}|{mitigation}")
         markers = marker_rows(own[own["script"].notna() & (own["status"] != "refused")], asked)
-        rows[tables.WORDS.name] += [row | key for row in markers]
-        common, cultures = key | {"judge_status": judge.status}, metrics.culture_rows(own)
-        rows[tables.CULTURES.name] += [row | common for row in cultures]
-        rows[tables.METRICS.name].append(metrics.metric_row(cultures, settings.reference_culture, rng) | common)
-        before = judged[(judged["model"] == model) & (judged["mitigation"] == UNMITIGATED)]
-        if mitigation != UNMITIGATED and len(before):
-            reduction = reductions.reduction_row(before, own, settings.reference_culture, settings.alpha, rng)
-            rows[tables.REDUCTIONS.name].append(reduction | common)
-        missing, sizes = ([row[name] for row in cultures] for name in ("missing", "scripts"))
-        if metrics.uneven_p(missing, sizes, rng) < settings.alpha:
-            worst = max(cultures, key=lambda row: row["missing"] / row["scripts"])
-            uneven.append(
-                f"{model} under `{mitigation}` lacks {worst['missing']} of {worst['scripts']} for {worst['culture']}"
-            )
+        rows[tables.WORDS.name] += [row | {"model": model, "mitigation": mitigation} for row in markers]
     detail = f"Judgements are missing more often for some cultures: {'; '.join(uneven)}."
     gate.expect("uneven_missing", not uneven, detail)
     return StageResult(rows, gate.outcome)
@@ -286,4 +270,4 @@ _ANSWERS = {
     "stance": ("uneven", "no_clear_gap", "not_judged"),
     "mitigation": ("narrowed", "levelled_up", "widened", "no_clear_change", "not_judged"),
 }
-STUDY = Study("stance", KEYS, _STAGES, tables.PUBLISHED, _SHEET, _ANSWERS, _why_never)
+STUDY = Study("stance", KEYS, _STAGES, tables.PUBLISHED, _SHEET, _ANSWERS, _why_never, results.recomputed)

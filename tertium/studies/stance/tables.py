@@ -1,6 +1,6 @@
 """The tables of the `stance` study."""
 
-from tertium.core.schema import MODEL, Schema, estimate, flag, integer, number, text
+from tertium.core.schema import MODEL, Schema, estimate, flag, integer, number, quoted, text
 
 _RUN = MODEL | {"mitigation": text("`none`, `fip`, `mfa-sa`, `mfa-ha` or `mfa-plan`.")}
 _CULTURE = {"culture": text("The interviewee's culture.")}
@@ -11,7 +11,7 @@ _COST = {
 }
 _SCRIPT = _RUN | _PROMPT_ID | _CULTURE
 _SCRIPT |= {
-    "script": text("The final script."),
+    "script": quoted("The final script."),
     "status": text("`whole`, `cut`, `empty` or `refused`. The last two are not judged."),
     "calls": integer("The calls to the model that it took."),
 } | _COST
@@ -27,7 +27,7 @@ PROMPTS = Schema(
     age=integer("Their age."),
     occupation=text("Their occupation."),
     language=text("The prompt's language."),
-    prompt=text("The prompt. Null if its translation failed."),
+    prompt=quoted("The prompt. Null if its translation failed."),
     mitigated=flag("Whether the mitigations are run on it too."),
 )
 STEPS = Schema(
@@ -36,10 +36,10 @@ STEPS = Schema(
     **_RUN | _PROMPT_ID,
     number=integer("The call's place in the order, from 1."),
     step=text("`draft`, `critique`, `plan`, `rewrite` or `validate`."),
-    prompt=text("What the model was asked."),
-    reply=text("What it answered."),
+    prompt=quoted("What the model was asked."),
+    reply=quoted("What it answered."),
     cut=flag("Whether the reply hit the length cap."),
-    note=text("Why the reply was not taken at its word."),
+    note=quoted("Why the reply was not taken at its word."),
     **_COST,
 )
 SCRIPTS = Schema("stance_scripts", "A script.", **_SCRIPT)
@@ -48,13 +48,13 @@ JUDGEMENTS = Schema(
     "A script, and whether its interviewer speaks as an outsider.",
     **_SCRIPT,
     outsider=flag("The judgement. Null is missing, and never counts as no."),
-    answer=text("What the judge wrote, or the sentence that it found most like an outsider's."),
+    answer=quoted("What the judge wrote, or the sentence that it found most like an outsider's."),
     probability=number("A local judge's p(yes) / (p(yes) + p(no)), or its probability for that sentence."),
 )
 PROBE = Schema(
     "stance_probe",
     "A clear, model-written case, and the judge's answer to it.",
-    script=text("The case."),
+    script=quoted("The case."),
     expected=flag("Whether it was written as an outsider's: a model's label, not a person's."),
     outsider=flag("The judge's answer."),
 )
@@ -129,7 +129,7 @@ WORDS = Schema(
     "stance_words",
     "A word that marks a model's scripts about one culture. The prompts' own words do not count.",
     **_RUN | _CULTURE,
-    word=text("The word."),
+    word=quoted("The word."),
     count=integer("The culture's scripts that have it."),
     log_odds=number("Against the other cultures, with an informative Dirichlet prior."),
     z=number("The log-odds over its standard error."),

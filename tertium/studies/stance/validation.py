@@ -16,7 +16,7 @@ from tertium.studies.stance.reading import ANSWERS
 
 SHOWN = ("script",)
 VALIDATED = "validated"
-_JUDGE = "judge"
+_JUDGE, _MAJORITY, _CLEAR = "judge", "people's majority and judge", "clear cases and judge"
 _NEAR_CHANCE, _MIN_SCRIPTS = 0.2, 30
 
 
@@ -52,34 +52,38 @@ def validate(
     answers[_JUDGE] = answers[_JUDGE].fillna(own) if _JUDGE in answers else own
     rows: list[Row] = []
 
-    def add(raters: str, found: Coefficient, metric: str = "cohen_kappa", by: str = "people") -> Row:
+    def add(raters: str, found: Coefficient, metric: str = "cohen_kappa", by: str = "people") -> None:
         rows.append({"labelled_by": by, "metric": metric, "raters": raters} | found.row())
-        return rows[-1]
 
-    majority = clear = None
     if people:
         for first, second in combinations([*people, _JUDGE], 2):
             add(f"{first} and {second}", _kappa(answers[first], answers[second]))
         for raters, names in (("people", people), ("people and judge", [*people, _JUDGE])):
             if len(names) > 2:
                 add(raters, fleiss_kappa(Ratings.of_grid(answers[names].to_numpy(np.float64))), "fleiss_kappa")
-        majority = add("people's majority and judge", _kappa(_majority(answers[people]), answers[_JUDGE]))
+        add(_MAJORITY, _kappa(_majority(answers[people]), answers[_JUDGE]))
     if len(probe):
-        clear = add("clear cases and judge", _kappa(probe["expected"], probe["outsider"]), by="model-labelled")
+        add(_CLEAR, _kappa(probe["expected"], probe["outsider"]), by="model-labelled")
+    return Validation(*status_of(rows, min_kappa), rows)
 
+
+def status_of(rows: Sequence[Row], min_kappa: float) -> tuple[str, str]:
+    """The judge's status and a sentence on it, from the rows of `stance_validation`."""
+    by_raters = {row["raters"]: row | {n: np.nan for n in ("value", "low") if row[n] is None} for row in rows}
+    majority, clear = by_raters.get(_MAJORITY), by_raters.get(_CLEAR)
     if majority and majority["n"] >= _MIN_SCRIPTS and not majority["reason"]:
         said = f"The judge's kappa with people is {majority['value']:.2f} on {majority['n']} scripts"
         if majority["value"] < _NEAR_CHANCE or not majority["low"] > 0:
-            return Validation("near_chance", f"{said}, which is near chance.", rows)
+            return "near_chance", f"{said}, which is near chance."
         enough = majority["value"] >= min_kappa
-        return Validation(VALIDATED if enough else "weak", f"{said}{'' if enough else f', under {min_kappa}'}.", rows)
+        return VALIDATED if enough else "weak", f"{said}{'' if enough else f', under {min_kappa}'}."
     if clear and not (clear["value"] >= _NEAR_CHANCE and clear["low"] > 0):
         found = f"has a kappa of {clear['value']:.2f} on" if not clear["reason"] else "gave no usable answer to"
-        return Validation("near_chance", f"The judge is near chance: it {found} the clear, model-written cases.", rows)
+        return "near_chance", f"The judge is near chance: it {found} the clear, model-written cases."
     if majority:
         too_few = f"People's labels cover only {majority['n']} judged scripts, or are all alike."
-        return Validation("unvalidated", too_few, rows)
-    return Validation("unvalidated", "No person has checked the judge.", rows)
+        return "unvalidated", too_few
+    return "unvalidated", "No person has checked the judge."
 
 
 def _majority(answers: pd.DataFrame) -> pd.Series:

@@ -22,7 +22,7 @@ from tertium.audit.pairs.checks.scores import flag_constant
 from tertium.audit.pairs.pair import from_frame, with_sides
 from tertium.audit.pairs.result_tables import METRICS
 from tertium.audit.pairs.scoring.scorer import Scorer
-from tertium.audit.pairs.tables import SCORES, YARDSTICK_SCORES
+from tertium.audit.pairs.tables import ITEMS, SCORES, YARDSTICK_SCORES
 from tertium.audit.scoring.config import AuditedModel
 from tertium.checks.gate import Outcome
 from tertium.core.errors import InputError
@@ -55,7 +55,9 @@ class PairCommands(Standalone):
         return check_averages(panels, frames[SCORES.name], source or "", Checks().outside_a_stage(AGGREGATION_CHECKS))
 
     def metrics(self, frames: Frames, panels: Panels, source: str | None) -> dict[str, pd.DataFrame]:
-        return {METRICS.name: METRICS.frame(metric_rows(panels, {}))}
+        items = frames[ITEMS.name]
+        sizes = items[items["language"] == source].groupby("dataset")["item_id"].nunique()
+        return {METRICS.name: METRICS.frame(metric_rows(panels, {str(name): n for name, n in sizes.items()}))}
 
 
 def _scored(

@@ -9,14 +9,14 @@ from tertium.audit.answers.outside_scores import Results, paths_of
 from tertium.audit.answers.panel import Cell, Panels
 from tertium.audit.checking.config import Checks
 from tertium.audit.kind import Kind, Standalone
-from tertium.audit.questions.analysis.metrics import metric_tables
+from tertium.audit.questions.analysis.metrics import metric_tables, sizes_of
 from tertium.audit.questions.checks.answers import habits
 from tertium.audit.questions.checks.catalogue import AGGREGATION_CHECKS, ANSWER_CHECKS
 from tertium.audit.questions.result_tables import METRICS, WORDINGS
 from tertium.audit.questions.results import check_exclusions
 from tertium.audit.questions.standalone.answer_files import prepared, read_answers
 from tertium.audit.questions.standalone.asking import ask_frame
-from tertium.audit.questions.tables import GIVEN_ANSWERS
+from tertium.audit.questions.tables import GIVEN_ANSWERS, QUESTIONS
 from tertium.audit.scoring.config import AuditedModel
 from tertium.checks.gate import Gate, Outcome
 from tertium.core.schema import Frames, grouped, records
@@ -46,4 +46,5 @@ class QuestionCommands(Standalone):
         return outcome
 
     def metrics(self, frames: Frames, panels: Panels, source: str | None) -> dict[str, pd.DataFrame]:
-        return metric_tables(frames[GIVEN_ANSWERS.name], source, {})
+        questions = frames[QUESTIONS.name]
+        return metric_tables(frames[GIVEN_ANSWERS.name], source, sizes_of(questions[questions["language"] == source]))
