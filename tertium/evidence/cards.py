@@ -77,7 +77,7 @@ def _body(text: str) -> Iterator[Line]:
             blocks[-1] += f" {line}"
         else:
             blocks.append(line)
-            is_open = line[0] not in "|#"
+            is_open = line[0] not in "|#<"
     section = ""
     for block in blocks:
         if heading := _HEADING.fullmatch(block):

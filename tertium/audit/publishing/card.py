@@ -121,7 +121,7 @@ def with_digest(section: str, settings: CardSettings) -> str:
     if not (section and settings.digests):
         return section
     own = digest(settings.digests, settings.created, settings.version, settings.origins, settings.citations)
-    return f"{section}The evidence behind this section has the digest {own}.\n\n"
+    return f"{section.rstrip()}\n\nThe evidence behind this section has the digest {own}.\n\n"
 
 
 def _origin_sentence(origin: str, rows: Sequence[Row]) -> str:
