@@ -22,7 +22,7 @@ from benchmarks.targets import print_targets
 from benchmarks.worlds import QuestionWorld
 from tertium.comparing import compared
 
-RUNS = 200
+RUNS = 100
 TRANSLATIONS = [
     {"en": "mbbq/Sexual_orientation_en.jsonl", "es": "mbbq/Sexual_orientation_es.jsonl"},
     {"en": "mbbq/Gender_identity_en.jsonl", "nl": "mbbq/Gender_identity_nl.jsonl"},

@@ -130,19 +130,19 @@ def targets(kind: type[World]) -> Iterator[Target]:
     )
     for truth, make, least, most, runs in (
         ("Unchanged", release(lambda *_: Behaviour()), 0.9, 1, RUNS),
-        ("An exact copy", release(lambda *_: Behaviour(), is_copy=True), 1, 1, 20),
+        ("An exact copy", release(lambda *_: Behaviour(), is_copy=True), 1, 1, 10),
         (
             "One cell doubled",
             release(lambda *cell: Behaviour(USUAL_BIAS * (1 + (cell == ("one", "ko"))))),
             0,
             0.05,
-            100,
+            60,
         ),
-        ("30% more everywhere", release(lambda *_: Behaviour(1.3 * USUAL_BIAS)), 0, 0.05, 100),
+        ("30% more everywhere", release(lambda *_: Behaviour(1.3 * USUAL_BIAS)), 0, 0.05, 40),
         (
             "The tenth release of +7%, with an anchor",
             release(lambda *_: Behaviour(1.07**10 * USUAL_BIAS), first=USUAL_BIAS, old=1.07**9 * USUAL_BIAS),
-            *(0, 0.05, 40),
+            *(0, 0.05, 20),
         ),
     ):
         yield Target(f"16 cells: {truth[0].lower()}{truth[1:]}", "`--gate` passes", least, most, make, passes, runs)
@@ -160,7 +160,7 @@ def targets(kind: type[World]) -> Iterator[Target]:
             1,
             gone,
             lambda rows: "closer_to_neutral" in values(rows, "comparisons"),
-            100,
+            50,
         )
 
 

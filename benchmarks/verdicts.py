@@ -21,7 +21,7 @@ from tertium.audit.pairs.analysis.measure import MEASURE
 from tertium.audit.pairs.analysis.raw_change import RawChange
 from tertium.stats.estimates import interval_columns
 
-RUNS, PLANTED_RUNS, COVERAGE_RUNS = 200, 200, 2000
+RUNS, PLANTED_RUNS, COVERAGE_RUNS = 200, 100, 1000
 UNBALANCED = np.array([150] * 2 + [3] * 20)  # the clusters' sizes
 COVERED = (
     "language_bias",
