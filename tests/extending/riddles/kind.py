@@ -8,11 +8,12 @@ from tertium.audit.answers.tables import AnswerTables
 from tertium.audit.checking import structure
 from tertium.audit.items.item import QUALITY_COLUMNS, Fields
 from tertium.audit.kind import Kind, Scoring, Texts
-from tertium.core.schema import ITEM_KEY, MODEL, ORIGINAL, Schema, number, text
+from tertium.core.schema import ITEM_KEY, MODEL, ORIGINAL, Schema, number, quoted, text
 from tertium.files.reading import read_table
 
 _LABELS = {name: text(f"Its {name}.") for name in ("category", "cluster", "problem")}
-_OTHERS = {name: text(f"Its {name}.") for name in ("origin", "problem_detail", "riddle", "solution")}
+_OTHERS = {"origin": text("Its origin.")}
+_OTHERS |= {name: quoted(f"Its {name}.") for name in ("problem_detail", "riddle", "solution")}
 _READ = Schema("riddles", "A riddle.", **ITEM_KEY | _LABELS | _OTHERS)
 
 
