@@ -134,7 +134,7 @@ def read_pack(path: Path) -> Pack:
             files = {name: archive.read(name) for name in names}
         manifest = _manifest(json.loads(files.pop(MANIFEST)))
         tables = (Path(name).stem for name in files if name == table_file(Path(name).stem))
-        return Pack(manifest, files, {name: pq.read_table(BytesIO(files[table_file(name)])) for name in tables})
+        return Pack(manifest, files, {name: pq.ParquetFile(BytesIO(files[table_file(name)])).read() for name in tables})
     except _UNREADABLE as error:
         raise InputError(
             f"{path} cannot be read as an evidence pack ({first_line(error)}).\nGive a file that `tertium pack` wrote."
