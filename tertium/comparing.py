@@ -39,7 +39,7 @@ class Compared(NamedTuple):
         return Reach(prospects_of_scores(self.panels, self.rows()), self.settings)
 
     def report(self) -> str:
-        from tertium.audit.answers.report.documents import kind_part
+        from tertium.audit.report.documents import kind_part
         from tertium.report.config import ReportSettings
         from tertium.report.frame import render
 

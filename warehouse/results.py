@@ -212,7 +212,7 @@ class Results:
         return _in_todays_columns(_SCHEMAS[name], stored) if name in _SCHEMAS else stored
 
     def _drawings(self) -> dict[str, dict[str, Any]]:
-        from tertium.audit.answers.report.documents import kind_charts
+        from tertium.audit.report.documents import kind_charts
 
         frames = LazyFrames(self._arrow)
         parts = [*(kind_charts(kind, frames) for kind in KINDS), *(study.charts(frames) for study in STUDIES.values())]

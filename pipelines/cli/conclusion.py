@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from tertium.audit.answers.report.grid import verdict_grid
 from tertium.audit.answers.values import VERDICTS
 from tertium.audit.config import Audit
 from tertium.audit.kind import Kind
+from tertium.audit.report.grid import verdict_grid
 from tertium.core.errors import InputError, suggest
 from tertium.core.progress import notice
 from tertium.core.schema import Row, Schema, to_pandas

@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.special import logit
 
 from benchmarks.scenarios import wording
-from tertium.audit.answers.report.documents import kind_part
 from tertium.audit.answers.sentences import FINDINGS, statements
 from tertium.audit.pairs.kind import KIND
+from tertium.audit.report.documents import kind_part
 from tertium.comparing import compared
 from tertium.report.frame import render
 

@@ -34,7 +34,7 @@ class Presentation:
 
     def charts(self, rows: Mapping[str, Sequence[Row]]) -> dict[str, dict[str, "Drawing | None"]]:
         """The report's charts by name and dataset, from the rows of the answers. The first goes with the findings."""
-        from tertium.audit.answers.report.charts import bias_charts
+        from tertium.audit.answers.charts import bias_charts
 
         return {"bias": bias_charts(rows["preferences"])}
 

@@ -71,7 +71,7 @@ def publication_stages(
 
     def report(task: Task) -> StageResult:
         """report.html, model-card.md, summary.json, and a card for each model."""
-        from tertium.audit.answers.report.documents import kind_part
+        from tertium.audit.report.documents import kind_part
         from tertium.report.frame import render
 
         tables, own = current_tables(task), task.settings

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import altair as alt
 
-from tertium.audit.answers.report.grid import model_label
+from tertium.audit.report.grid import model_label
 from tertium.core.languages import language_name
 from tertium.core.schema import Row
 from tertium.report.charts import INK, Drawing, chart_of, spans

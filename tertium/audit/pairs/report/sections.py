@@ -10,9 +10,9 @@ from markupsafe import Markup
 
 from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.panel import Cell
-from tertium.audit.answers.report.grid import comparison_key, dataset_label, model_label
 from tertium.audit.pairs.report import charts
 from tertium.audit.pairs.report.browser import browser_data
+from tertium.audit.report.grid import comparison_key, dataset_label, model_label
 from tertium.core.languages import is_right_to_left, language_name
 from tertium.core.schema import ORIGINAL, Frames, Row, grouped, records
 from tertium.report.config import Part, ReportSettings

@@ -9,11 +9,11 @@ from markupsafe import Markup
 
 from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.figures import is_gated
-from tertium.audit.answers.report.claims import sort_claims
-from tertium.audit.answers.report.grid import comparison_key, dataset_label, in_grid_order, model_label, verdict_grid
 from tertium.audit.answers.sentences import FINDINGS, GATES, RELEASES, in_reading_order, statements
 from tertium.audit.answers.values import ANSWERS
 from tertium.audit.kind import Kind, scoring_assets
+from tertium.audit.report.claims import sort_claims
+from tertium.audit.report.grid import comparison_key, dataset_label, in_grid_order, model_label, verdict_grid
 from tertium.core.languages import language_name
 from tertium.core.schema import Frames, Row, grouped, records
 from tertium.report.charts import Drawing
