@@ -46,8 +46,9 @@ def test_a_stored_output_opens_and_is_carried_on(tmp_path, number, scored):
 
     warehouse.unlink()
     scored.clear()
+    assert tertium("run", tmp_path, "--study", "audit").code == 0
+    assert set(scored) == CONTRASTS  # the items' scores are in the cache
     assert tertium("run", tmp_path).code == 0
-    assert set(scored) == CONTRASTS  # all else is in the cache
     after = sizes()
     assert [name for name, rows in before.items() if after[name] < rows] == []
     assert sql(published)[: len(history)] == history
