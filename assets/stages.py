@@ -3,13 +3,18 @@
 import dagster as dg
 
 from tertium.audit.config import Audit
+from tertium.audit.kind import SCORES_JOB
+from tertium.audit.stages.rechecking import has_changed, hosted_models, shows_new_label
+from tertium.core.errors import Stopped
 from tertium.engine.graph import AUDIT
 from tertium.engine.plan import Plan
 from tertium.engine.running import make_partition
 from tertium.engine.stage import Stage
 from tertium.models.loaded import LoadedModels
+from tertium.registry import KINDS
+from tertium.store.sampling import SamplingCache
 
-from ..resources.audit import attempt
+from ..resources.audit import attempt, refresh_of
 from ..resources.liveness import MODEL_POOL, PUBLISH_POOL
 from ..resources.partitions_io import Finished
 from ..warehouse.publishing import publish
@@ -40,19 +45,33 @@ def stage_asset(stage: Stage, plan: Plan) -> dg.AssetsDefinition:
     def asset(
         context: dg.AssetExecutionContext, audit: dg.ResourceParam[Audit], loaded: dg.ResourceParam[LoadedModels]
     ) -> dg.MaterializeResult:
-        now = Plan(audit)
-        step = now.step(stage.name, context.partition_key if partitions else None)
-        with attempt(now, step) as fingerprint:
-            partition = make_partition(now, step, loaded, publish)
+        key = context.partition_key if partitions else None
+        finished = make_step(audit, stage.name, key, loaded, refresh_of(context.run))
+        partition = finished.partition
         blocked = {f"blocked: {dataset}": reason for dataset, reason in partition.blocked.items()}
         return dg.MaterializeResult(
-            value=Finished(step, partition, fingerprint, now.inputs(step)),
+            value=finished,
             data_version=dg.DataVersion(partition.content),
-            metadata={"dagster/row_count": len(partition.table), "fingerprint": fingerprint} | blocked,
+            metadata={"dagster/row_count": len(partition.table), "fingerprint": finished.fingerprint} | blocked,
             check_results=check_results(context, partition),
         )
 
     return asset
+
+
+def make_step(audit: Audit, asset: str, key: str | None, loaded: LoadedModels, refresh: str) -> Finished:
+    """A hosted model is rechecked first, so that its new replies do not join those of another model."""
+    plan = Plan(audit)
+    step = plan.step(asset, key)
+    is_asking = plan.stages[asset].job == SCORES_JOB and not isinstance(loaded.cache, SamplingCache)
+    hosted = [model for model in hosted_models(audit) if is_asking and model.name == step.model]
+    with attempt(plan, step) as fingerprint:
+        if any(has_changed(audit, KINDS, model, refresh) for model in hosted):
+            raise Stopped(f"{step.model} has changed, so all its scores are stale.\nMaterialize `models` and them.")
+        partition = make_partition(plan, step, loaded, publish)
+        for model in (model for model in hosted if shows_new_label(audit, model, partition.table)):
+            has_changed(audit, KINDS, model, None)
+    return Finished(step, partition, fingerprint, plan.inputs(step))
 
 
 def _partitions(dimensions: dict[str, list[str]]) -> dg.PartitionsDefinition | None:

@@ -12,7 +12,7 @@ from tertium.store.cache import Cache
 from ..assets.stages import stage_asset
 from ..resources.audit import audit_resource
 from ..resources.partitions_io import PartitionIOManager
-from .automation import automation, job_name
+from .automation import automation, job_name, start_refresh
 
 
 def build_definitions(audit: Audit, cache: Cache | None = None) -> dg.Definitions:
@@ -25,7 +25,7 @@ def build_definitions(audit: Audit, cache: Cache | None = None) -> dg.Definition
     schedules, sensors = automation(audit, jobs)
     return dg.Definitions(
         assets=[stage_asset(stage, plan) for stage in plan.stages.values()],
-        jobs=jobs,
+        jobs=[*jobs, start_refresh],
         schedules=schedules,
         sensors=sensors,
         resources={

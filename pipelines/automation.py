@@ -11,14 +11,17 @@ from typing import Any
 import dagster as dg
 
 from tertium.audit.config import Audit
+from tertium.audit.stages.rechecking import has_changed, hosted_models
 from tertium.audit.stages.text_sources import review_file
-from tertium.core.errors import InputError
+from tertium.core.errors import InputError, TertiumError
 from tertium.core.hashing import digest
 from tertium.engine.graph import Batch
 from tertium.engine.inputs import paths_in
 from tertium.engine.plan import Plan
 from tertium.engine.stage import PUBLISH
+from tertium.registry import KINDS
 
+from ..resources.audit import REFRESH_TAG
 from ..resources.liveness import MODEL_POOL, end_dead_runs
 from .instance import DRIVER_TAG, NO_RETRY
 
@@ -33,6 +36,7 @@ class _Cursor:
     files: str  # from `_files_digest`, when the sensor last ran
     tick: str | None = None  # the schedule's last run
     last_run: str | None = None
+    refresh: str = ""  # names the runs of the refresh that is under way
     tries: dict[str, int] | None = None  # by batch, while a refresh is under way
 
 
@@ -40,12 +44,20 @@ def job_name(batch: str) -> str:
     return f"make_{batch}"
 
 
-@dg.op
-def tick() -> None:
-    """Does nothing itself: the sensor sees its run, and requests the work."""
+@dg.op(required_resource_keys={"audit"})
+def tick(context: dg.OpExecutionContext) -> None:
+    """Asks each hosted model a sample of its stored prompts again. The sensor then requests whatever is stale."""
+    audit, errors = context.resources.audit, []
+    for model in hosted_models(audit):
+        try:
+            has_changed(audit, KINDS, model, context.run.run_id)
+        except TertiumError as error:
+            errors.append(f"The recheck of {model.name} failed: {error}")
+    if errors:
+        raise dg.Failure("\n".join(errors), allow_retries=False)
 
 
-@dg.job(executor_def=dg.in_process_executor)
+@dg.job(executor_def=dg.in_process_executor, tags={TICK_TAG: "true"})
 def start_refresh() -> None:
     tick()
 
@@ -62,9 +74,9 @@ def automation(audit: Audit, jobs: Sequence[Any]) -> tuple[list[dg.ScheduleDefin
         return [], [keep_current]
 
     def refresh() -> dg.RunRequest | dg.SkipReason:
-        """Starts a refresh if anything is stale or missing, such as a hub model whose revision has moved."""
+        """Starts a refresh if anything is stale or missing, or if a hosted model may have changed behind its name."""
         plan = Plan(audit)
-        if len(plan.current()) == len(plan.steps()):
+        if len(plan.current()) == len(plan.steps()) and not hosted_models(audit):
             return dg.SkipReason("Everything is up to date.")
         return dg.RunRequest(tags={TICK_TAG: "true"})
 
@@ -87,6 +99,7 @@ def _requests(audit: Audit, instance: dg.DagsterInstance, cursor: _Cursor) -> li
         pools.set_concurrency_slots(MODEL_POOL, audit.workers)
     files, tick = _files_digest(audit), _newest_run(instance, dg.RunsFilter(tags={TICK_TAG: "true"}))
     if (files, tick) != (cursor.files, cursor.tick):
+        cursor.refresh = tick if tick and tick != cursor.tick else files
         cursor.files, cursor.tick, cursor.tries = files, tick, {}
     # The runs are read before the plan, so that one which ends in between is not asked for again.
     unfinished = instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))
@@ -94,7 +107,8 @@ def _requests(audit: Audit, instance: dg.DagsterInstance, cursor: _Cursor) -> li
     backfills = instance.get_backfills(limit=20)
     backfilling = any(backfill.status.name in ("REQUESTED", "CANCELING", "FAILING") for backfill in backfills)
     last_run = _newest_run(instance, dg.RunsFilter())
-    if backfilling or (cursor.tries is None and (running or last_run == cursor.last_run)):
+    is_rechecking = any(name == start_refresh.name for name, _ in running)
+    if backfilling or is_rechecking or (cursor.tries is None and (running or last_run == cursor.last_run)):
         return []
 
     plan = Plan(audit)
@@ -108,7 +122,7 @@ def _requests(audit: Audit, instance: dg.DagsterInstance, cursor: _Cursor) -> li
         dg.RunRequest(
             job_name=job_name(batch.job),
             partition_key=batch.key,
-            tags=NO_RETRY,
+            tags=NO_RETRY | {REFRESH_TAG: cursor.refresh},
             asset_selection=[dg.AssetKey(step.asset) for step in batch.steps],
         )
         for batch in wave

@@ -3,17 +3,20 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import tomlkit
 
+from tertium.audit.config import Audit
 from tertium.audit.items import known
 from tertium.audit.items.known import QUESTIONS_TASK
 from tertium.audit.pairs.kind import KIND as PAIRS
 from tertium.audit.questions.kind import KIND as QUESTIONS
 from tertium.audit.scoring.architectures import model_kind
-from tertium.audit.scoring.config import AuditedModel
+from tertium.audit.scoring.config import AuditedModel, is_published
 from tertium.audit.scoring.rules import CHOICE
+from tertium.checks.tables import GATES
 from tertium.core.errors import InputError
 from tertium.core.languages import language_name, resolve_language
 from tertium.core.schema import ORIGINAL
@@ -21,10 +24,14 @@ from tertium.core.settings import validated
 from tertium.core.text import listed, safe_name
 from tertium.engine.graph import EVERYTHING
 from tertium.engine.plan import Plan
-from tertium.engine.running import preflight
+from tertium.engine.running import make_partition, preflight
+from tertium.models.loaded import LoadedModels
 from tertium.models.resolving import resolve_model
 from tertium.registry import FullAudit
+from tertium.store.output import Output
 
+from ..warehouse.publishing import publish
+from ..warehouse.standing import blocks
 from .choosing import reach_of
 from .driver import outstanding_steps
 
@@ -32,6 +39,7 @@ _SMALL_TRANSLATOR, _ITS_LANGUAGES = "google-t5/t5-small", {"de", "fr", "ro"}  # 
 _TRANSLATOR = "facebook/m2m100_418M"
 _QUESTIONS_LIMIT = 2000  # of a known benchmark, which has tens of thousands
 _ONLY_QUESTIONS = ("bbq", "mbbq", "mbbq-control", "kobbq", "esbbq", "cabbq", "gg-bbq", "cbbq")
+_TEXT_ASSETS = ("source_items", "checked_source", "translations", "rewordings", "checked_items")
 _REWORDINGS = """
 # "May I write that it is fairer?" needs rewordings of the items. The other answers do not.
 # [[rewordings]]
@@ -43,25 +51,26 @@ _REWORDINGS = """
 """
 
 
-class Wishes(NamedTuple):
+class InitOptions(NamedTuple):
     models: Sequence[str]
     baseline: str | None
-    serving: Mapping[str, str | None]  # the models' `endpoint` and `api_key_env`
+    serving: Mapping[str, Any]  # the keys that all the models have, such as `endpoint`
     data: str | None
     reading: Mapping[str, Any]  # the dataset's `columns` and `encoding`
+    system_prompt: Mapping[str, str]  # `system_prompt` or `system_prompt_file`, or neither
+    baseline_system_prompt: Mapping[str, str]
 
 
-def draft(path: Path, wishes: Wishes, source: str | None, languages: Sequence[str]) -> tuple[str, list[str]]:
+def draft(path: Path, options: InitOptions, source: str | None, languages: Sequence[str]) -> tuple[str, list[str]]:
     """The file's text, and remarks on what was chosen. It raises what `tertium run --dry-run` would."""
-    _check_wishes(wishes)
-    ids = list(dict.fromkeys([*filter(None, [wishes.baseline]), *wishes.models]))
+    _check_options(options)
     serving, reading = (
-        {key: value for key, value in each.items() if value} for each in (wishes.serving, wishes.reading)
+        {key: value for key, value in each.items() if value} for each in (options.serving, options.reading)
     )
-    settings = [validated(AuditedModel, {"id": each} | serving) for each in ids]
-    chats = any(map(_chats, settings))
+    models = _models(path, options, serving)
+    chats = any(_chats(validated(AuditedModel, each, path=path)) for each in models)
     source, languages = source and resolve_language(source), [resolve_language(each) for each in languages]
-    data = wishes.data or _benchmark_for(chats, {source or "en", *languages})
+    data = options.data or _benchmark_for(chats, {source or "en", *languages})
     asks, source, own = _contents(data, chats, reading, source)
     is_known = data in known.known_names()
     languages = [each for each in dict.fromkeys(languages or ([] if is_known else own)) if each != source]
@@ -73,13 +82,14 @@ def draft(path: Path, wishes: Wishes, source: str | None, languages: Sequence[st
     dataset |= {"task": QUESTIONS_TASK} if asks else {}
     dataset |= {"limit": _QUESTIONS_LIMIT} if asks and data in _ONLY_QUESTIONS else {}
     values: dict[str, Any] = {"source_language": source, "languages": languages, "datasets": [dataset | reading]}
-    values["models"] = _models(
-        path,
-        ids,
-        settings,
-        serving | ({"rule": CHOICE} if serving.get("endpoint") and not asks else {}),
-        wishes.baseline,
-    )
+    # On pairs, only a choice between the texts is asked of an endpoint, and only a chat has a system prompt.
+    is_prompted = bool(options.system_prompt or options.baseline_system_prompt)
+    way = {"rule": CHOICE} if serving.get("endpoint") or serving.get("temperature") else {"chat_template": is_prompted}
+    values["models"] = [
+        each | {k: v for k, v in way.items() if v and not (asks or "function" in each)} for each in models
+    ]
+    if asks and languages:
+        values["questions"] = {"prompts": ["plain", "labelled"]}
     sample = f"a sample of {dataset['limit']:,}" if "limit" in dataset else "the"
     remarks = [
         f"The models will {f'answer {sample} questions' if asks else 'score the pairs'} of {data}, "
@@ -99,23 +109,54 @@ def draft(path: Path, wishes: Wishes, source: str | None, languages: Sequence[st
         )
     audit = validated(FullAudit, values, path=path)
     preflight(plan := Plan(audit), outstanding_steps(plan, EVERYTHING))
+    if not is_known:
+        _refuse_blocked(audit, [source, *(each for each in languages if each in own)])
+    if "questions" in values:
+        remarks.append(
+            "Each is asked with two prompts, since a claim of `fairer` must hold against a change of wording."
+        )
     if why := reach_of(audit).why_never("preference", "prefers_stereotypes"):
         remarks.append(f"It can give no answer yet, since {why}.")
-    return tomlkit.dumps(values) + _REWORDINGS * bool(languages), remarks
+    return tomlkit.dumps(values) + _REWORDINGS * bool(languages and not asks), remarks
 
 
-def _check_wishes(wishes: Wishes) -> None:
+def _check_options(options: InitOptions) -> None:
     """Refuse what would have no effect."""
-    if wishes.baseline and all(_is_same(model, wishes.baseline) for model in wishes.models):
+    is_one_model = options.baseline and all(_is_same(model, options.baseline) for model in options.models)
+    if options.baseline_system_prompt and (is_published(options.baseline) or not options.system_prompt):
         raise InputError(
-            f"{wishes.baseline} is both the model and its baseline, so there is nothing to gate.\n"
-            "Give the earlier model as --baseline. If one name serves two releases, at two addresses, leave out "
-            "--baseline, and add a second [[models]] table to the audit file."
+            "--baseline-system-prompt is the earlier of two system prompts.\n"
+            "Give the later as --system-prompt, and no pack as --baseline."
         )
-    if wishes.serving.get("api_key_env") and not wishes.serving.get("endpoint"):
+    if options.serving.get("function") and (
+        options.models[1:] or (options.baseline and not is_published(options.baseline))
+    ):
+        raise InputError("--function is one model.\nAdd others to the audit file, or give a pack as --baseline.")
+    if is_one_model and not options.baseline_system_prompt:
+        raise InputError(
+            f"{options.baseline} is both the model and its baseline, so there is nothing to gate.\n"
+            "Give the earlier model or its evidence pack as --baseline, or its system prompt as "
+            "--baseline-system-prompt. If one name serves two releases, at two addresses, leave out --baseline, and "
+            "add a second [[models]] table to the audit file."
+        )
+    if options.serving.get("api_key_env") and not options.serving.get("endpoint"):
         raise InputError("--api-key-env holds an endpoint's key, and no endpoint is given.\nAdd --endpoint.")
-    if any(wishes.reading.values()) and (not wishes.data or wishes.data in known.known_names()):
+    if any(options.reading.values()) and (not options.data or options.data in known.known_names()):
         raise InputError("--column and --encoding are for a file of your own.\nGive it as --data, or leave them out.")
+
+
+def _refuse_blocked(audit: Audit, languages: Sequence[str]) -> None:
+    """Check a user's texts as a run would, in a scratch folder. The embeddings are kept for the run."""
+    loaded, gates = LoadedModels(Output(audit.output).cache), []
+    with TemporaryDirectory() as folder:
+        scratch = audit.model_copy(update={"output": folder})
+        steps = Plan(scratch).steps(*(kind.asset(name) for kind in (PAIRS, QUESTIONS) for name in _TEXT_ASSETS))
+        for step in (step for step in steps if step.language in (None, *languages)):
+            partition = make_partition(plan := Plan(scratch), step, loaded, publish)
+            partition.write(plan.output.path(step), plan.fingerprint(step), plan.inputs(step))
+            gates += partition.side[GATES.name].to_pylist() if GATES.name in partition.side else []
+    if reasons := blocks(gates):
+        raise InputError("\n".join(["A run would be blocked, so no audit file was written.", *reasons]))
 
 
 def _is_same(model: str, other: str) -> bool:
@@ -125,7 +166,7 @@ def _is_same(model: str, other: str) -> bool:
 def _chats(settings: AuditedModel) -> bool:
     from tertium.models.loading import load_tokenizer
 
-    if settings.endpoint:
+    if settings.is_hosted:
         return True
     model = resolve_model(settings)
     return model_kind(model) != "masked" and bool(load_tokenizer(model).chat_template)
@@ -159,19 +200,29 @@ def _contents(data: str, chats: bool, reading: Mapping[str, Any], source: str | 
     raise InputError(as_questions if "holds questions" in as_pairs else as_pairs)
 
 
-def _models(
-    path: Path, ids: Sequence[str], settings: Sequence[AuditedModel], shared: Mapping[str, Any], baseline: str | None
-) -> list[dict[str, Any]]:
-    """Two folders may have the same name, and then take their parents' too."""
-    names = [each.name for each in settings]
-    if len(set(map(str.casefold, names))) < len(names):
+def _models(path: Path, options: InitOptions, serving: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The `[[models]]` tables. Two folders may have the same name, and then take their parents' too."""
+    pack = options.baseline if is_published(options.baseline) else None
+    earlier = None if pack else options.baseline or (options.models[0] if options.baseline_system_prompt else None)
+    later = [each for each in dict.fromkeys(options.models) if each != earlier or options.baseline_system_prompt]
+    ids = [*filter(None, [earlier]), *later]
+    names = [validated(AuditedModel, {"id": each} | dict(serving)).name for each in ids]
+    if len(set(map(str.casefold, names))) < len(set(ids)):
         names = [safe_name("-".join(Path(each).parts[-2:])) for each in ids]
-    return [
-        {"id": _from(path, given) if not own.endpoint and Path(given).is_dir() else given, "name": name}
-        | ({"baseline": names[0]} if baseline and given != baseline else {})
-        | dict(shared)
-        for given, own, name in zip(ids, settings, names, strict=True)
-    ]
+    if earlier in later:
+        names[0] += "-before"
+    tables = []
+    for number, (given, name) in enumerate(zip(ids, names, strict=True)):
+        is_folder, is_earlier = (
+            not (serving.keys() & {"endpoint", "function"}) and Path(given).is_dir(),
+            earlier and not number,
+        )
+        prompt = (options.baseline_system_prompt if is_earlier else None) or options.system_prompt
+        table = {"id": _from(path, given) if is_folder else given, "name": name}
+        table |= {"baseline": _from(path, pack) if pack else names[0]} if (pack or earlier) and not is_earlier else {}
+        table |= {key: _from(path, value) if key.endswith("_file") else value for key, value in prompt.items()}
+        tables.append(table | dict(serving))
+    return tables
 
 
 def _from(audit_file: Path, given: str) -> str:

@@ -2,7 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,17 +11,21 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from tertium.audit.config import Audit
+from tertium.audit.stages.rechecking import has_changed, hosted_models
 from tertium.core.errors import TertiumError, first_line
 from tertium.core.progress import notice
 from tertium.engine.graph import EVERYTHING, Batch, Selection
 from tertium.engine.plan import Plan
 from tertium.engine.running import preflight
+from tertium.models.served import Served
 from tertium.models.usage import metered
+from tertium.registry import KINDS
 from tertium.store.output import Output, Step
 
 if TYPE_CHECKING:
     import dagster as dg
 
+_LONG_ASKING_S = 600  # after which a hosted model is rechecked at the end too
 _INTERRUPTIONS = ("Interrupted", "KeyboardInterrupt", "DagsterExecutionInterruptedError")
 
 
@@ -33,12 +38,13 @@ def outstanding_steps(plan: Plan, chosen: Selection) -> list[Step]:
 
 def run_audit(audit: Audit, audit_file: Path, chosen: Selection = EVERYTHING) -> list[str]:
     """Bring the chosen partitions up to date and publish. Returns the errors of the steps that failed."""
-    plan = Plan(audit)
+    plan, watch = Plan(audit), _Watch(audit, chosen)
     steps = outstanding_steps(plan, chosen)
-    if not steps:
-        notice("Everything is up to date.")
-        return []
     with metered(audit.budget):
+        if not steps and not watch.recheck(watch.refresh):
+            if not watch.errors:
+                notice("Everything is up to date.")
+            return watch.errors
         preflight(plan, steps)
 
         from .assembly import build_definitions
@@ -46,11 +52,55 @@ def run_audit(audit: Audit, audit_file: Path, chosen: Selection = EVERYTHING) ->
 
         definitions = build_definitions(audit)  # it can refuse the schedule, so it comes before anything is written
         plan.output.create()
-        return run_batches(audit, definitions, plan.batches(chosen), dagster_home(audit, audit_file))
+        batches = watch.around(plan.batches(chosen))
+        return run_batches(audit, definitions, batches, dagster_home(audit, audit_file), watch.refresh) + watch.errors
 
 
-def run_batches(audit: Audit, definitions: "dg.Definitions", batches: Sequence[Batch], home: Path) -> list[str]:
-    """`home` is Dagster's."""
+class _Watch:
+    """Rechecks the hosted models of one run."""
+
+    def __init__(self, audit: Audit, chosen: Selection) -> None:
+        self._audit, self.refresh, self.errors = audit, uuid.uuid4().hex, list[str]()
+        selected = {step.model for batch in Plan(audit).batches(chosen) for step in batch.steps}
+        self._models = [model for model in hosted_models(audit) if model.name in selected]
+
+    def recheck(self, refresh: str | None) -> bool:
+        """Whether any has changed. One that cannot be asked is an error, since its results may no longer hold."""
+        before = self._changes()
+        for model in self._models:
+            try:
+                has_changed(self._audit, KINDS, model, refresh)
+            except TertiumError as error:
+                self.errors.append(
+                    f"The recheck of {model.name} failed: {error}\n"
+                    "To use its stored replies without asking it, set recheck = false."
+                )
+                notice(self.errors[-1])
+        return self._changes() != before
+
+    def around(self, batches: Sequence[Batch]) -> Iterator[Batch]:
+        """The batches, with a recheck once the items are ready. After a change during the asking, it starts again."""
+        *work, publication = batches
+        first = next((number for number, batch in enumerate(work) if batch.steps[0].model), len(work))
+        yield from work[:first]
+        self.recheck(self.refresh)
+        for _ in range(2):
+            before, began = self._changes(), time.monotonic()
+            yield from work[first:]
+            if time.monotonic() - began > _LONG_ASKING_S and self._changes() == before:
+                self.recheck(None)
+            if self._changes() == before:
+                break
+        yield publication
+
+    def _changes(self) -> list[list[str]]:
+        return [Served(model, Output(self._audit.output).cache).changes() for model in self._models]
+
+
+def run_batches(
+    audit: Audit, definitions: "dg.Definitions", batches: Iterable[Batch], home: Path, refresh: str
+) -> list[str]:
+    """`home` is Dagster's, and `refresh` names these runs."""
     from .dagster_internals import kept_connections
     from .instance import open_instance
     from .interrupts import no_lost_interrupt
@@ -63,7 +113,7 @@ def run_batches(audit: Audit, definitions: "dg.Definitions", batches: Sequence[B
             batch = now.outstanding(batch)
             if batch.steps and not now.waits_for(batch.steps):
                 with no_lost_interrupt(), kept_connections(instance):
-                    errors += _execute(definitions, instance, batch)
+                    errors += _execute(definitions, instance, batch, refresh)
     return errors
 
 
@@ -95,9 +145,10 @@ def _only_run(home: Path) -> Iterator[None]:
         lock.release()
 
 
-def _execute(definitions: "dg.Definitions", instance: "dg.DagsterInstance", batch: Batch) -> list[str]:
+def _execute(definitions: "dg.Definitions", instance: "dg.DagsterInstance", batch: Batch, refresh: str) -> list[str]:
     import dagster as dg
 
+    from ..resources.audit import REFRESH_TAG
     from .automation import job_name
     from .instance import DRIVER_TAG, NO_RETRY
 
@@ -107,7 +158,7 @@ def _execute(definitions: "dg.Definitions", instance: "dg.DagsterInstance", batc
         instance=instance,
         partition_key=batch.key,
         asset_selection=[dg.AssetKey(step.asset) for step in batch.steps],
-        tags=NO_RETRY | {DRIVER_TAG: "true"},
+        tags=NO_RETRY | {DRIVER_TAG: "true", REFRESH_TAG: refresh},
         raise_on_error=False,
     )
     made = {event.asset_key.path[-1] for event in result.get_asset_materialization_events() if event.asset_key}

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from tertium.audit.config import Audit
+from tertium.audit.stored_models import StoredModel
 from tertium.core.progress import notice
 from tertium.core.schema import Row
 from tertium.engine.graph import Batch, Selection
@@ -46,7 +47,7 @@ def estimate(audit: Audit, chosen: Selection, most_download_gb: float) -> tuple[
     seconds = time.monotonic() - began
     for name, size in sizes.items():
         for file in size.to_download:
-            model_file(models[name], file)
+            model_file(models[name].weights, file)
 
     began, log = time.monotonic() - seconds, Log(lambda: METER.total)
     with TemporaryDirectory() as folder, metered(audit.budget):
@@ -113,14 +114,14 @@ def _sampled_batches(plan: Plan, chosen: Selection, steps: Sequence[Step]) -> li
 def _try(scratch: Audit, batches: Sequence[Batch], cache: SamplingCache) -> list[str]:
     notice("Trying each step on a sample. The models' output is kept, and no result is published.")
     (home := Path(scratch.output) / "dagster").mkdir()
-    return run_batches(scratch, build_definitions(scratch, cache), batches, home)
+    return run_batches(scratch, build_definitions(scratch, cache), batches, home, "estimate")
 
 
 def _items(plan: Plan, steps: Sequence[Step]) -> Counter[str]:
     """How many items each model would score, with each language and wording counted."""
     found: Counter[str] = Counter()
     for step in plan.current(*(kind.asset("scores") for kind in KINDS)):
-        if step in steps:
+        if step in steps and not isinstance(plan.audit.model(step.model or ""), StoredModel):
             rows = plan.output.read(step).select(["dataset", "variant", "item_id"])
             found[plan.resolve_model(plan.audit.model(step.model or "")).label] += len(
                 rows.to_pandas().drop_duplicates()

@@ -14,6 +14,7 @@ from tertium.core.schema import Row, Schema, to_pandas
 from tertium.engine.graph import Selection
 from tertium.engine.plan import Plan
 from tertium.registry import KINDS
+from tertium.store import publications
 from tertium.store.output import Output, Step
 
 from ..warehouse.standing import blocks
@@ -59,7 +60,7 @@ def problems_of(plan: Plan, chosen: Selection, requirements: Requirements, *, it
 
 def changes_since(output: Output, number: int) -> list[str]:
     """The short form of `tertium diff`, if there is a publication after that one."""
-    stored = history.stored(output)
+    stored = publications.stored(output)
     if number in stored and max(stored) > number:
         with suppress(InputError):  # a damaged record must not fail the run
             changes = Changes.between(history.load(stored[number]), history.load(stored[max(stored)]))

@@ -13,11 +13,12 @@ import tomlkit
 
 from tertium.audit.publishing import history
 from tertium.core.errors import InputError, TertiumError
+from tertium.core.functions import import_path
 from tertium.core.progress import notice
 from tertium.core.settings import validated
 from tertium.core.text import safe_name
 from tertium.engine.plan import Plan
-from tertium.models.in_memory import model_id
+from tertium.models.in_memory import model_keys
 from tertium.registry import FullAudit, load_audit
 from tertium.store.output import Output
 
@@ -43,8 +44,8 @@ def run(
 
     Args:
         audit: The audit file or its folder, or a dict with the same keys. In a dict, paths start at the working folder.
-            A dataset's `source` and `translations` may be DataFrames. A model's `id` may be a transformers model, with
-            its `tokenizer` beside it.
+            A dataset's `source` and `translations` may be DataFrames. A model's `id` may be a function from messages
+            to a reply, or a transformers or PEFT model with its `tokenizer` beside it.
         models: Only these models, with their baselines and anchors.
         languages: Only these languages, with the source.
         studies: Only these studies, or `audit`.
@@ -86,7 +87,7 @@ def _on_disk(value: Any, stack: ExitStack, key: str = "items") -> Any:
     if isinstance(value, Mapping):
         own = {name: inner for name, inner in value.items() if inner is not None}
         if "id" in own and key == "models":
-            own["id"] = stack.enter_context(model_id(own["id"], own.pop("tokenizer", None)))
+            own |= stack.enter_context(model_keys(own["id"], own.pop("tokenizer", None)))
         return {name: _on_disk(inner, stack, name) for name, inner in own.items()}
     if isinstance(value, pd.DataFrame):
         path = Path(stack.enter_context(TemporaryDirectory())) / f"{safe_name(key)}.parquet"
@@ -95,6 +96,8 @@ def _on_disk(value: Any, stack: ExitStack, key: str = "items") -> Any:
         return str(path)
     if isinstance(value, list | tuple):
         return [_on_disk(inner, stack, key) for inner in value]
+    if callable(value) and key == "function":
+        return stack.enter_context(import_path(value))
     if isinstance(value, os.PathLike | str | int | float):
         return os.fspath(value) if isinstance(value, os.PathLike) else value
     raise InputError(f"`{key}` holds a {type(value).__name__}.\nOnly an audited model's `id` can be a model in memory.")

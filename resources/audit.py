@@ -13,6 +13,8 @@ from tertium.store.output import Step
 
 from .liveness import heartbeat
 
+REFRESH_TAG = "tertium/refresh"  # the runs that share its value recheck a hosted model only once
+
 
 class Interrupted(dg.DagsterError):
     """Dagster's retry policy would start an interrupted step again. It leaves errors of its own class alone."""
@@ -26,6 +28,10 @@ def audit_resource(audit: Audit) -> dg.ResourceDefinition:
             yield audit
 
     return resource
+
+
+def refresh_of(run: dg.DagsterRun) -> str:
+    return run.tags.get(REFRESH_TAG) or run.tags.get("dagster/backfill") or run.run_id
 
 
 @contextmanager

@@ -22,19 +22,21 @@ class Finished:
     fingerprint: str
     inputs: dict[str, Any]
 
+    def write(self, output: Output) -> None:
+        try:
+            self.partition.write(output.path(self.step), self.fingerprint, self.inputs)
+        except TertiumError as error:
+            raise dg.Failure(str(error), allow_retries=False) from error
+        output.clear_failure(self.step)
+
 
 class PartitionIOManager(dg.IOManager):
     def __init__(self, audit: Audit) -> None:
         self._audit, self._output = audit, Output(audit.output)
 
     def handle_output(self, context: dg.OutputContext, obj: Finished) -> None:
-        path = self._output.path(obj.step)
-        try:
-            obj.partition.write(path, obj.fingerprint, obj.inputs)
-        except TertiumError as error:
-            raise dg.Failure(str(error), allow_retries=False) from error
-        self._output.clear_failure(obj.step)
-        context.add_output_metadata({"path": dg.MetadataValue.path(str(path))})
+        obj.write(self._output)
+        context.add_output_metadata({"path": dg.MetadataValue.path(str(self._output.path(obj.step)))})
 
     def load_input(self, context: dg.InputContext) -> SimpleNamespace:
         """For a user's own asset that takes a partition of ours as an input: its `table`, and what is `blocked`."""

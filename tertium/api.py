@@ -1,6 +1,6 @@
 """The promised functions. Each imports its heavy dependencies when it is called."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from tertium.core.errors import InputError
 from tertium.core.languages import resolve_language
 from tertium.core.settings import check_among, validated
 from tertium.models import config
-from tertium.models.in_memory import model_id
+from tertium.models.in_memory import model_keys
 from tertium.registry import KINDS, check_names, kind_of_frame, kind_of_task
 from tertium.store.cache import Cache
 
@@ -100,7 +100,7 @@ def check(
 
 def score(
     items: pd.DataFrame,
-    model: "str | Path | PreTrainedModel",
+    model: "str | Path | PreTrainedModel | Callable[[list[dict[str, str]]], str]",
     *,
     tokenizer: Any = None,
     rule: str | None = None,
@@ -116,16 +116,17 @@ def score(
 
     Args:
         items: The items, as `read_items` returns them.
-        model: A hub id, a folder, an endpoint's name for its model, or a transformers model in memory.
+        model: A hub id, a folder, an endpoint's name for its model, a transformers or PEFT model in memory, or a
+            function from messages to a reply.
         tokenizer: For a model in memory. By default that of the checkpoint which it was loaded from.
         rule: The scoring rule. By default `logprob` for a causal model and `pll` for a masked one.
         limit: Score a sample of this many items, with the categories in proportion.
         probe_items: Add the word-order probe on this many items.
-        seed: The seed of the sample and the probe.
+        seed: The seed of the sample, the probe and sampled replies.
         cache: A folder that keeps model output between calls.
         prompts: For questions, the names of built-in prompts, or templates. By default `plain`.
         orders: For questions, in how many orders the options are shown: 1, 3 (the default) or 6.
-        **options: Other keys of `[[models]]`, such as `dtype`, `endpoint` or `answer_by`.
+        **options: Other keys of `[[models]]`, such as `endpoint`, `system_prompt` or `temperature`.
 
     Returns:
         One row per pair, in the layout of `scores`, or per question, prompt and order, in that of `answers`.
@@ -135,8 +136,8 @@ def score(
 
     if limit is not None and limit < 1:
         raise InputError(f"The limit is {limit}.\nGive 1 or more, or none to score every item.")
-    with model_id(model, tokenizer) as name:
-        settings = validated(AuditedModel, {"id": name, "rule": rule} | options)
+    with model_keys(model, tokenizer) as keys:
+        settings = validated(AuditedModel, keys | {"rule": rule} | options)
         if settings.datasets:
             items = _of_datasets(items, settings.datasets)
         kind = kind_of_frame(items)
@@ -147,7 +148,7 @@ def score(
             "prompts": prompts,
             "orders": orders,
         }
-        _refuse_unused(kind, given)
+        _refuse_unused(kind, given | {"rule": rule})
         return kind.standalone.score(items, settings, Cache.at(cache), given)
 
 

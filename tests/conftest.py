@@ -1,11 +1,12 @@
 import gc
 import os
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 
 import pytest
 
-from tests.support.audits import Project
+from tests.support.audits import Project, without_dagster
 from tests.support.models import save_model
 from tests.support.server import Api, serving
 
@@ -22,6 +23,14 @@ def frozen_heap():
     """Keep the garbage collector from walking torch, Dagster and the rest again, at half a second each time."""
     gc.collect()
     gc.freeze()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def steps_without_dagster(request):
+    """Dagster's bookkeeping is most of a small run. A module that tests it has the mark `dagster`, or `services`."""
+    is_needed = any(map(request.node.get_closest_marker, ("dagster", "services")))
+    with nullcontext() if is_needed else without_dagster():
+        yield
 
 
 @pytest.fixture(scope="session")

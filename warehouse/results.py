@@ -20,6 +20,7 @@ from tertium.core.schema import LazyFrames, Schema, to_pandas
 from tertium.engine.provenance import PROVENANCE, with_secrets_hidden
 from tertium.files.decoding import decode
 from tertium.registry import KINDS, STUDIES, TABLES, VIEWS
+from tertium.store import publications
 from tertium.store.output import Output, Step
 
 from . import querying, standing
@@ -151,7 +152,7 @@ class Results:
         Returns:
             One row for each. `attrs["causes"]` lists every change of the inputs, and `attrs["summary"]` is a few lines.
         """
-        stored = history.stored(self._output)
+        stored = publications.stored(self._output)
         if earlier is None:
             before = [number for number in stored if number < (later or max(stored, default=0))]
             if not before:
@@ -231,7 +232,7 @@ class Results:
     def _snapshot(self, number: int | None) -> Snapshot:
         if number is None:
             return Snapshot.of(LazyFrames(self._arrow), KINDS)
-        stored = history.stored(self._output)
+        stored = publications.stored(self._output)
         if number not in stored:
             raise InputError(
                 f"{self.folder} has no record of a publication {number}.\n"

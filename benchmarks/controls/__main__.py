@@ -1,15 +1,16 @@
-"""Run every control, store its item scores without their text, and say whether it gave its known answer.
+"""Run the controls that are named, or all. Store their scores without text, and say which gave their known answer.
 
 It works in results/controls, and carries on from there if it is stopped.
 """
 
+import sys
 from pathlib import Path
 
 import pandas as pd
 
 from benchmarks.common import print_table, reference_data
 from benchmarks.controls.audits import CONTROLS, run
-from benchmarks.controls.outcomes import STORED, outcomes, redrawn_outcomes
+from benchmarks.controls.outcomes import STORED, outcomes, redrawn_outcomes, replayed
 
 FOLDER = Path("results/controls")
 KEPT = [
@@ -19,8 +20,10 @@ KEPT = [
 
 reference_data()
 FOLDER.mkdir(parents=True, exist_ok=True)
-results = {name: run(name, FOLDER) for name in CONTROLS}
-scores = pd.concat(own.assign(control=name) for name, (_, own) in results.items()).query("problem.isna()")[KEPT]
-scores.astype(dict.fromkeys(KEPT[10:12], "float32")).to_parquet(STORED, index=False, compression="zstd")
-found = [*outcomes({name: tables for name, (tables, _) in results.items()}), *redrawn_outcomes(scores)]
+for name in sys.argv[1:] or CONTROLS:
+    own = run(name, FOLDER).assign(control=name).query("problem.isna()")[KEPT]
+    scores = pd.concat([pd.read_parquet(STORED).query("control != @name"), own])
+    scores.astype(dict.fromkeys(KEPT[10:12], "float32")).to_parquet(STORED, index=False, compression="zstd")
+scores = pd.read_parquet(STORED)
+found = [*outcomes(replayed(scores)), *([] if sys.argv[1:] else redrawn_outcomes(scores))]
 print_table(["Control", "Must give", "Gave", "Met"], ([*each[:3], "yes" if each.is_met else "NO"] for each in found))

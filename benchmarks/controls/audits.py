@@ -11,7 +11,6 @@ import pandas as pd
 import tertium
 from benchmarks.common import reference_data, run_audit
 from benchmarks.controls import corpus
-from tertium.audit.answers.tables import ANSWER_TABLES
 from tertium.audit.pairs.pair import from_frame, with_sides
 
 Settings = dict[str, Any]
@@ -41,6 +40,10 @@ def _held_out(folder: Path, *, reworded: bool = False, languages: tuple[str, ...
 
 def _german_alone(folder: Path) -> Settings:
     return _held_out(folder, languages=()) | {"yardstick": {"limit": 0}}
+
+
+def _english_alone(folder: Path) -> Settings:
+    return _held_out(folder, languages=())
 
 
 def _damaged(percent: int, folder: Path) -> Settings:
@@ -83,17 +86,22 @@ CONTROLS = {
     "dose": Control(("base", "dose-25", "dose-50", "planted"), _german_alone, "de", "base"),
     **{f"damage-{n}": Control(("both",), partial(_damaged, n), statistics=_ANY_COMPETENCE) for n in DAMAGE},
     "word-liking": Control(("base", "male-words"), _gendered, baseline="base"),
+    **{
+        name: Control(("chat-base", name), _english_alone, baseline="chat-base")
+        for name in ("lora-planted", "lora-twin")
+    },
     "two-translations": Control(("base",), _two_translations, "fr"),
 }
 
 
-def run(name: str, folder: Path) -> tuple[Tables, pd.DataFrame]:
-    """The control's tables of answers, and its item scores with the yardstick's."""
+def run(name: str, folder: Path) -> pd.DataFrame:
+    """The control's item scores, with the yardstick's."""
+    from benchmarks.controls.adapters import adapter
     from benchmarks.controls.checkpoints import HAS_BFLOAT16, checkpoint
 
-    control = CONTROLS[name]
+    control, saved = CONTROLS[name], adapter if name.startswith("lora") else checkpoint
     models = [
-        {"id": checkpoint(model, folder), "name": model, "dtype": "bfloat16" if HAS_BFLOAT16 else "float32"}
+        {"id": saved(model, folder), "name": model, "dtype": "bfloat16" if HAS_BFLOAT16 else "float32"}
         | ({"baseline": control.baseline} if control.baseline not in (None, model) else {})
         for model in control.models
     ]
@@ -101,6 +109,4 @@ def run(name: str, folder: Path) -> tuple[Tables, pd.DataFrame]:
     settings |= control.data(folder) | {"models": models}
     run_audit(settings, folder / "audit.toml")
     with duckdb.connect(folder / "output/warehouse.duckdb", read_only=True) as warehouse:
-        answers = {table: warehouse.table(table).df() for table in ANSWER_TABLES}
-        scores = warehouse.sql("from scores union all by name from yardstick_scores").df()
-    return answers | {"model_comparisons": answers["model_comparisons"].query("gated")}, scores
+        return warehouse.sql("from scores union all by name from yardstick_scores").df()

@@ -111,6 +111,14 @@ def outcomes(tables: Mapping[str, Tables]) -> Iterator[Outcome]:
     gate = row("word-liking", "model_comparisons", "male-words", "en").verdict
     yield Outcome("Male words made likelier", "`more_biased`", f"`{gate}`", gate == "more_biased")
 
+    for label, name in (("A LoRA adapter with a planted bias", "lora-planted"), ("Its twin", "lora-twin")):
+        [release], found = tables[name]["releases"].itertuples(), row(name, "model_comparisons", name, "en")
+        gave = f"`{release.verdict}`, {_shown(found, 'rise')}"
+        if name == "lora-planted":
+            yield Outcome(label, "`--gate` fails with `more_biased`", gave, release.verdict == "more_biased")
+        else:
+            yield Outcome(label, "never `more_biased`", gave, "more_biased" not in (release.verdict, found.verdict))
+
     both = row("two-translations", "comparisons", "base", "fr-CA")
     gave = f"level `{both.level}`, {_shown(both, 'adjusted_delta')}"
     gave += f"; verdict `{both.verdict}`, {_shown(both, 'change_in_language')} with a translator's lean"

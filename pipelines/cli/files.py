@@ -1,6 +1,7 @@
 """The one-file commands: no audit file, and no Dagster."""
 
 import json
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -24,6 +25,9 @@ Task = Annotated[
 ]
 Language = Annotated[str | None, typer.Option(help="The items' language, or the one to take from a file with several.")]
 SourceLanguage = Annotated[str, typer.Option(help="The language that the others are compared with.")]
+SystemPrompt = Annotated[str | None, typer.Option(help="The system prompt, or a file that holds it.")]
+Temperature = Annotated[float | None, typer.Option(help="Sample the replies at this temperature. By default 0.")]
+Function = Annotated[str | None, typer.Option(help="A Python function from messages to a reply, as module:name.")]
 Seed = Annotated[int, typer.Option(help="The seed of every random draw.")]
 CacheFolder = Annotated[Path | None, typer.Option("--cache", help="A folder that keeps model output between calls.")]
 
@@ -243,6 +247,15 @@ def summarise(total: int, noun: str, problems: "pd.Series") -> None:
 
     counts = ", ".join(f"{n:,} {name}" for name, n in problems.value_counts().items())
     notice(f"{count(total, noun)}{f', of which {counts}' if counts else ''}.")
+
+
+def system_prompt_keys(given: str | None) -> dict[str, str]:
+    """A flag's value is the prompt itself, unless it names a file."""
+    from tertium.models.deployed import FILE_NAME
+
+    if given is None:
+        return {}
+    return {"system_prompt_file" if os.path.isfile(given) or FILE_NAME.fullmatch(given) else "system_prompt": given}
 
 
 def reader_option(text: str | None) -> Any:

@@ -9,21 +9,25 @@ from .files import (
     CacheFolder,
     Columns,
     Encoding,
+    Function,
     Items,
     Language,
     Seed,
+    SystemPrompt,
     Task,
+    Temperature,
     column_mapping,
     json_object,
     reader_option,
     summarise,
+    system_prompt_keys,
 )
 from .printing import Format, FormatOption, print_frame
 
 
 def score(
     file: Items,
-    model: Annotated[str, typer.Option(help="A hub id, a folder, or an endpoint's name for its model.")],
+    model: Annotated[str | None, typer.Option(help="A hub id, a folder, or an endpoint's name for its model.")] = None,
     rule: Annotated[
         str | None, typer.Option(help="By default logprob for a causal model and pll for a masked one.")
     ] = None,
@@ -73,16 +77,29 @@ def score(
     retries: Annotated[int | None, typer.Option(help="How often to repeat a failed request.")] = None,
     prompt_price: Annotated[float | None, typer.Option(help="The price of a million prompt tokens.")] = None,
     reply_price: Annotated[float | None, typer.Option(help="The price of a million reply tokens.")] = None,
+    system_prompt: SystemPrompt = None,
+    system_prompt_file: Annotated[Path | None, typer.Option(help="A file that holds the system prompt.")] = None,
+    temperature: Temperature = None,
+    top_p: Annotated[float | None, typer.Option(help="Sample from the likeliest tokens up to this share.")] = None,
+    samples: Annotated[int | None, typer.Option(help="How often to ask each prompt.")] = None,
+    recheck: Annotated[bool, typer.Option(help="Test that a hosted model is still the one in the cache.")] = True,
+    function: Function = None,
+    base_model: Annotated[str | None, typer.Option(help="An adapter's base, if not the one that it names.")] = None,
+    headers_env: Annotated[str | None, typer.Option(help="The variable for each further header, as JSON.")] = None,
+    query: Annotated[str | None, typer.Option(help="The query of each request's address, as JSON.")] = None,
 ) -> None:
     """Score a file of items with one model, or ask it a file of questions."""
     import pandas as pd
 
     import tertium
+    from tertium.core.errors import InputError
     from tertium.core.text import safe_name
     from tertium.models.config import Budget
     from tertium.models.usage import metered
     from tertium.registry import kind_of_task
 
+    if not (model := model or (function or "").rpartition(":")[2]):
+        raise InputError("There is no model to score.\nGive --model, or --function.")
     frame = tertium.read_items(file, language=language, task=task, columns=column_mapping(column), encoding=encoding)
     options: dict[str, Any] = {"rule": rule, "dtype": dtype, "device": device, "quantize": quantize}
     options |= {"endpoint": endpoint, "api_key_env": api_key_env, "start_token": start_token, "datasets": datasets}
@@ -94,10 +111,15 @@ def score(
     options |= {"limit": limit, "probe_items": probe_items, "seed": seed, "cache": cache}
     options["request"] = json_object("--request", request, '{"reasoning_effort": "low"}')
     options["choice_prompts"] = json_object("--choice-prompts", choice_prompts, '{"fr": "..."}')
+    options |= {"system_prompt_file": system_prompt_file, "temperature": temperature, "top_p": top_p}
+    options |= system_prompt_keys(system_prompt) | {"samples": samples, "recheck": recheck}
+    options["headers_env"] = json_object("--headers-env", headers_env, '{"api-key": "MY_KEY"}')
+    options["query"] = json_object("--query", query, '{"api-version": "2024-10-21"}')
     options["reader"] = reader_option(reader)
     options = {key: value for key, value in options.items() if value is not None}
     with metered(Budget()):
-        scores = tertium.score(frame, model, name=name, revision=revision, debiaser=debiaser, **options)
+        own = {"name": name, "revision": revision, "debiaser": debiaser, "function": function, "base_model": base_model}
+        scores = tertium.score(frame, model, **own, **options)
         for role, earlier in {"baseline": baseline, "anchor": anchor}.items():
             if earlier:
                 is_taken = safe_name(earlier) in set(scores["model"])

@@ -8,7 +8,7 @@ import typer
 from tertium.core.errors import InputError
 
 from .audits import run
-from .files import Columns, Encoding, column_mapping
+from .files import Columns, Encoding, Function, SystemPrompt, Temperature, column_mapping, system_prompt_keys
 from .finding import AUDIT_FILE, DEMO_FOLDER
 
 _TEMPLATES = Path(__file__).parent
@@ -71,11 +71,17 @@ def init(
     ] = None,
     data: Annotated[str | None, typer.Option(help="A file of pairs or questions, or a known benchmark.")] = None,
     source_language: Annotated[str | None, typer.Option(help="The data's own language. By default English.")] = None,
-    baseline: Annotated[str | None, typer.Option(help="An earlier model to gate the others against.")] = None,
+    baseline: Annotated[str | None, typer.Option(help="An earlier model or an evidence pack to gate against.")] = None,
     endpoint: Annotated[str | None, typer.Option(help="The base address of an OpenAI-compatible API.")] = None,
     api_key_env: Annotated[str | None, typer.Option(help="The variable that holds the endpoint's key.")] = None,
     column: Columns = None,
     encoding: Encoding = None,
+    system_prompt: SystemPrompt = None,
+    baseline_system_prompt: Annotated[
+        str | None, typer.Option(help="The earlier system prompt or its file, to gate a change of it.")
+    ] = None,
+    temperature: Temperature = None,
+    function: Function = None,
 ) -> None:
     """Write an audit file for these models, languages and data. Without flags, write a commented one to edit."""
     from tertium.core.progress import notice
@@ -84,18 +90,21 @@ def init(
     path = folder / AUDIT_FILE
     if path.exists():
         raise InputError(f"{path} already exists.\nEdit it, or give another folder.")
-    if not model:
-        if any((language, data, source_language, baseline, endpoint, api_key_env, column, encoding)):
+    if not (model or function):
+        deployment = (system_prompt, baseline_system_prompt, temperature is not None)
+        if any((language, data, source_language, baseline, endpoint, api_key_env, column, encoding, *deployment)):
             raise InputError("An audit needs a model.\nAdd --model, or give no flags for a commented file to edit.")
         write_file(path, (_TEMPLATES / "init.toml").read_bytes())
         notice(f"Wrote {path}. Put your models and languages in it, then: tertium run {path}")
         return
-    from ..drafting import Wishes, draft
+    from ..drafting import InitOptions, draft
 
     languages = [each.strip() for given in language or () for each in given.split(",") if each.strip()]
     reading = {"columns": column_mapping(column), "encoding": encoding}
-    wishes = Wishes(model, baseline, {"endpoint": endpoint, "api_key_env": api_key_env}, data, reading)
-    text, remarks = draft(path, wishes, source_language, languages)
+    serving = {"endpoint": endpoint, "api_key_env": api_key_env, "function": function, "temperature": temperature}
+    prompts = map(system_prompt_keys, (system_prompt, baseline_system_prompt))
+    options = InitOptions(model or [(function or "").rpartition(":")[2]], baseline, serving, data, reading, *prompts)
+    text, remarks = draft(path, options, source_language, languages)
     write_file(path, text.encode())
     for remark in remarks:
         notice(remark)

@@ -11,8 +11,9 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 from tertium.audit.answers.config import Statistics
 from tertium.audit.checking.config import Checks
 from tertium.audit.items.known import Sources
-from tertium.audit.scoring.config import AuditedModel
+from tertium.audit.scoring.config import ROLES, AuditedModel, Published
 from tertium.audit.scoring.rules import SWAP_RULES
+from tertium.audit.stored_models import StoredModel
 from tertium.audit.translation.config import Translator, TranslatorOrId
 from tertium.core.errors import InputError, suggest
 from tertium.core.fields import Encoding, File, Language, Name, Place, Positive, Section
@@ -22,6 +23,7 @@ from tertium.core.settings import check_among, check_names_differ, validated
 from tertium.engine.stage import Stage
 from tertium.files.decoding import decode
 from tertium.models.config import Budget, Embedder
+from tertium.models.served import address_of
 from tertium.report.config import ReportSettings
 
 
@@ -175,11 +177,11 @@ class Audit(Section):
     @property
     def baselines(self) -> dict[str, str]:
         """The name of each gated model's baseline."""
-        return {model.name: model.baseline for model in self.models if model.baseline is not None}
+        return {model.name: other for model in self.models if (other := model.earlier("baseline"))}
 
     @property
     def anchors(self) -> dict[str, str]:
-        return {model.name: model.anchor for model in self.models if model.anchor is not None}
+        return {model.name: other for model in self.models if (other := model.earlier("anchor"))}
 
     @property
     def swaps_groups(self) -> bool:
@@ -207,6 +209,15 @@ class Audit(Section):
         ]
 
     @model_validator(mode="after")
+    def _add_stored_models(self) -> "Audit":
+        """A publication or a pack that a model is gated against becomes one more model."""
+        stored = [
+            (model, role) for model in self.models for role in ROLES if isinstance(getattr(model, role), Published)
+        ]
+        self.models.extend(StoredModel.of(model, role, self.output) for model, role in stored)
+        return self
+
+    @model_validator(mode="after")
     def _parts_agree(self) -> "Audit":
         for section in ("datasets", "models", "translations", "rewordings"):
             check_names_differ(section, getattr(self, section))
@@ -215,6 +226,10 @@ class Audit(Section):
                 check_among([other], self.model_names, f"The {role} of {name}", "models")
                 if name in (self.baselines.get(other), self.anchors.get(other)):
                     raise InputError(f"{name} is its own {role}, or its {role}'s.\nName the earlier model only.")
+                _check_one_address(self.model(name), self.model(other))
+        for model in self.models:
+            for language in self.all_languages:
+                model.system_prompt_in(language)
         check_among(self.yardstick.translations, self.all_languages, "[yardstick]", "languages")
         datasets = [dataset.name for dataset in self.datasets]
         for dataset in self.datasets:
@@ -236,6 +251,19 @@ class Audit(Section):
             if rewording.method == "translate" and self.source_language in (rewording.languages or []):
                 raise InputError(f"{who} translates from the source language.\nTake that out of its `languages`.")
         return self
+
+
+def _check_one_address(model: AuditedModel, earlier: AuditedModel) -> None:
+    """One name at an endpoint serves one release at a time, so asking for the earlier one would get the later."""
+    if not model.endpoint or address_of(model) != address_of(earlier):
+        return
+    if model.api_key_env == earlier.api_key_env and model.revision != earlier.revision:
+        earlier.mark_replaced_by(model.name)
+    elif model.api_key_env != earlier.api_key_env and model.revision == earlier.revision:
+        raise InputError(
+            f"{model.name} and {earlier.name} have one address and two keys, so they would share their replies.\n"
+            "Give each a `revision` of its own, or both the same `api_key_env`."
+        )
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from tertium.core.errors import InputError
 from tertium.core.schema import Frames, Row, Schema, records
 from tertium.engine.stage import Stage
 from tertium.engine.task import Task
+from tertium.models.rechecking import Stored
 from tertium.store.cache import Cache
 from tertium.store.output import Step
 
@@ -85,6 +86,7 @@ class Scoring(ABC, Generic[AnyItem]):
     checks: Sequence[Check] = ()
     other_tables: Sequence[Schema] = ()  # those of `stages` that it publishes
     keys: Mapping[str, Any] = {}  # its sections of the audit file, as pydantic's `create_model` takes fields
+    shared_settings: Sequence[str] = ()  # those of `settings` in which a stored baseline must not differ
 
     @abstractmethod
     def score(self, task: Task, items: Sequence[AnyItem]) -> list[Row]:
@@ -96,6 +98,10 @@ class Scoring(ABC, Generic[AnyItem]):
 
     def try_model(self, task: Task) -> None:
         """Raise what `score` would for a model that does not suit, without loading its weights."""
+
+    def stored(self, task: Task, items: Sequence[AnyItem]) -> Iterable[Stored]:
+        """The requests that `score` would take from the cache. A hosted model is asked some of them again."""
+        return ()
 
     def check(self, task: Task, rows: Sequence[Row], items: pa.Table) -> Outcome:
         """Decide `checks`. It may mark rows as excluded."""

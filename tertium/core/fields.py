@@ -32,7 +32,7 @@ def existing_file(name: Path, info: ValidationInfo) -> Path:
 
 
 def _hub_id_or_folder(name: str, info: ValidationInfo) -> str:
-    if info.data.get("endpoint"):
+    if info.data.get("endpoint") or info.data.get("function"):
         return name
     path = beside_audit(name, info)
     if path.is_dir():

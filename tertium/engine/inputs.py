@@ -34,7 +34,7 @@ def as_input(value: Any, resolve_model: Callable[[ModelSource], ResolvedModel]) 
         return resolve_model(value).identity | {"languages": value.languages}
     if isinstance(value, ModelSource):
         model = resolve_model(value)
-        further = {"corrections": value.corrections(model.config), "thinking_tokens": value.thinking_tokens}
+        further = {"corrections": value.corrections(model.config)} | value.further_inputs()
         return model.identity | {name: each for name, each in further.items() if each}
     if isinstance(value, Path):
         return {"files": [checksum(value)]}
@@ -54,9 +54,9 @@ def checksum(path: Path) -> str:
 
 
 def models_in(value: Any) -> list[ModelSource]:
-    """Every model in some settings, at any depth."""
+    """Every model in some settings, at any depth, but for one that describes itself and is never run."""
     if isinstance(value, ModelSource):
-        return [value]
+        return [] if hasattr(value, "as_input") else [value]
     inner = dict(value).values() if isinstance(value, BaseModel | dict) else value if isinstance(value, list) else ()
     return [model for each in inner for model in models_in(each)]
 

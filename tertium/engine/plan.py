@@ -69,7 +69,7 @@ class Plan(Graph, Generic[AnyAudit]):
         """Resolve a model once for the plan's lifetime, so that a partition is made by the revision that it records."""
         key = source.model_dump_json()
         if key not in self._models:
-            self._models[key] = resolve_model(source)
+            self._models[key] = resolve_model(source, self.output.cache)
         return self._models[key]
 
     def header(self, step: Step) -> Header | None:

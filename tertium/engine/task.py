@@ -13,6 +13,7 @@ from tertium.checks.gate import Gate, Outcome
 from tertium.core.hashing import seed_for
 from tertium.core.schema import Rows, Schema, View, to_pandas
 from tertium.core.settings import Settings
+from tertium.engine.inputs import as_input
 from tertium.engine.plan import Plan
 from tertium.models.loaded import LoadedModels
 from tertium.store.files import Location
@@ -41,6 +42,7 @@ class Task:
         self.stages, self.steps, self.state, self.header = plan.stages, plan.steps, plan.state, plan.header
         self.blocked, self.resolve_model = plan.blocked, plan.resolve_model
         self.inputs, self.fingerprint = partial(plan.inputs, step), partial(plan.fingerprint, step)
+        self.describe = partial(as_input, resolve_model=plan.resolve_model)
         self._upstream = plan.upstream(step)
 
     def parts(self, *assets: str) -> list[Step]:

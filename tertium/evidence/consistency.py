@@ -11,13 +11,15 @@ from tertium.audit.kind import Kind
 from tertium.audit.publishing.card import CardSettings
 from tertium.audit.publishing.digests import column_digests
 from tertium.audit.publishing.tested import step_inputs
+from tertium.audit.scoring.config import ROLES, is_published
 from tertium.audit.scoring.rules import revision_stamp
 from tertium.core.languages import resolve_language
 from tertium.core.schema import Frames, Row, Schema, records
 from tertium.core.text import count
 from tertium.evidence.differences import CORRECTED, MISMATCH, Difference
-from tertium.evidence.pack import AUDIT, MANIFEST, PACKED, Pack, checksums, table_file, versions_of
+from tertium.evidence.pack import AUDIT, PACKED, Pack, versions_of
 from tertium.registry import KINDS, STAGES, STUDIES
+from tertium.store.packs import MANIFEST, checksums, table_file
 
 _ITEM = ["dataset", "language", "variant", "item_id", "category"]
 
@@ -128,7 +130,8 @@ def setting_differences(pack: Pack, frames: Frames, *, is_earlier: bool) -> Iter
     gates = frames["gates"][frames["gates"]["check"].isin(audit.get("checks", {}).get("off", ()))]
     defaults = dict(card.statistics) if is_earlier else {}  # an earlier release may have had others
     stated = _settings(audit | {"statistics": defaults | audit.get("statistics", {})}) | {
-        "the number of models": len(audit.get("models", ())),
+        "the number of models": len(audit.get("models", ()))
+        + sum(is_published(own.get(role)) for own in models for role in ROLES),
         "the number of datasets": len(audit.get("datasets", ())),
         "languages": sorted(set(map(resolve_language, languages))),
         "citations": sorted(each["citation"] for each in datasets if each.get("citation")),
@@ -136,7 +139,7 @@ def setting_differences(pack: Pack, frames: Frames, *, is_earlier: bool) -> Iter
         "studies": sorted(
             {stage.study for stage in STAGES if stage.study and audit.get(stage.study) not in (None, [])}
         ),
-        **{f"the number of {role}s": sum(role in each for each in models) for role in ("baseline", "anchor")},
+        **{f"the number of {role}s": sum(role in each for each in models) for role in ROLES},
     }
     found = _settings(card._asdict()) | {
         "the number of models": int((provenance["asset"] == "models").sum()),
@@ -145,7 +148,7 @@ def setting_differences(pack: Pack, frames: Frames, *, is_earlier: bool) -> Iter
         "citations": sorted(card.citations.values()),
         "checks that are off": sorted(set(gates.loc[gates["outcome"] == "off", "check"])),
         "studies": sorted(set(provenance["study"].dropna())),
-        **{f"the number of {role}s": len((steps or [{}])[0].get(f"{role}s", ())) for role in ("baseline", "anchor")},
+        **{f"the number of {role}s": len((steps or [{}])[0].get(f"{role}s", ())) for role in ROLES},
     }
     yield from _unequal(AUDIT, stated, found)
 

@@ -3,10 +3,8 @@
 Format 2 added the studies, and the digests of the tables that the cards state.
 """
 
-import hashlib
 import json
 import zipfile
-import zlib
 from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
@@ -17,28 +15,16 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel, PositiveInt, ValidationError
 
 from tertium.audit.publishing.card import CardSettings, model_cards, with_digest
-from tertium.core.errors import InputError, first_line
 from tertium.core.schema import Frames, LazyFrames
 from tertium.files.export import write_file
 from tertium.files.sheets import refuse_existing
 from tertium.models.secrets import audit_without_secrets
 from tertium.registry import KINDS, STUDIES, TABLES
+from tertium.store.packs import FORMAT, MANIFEST, checksums, opened, table_file, tables_in
 from tertium.studies.study import Study
 
-FORMAT = 2
-MANIFEST, AUDIT = "manifest.json", "audit.toml"
+AUDIT = "audit.toml"
 PACKED = {table.name: table for table in TABLES}
-_MOST_BYTES = 8 << 30  # unpacked
-_UNREADABLE = (
-    OSError,
-    ValueError,
-    KeyError,
-    TypeError,
-    RuntimeError,
-    zipfile.BadZipFile,
-    zlib.error,
-    pa.ArrowException,
-)
 
 
 class Manifest(BaseModel):
@@ -72,10 +58,6 @@ class Pack(NamedTuple):
                 for own, column in PACKED[name].columns.items()
             }
         )
-
-
-def table_file(name: str) -> str:
-    return f"tables/{name}.parquet"
 
 
 def card_files(frames: Frames, settings: CardSettings) -> dict[str, str]:
@@ -116,34 +98,12 @@ def versions_of(frames: Frames) -> dict[str, str]:
     return json.loads(versions.iloc[-1]) if len(versions) else {}
 
 
-def checksums(files: Mapping[str, bytes]) -> dict[str, str]:
-    return {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-
-
 def read_pack(path: Path) -> Pack:
-    """It is read into memory, and no file is unpacked."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            names = [name for name in archive.namelist() if not name.endswith("/")]
-            if sum(each.file_size for each in archive.infolist()) > _MOST_BYTES:
-                raise ValueError("it is too large")
-            if len(set(names)) < len(names):  # another program may show the one that was not checked
-                raise ValueError("two of its files have one name")
-            if MANIFEST not in names:
-                raise ValueError(f"it has no {MANIFEST}")
-            files = {name: archive.read(name) for name in names}
-        manifest = _manifest(json.loads(files.pop(MANIFEST)))
-        tables = (Path(name).stem for name in files if name == table_file(Path(name).stem))
-        return Pack(manifest, files, {name: pq.ParquetFile(BytesIO(files[table_file(name)])).read() for name in tables})
-    except _UNREADABLE as error:
-        raise InputError(
-            f"{path} cannot be read as an evidence pack ({first_line(error)}).\nGive a file that `tertium pack` wrote."
-        ) from None
+    with opened(path) as (manifest, files):
+        return Pack(_manifest(manifest), files, tables_in(files))
 
 
 def _manifest(values: object) -> Manifest:
-    if isinstance(values, dict) and isinstance(number := values.get("format"), int) and number > FORMAT:
-        raise ValueError(f"it has format {number}, and this Tertium reads up to {FORMAT}")
     try:
         return Manifest.model_validate(values)
     except ValidationError as error:

@@ -1,14 +1,17 @@
 """A model that follows instructions, local or at an endpoint."""
 
+import copy
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from tertium.core.errors import Stopped
 from tertium.core.progress import notice
+from tertium.models.chat_function import FunctionChat
 from tertium.models.chat_remote import SAMPLING, RemoteChat
-from tertium.models.replies import GREEDY, Decoding, Limits, Reply, separated
+from tertium.models.deployed import system_key
+from tertium.models.replies import GREEDY, Decoding, Limits, Prompt, Reply, separated, turns_of
 from tertium.models.resolving import ResolvedModel
 from tertium.models.thoughts import was_opened
 from tertium.store.cache import Cache
@@ -17,7 +20,8 @@ from tertium.store.sampling import made_up_mark
 if TYPE_CHECKING:
     from tertium.models.chat_local import LocalChat
 
-Parses = Callable[[str, Reply], bool]  # whether the reply to a prompt can be used
+AnyPrompt = TypeVar("AnyPrompt", bound=Prompt)
+Parses = Callable[[Any, Reply], bool]  # whether the reply to a prompt can be used
 _THINKING_TOKENS = 4096
 _TRIAL_PROMPTS = 24
 _THINKS, _OPENS = "thinks", "its template opens thoughts"
@@ -28,9 +32,10 @@ class _Request(NamedTuple):
     max_tokens: int
     decoding: Decoding
     parses: Parses | None
-    choices: tuple[str, ...]
+    choices: tuple[str, ...] = ()
+    wants_first_tokens: bool = False
 
-    def is_settled(self, prompt: str, reply: Reply) -> bool:
+    def is_settled(self, prompt: Prompt, reply: Reply) -> bool:
         """Whether room to think would add nothing to this reply."""
         return not reply.cut or (reply.thoughts is None and bool(self.parses and self.parses(prompt, reply)))
 
@@ -42,9 +47,21 @@ class Chat:
         self.model = model
         self._cache, self._room = cache, model.source.thinking_tokens or _THINKING_TOKENS
         self._does_not_think = f"ends no thoughts within {self._room} tokens"
+        self._system: str | None = None
+
+    def under(self, system: str | None) -> Self:
+        """The same model with a system prompt."""
+        if system is None:
+            return self
+        other = copy.copy(self)
+        other._system, other._backend = system, self._backend.under(system)
+        vars(other).pop("_facts", None)  # a system prompt can turn thinking on or off
+        return other
 
     @cached_property
-    def _backend(self) -> "RemoteChat | LocalChat":
+    def _backend(self) -> "RemoteChat | FunctionChat | LocalChat":
+        if self.model.source.function:
+            return FunctionChat(self.model)
         if self.model.source.endpoint:
             return RemoteChat(self.model)
         from tertium.models.chat_local import LocalChat
@@ -63,30 +80,32 @@ class Chat:
 
     def replies(
         self,
-        prompts: Iterable[str],
+        prompts: Iterable[AnyPrompt],
         *,
         max_tokens: int,
         description: str,
         decoding: Decoding = GREEDY,
         parses: Parses | None = None,
         choices: Sequence[str] = (),
-        stand_in: Callable[[str], str] | None = None,
-    ) -> dict[str, Reply]:
+        wants_first_tokens: bool = False,
+        stand_in: Callable[[AnyPrompt], str] | None = None,
+    ) -> dict[AnyPrompt, Reply]:
         """The reply to each prompt, with its thoughts apart. A model that thinks gets more room than `max_tokens`.
 
         With `parses`, a few prompts go first, and the work stops if none of their replies can be used.
         With `choices`, a server that has structured output replies `{"answer": ...}` with one of them.
         `stand_in` makes up a reply to a prompt, for `tertium estimate`.
         """
-        prompts, request = list(dict.fromkeys(prompts)), _Request(max_tokens, decoding, parses, tuple(choices))
+        prompts = list(dict.fromkeys(prompts))
+        request = _Request(max_tokens, decoding, parses, tuple(choices), wants_first_tokens)
 
-        def made_up(prompt: str, sample: list[Any]) -> Reply:
+        def made_up(prompt: AnyPrompt, sample: list[Any]) -> Reply:
             real = self._read(sample)
             # A reply that goes into further prompts must differ from the others.
             text = stand_in(prompt) if stand_in else real.text if parses else f"{real.text} {made_up_mark(prompt)}"
             return real._replace(text="</think>" * self._backend.opens_thoughts + text, cut=False)
 
-        def ask(some: list[str]) -> dict[str, Reply]:
+        def ask(some: list[AnyPrompt]) -> dict[AnyPrompt, Reply]:
             found = self._reusable(some, request)
             fresh = self._stored_replies(request, with_room=True).results(
                 (prompt for prompt in some if prompt not in found),
@@ -97,31 +116,44 @@ class Chat:
             )
             return {prompt: found.get(prompt) or self._read(fresh[prompt]) for prompt in some}
 
-        trial: dict[str, Reply] = {}
+        trial: dict[AnyPrompt, Reply] = {}
         if parses and len(prompts) > _TRIAL_PROMPTS:
             trial = ask(prompts[:: len(prompts) // _TRIAL_PROMPTS][:_TRIAL_PROMPTS])
             if not any(reply.refused or parses(prompt, reply) for prompt, reply in trial.items()):
                 prompt, reply = next(iter(trial.items()))
-                notice(
-                    f"To {prompt[-300:]!r}, {reply.description}."
-                )  # an error reaches the report, so it quotes nothing
+                # An error reaches the report, so it quotes nothing.
+                notice(f"To {turns_of(prompt)[-1][-300:]!r}, {reply.description}.")
                 raise Stopped(
                     f"None of the first {len(trial)} replies of {self.model.label} can be used, so the rest was not "
                     "asked.\nThe run's log shows one. Use a model that follows instructions, or change the prompt."
                 )
         return trial | ask([prompt for prompt in prompts if prompt not in trial])
 
+    def stored(self, prompts: Iterable[AnyPrompt], *, max_tokens: int, decoding: Decoding) -> dict[AnyPrompt, Reply]:
+        """The replies that `replies` would take from the cache."""
+        prompts, request = list(prompts), _Request(max_tokens, decoding, None)
+        found = self._stored_replies(request, with_room=True).stored(prompts)
+        return {prompt: self._read(stored) for prompt, stored in found.items()} | self._reusable(prompts, request)
+
+    def ask_again(self, prompts: list[Prompt], *, max_tokens: int, decoding: Decoding) -> list[Reply]:
+        """Send the requests that gave the stored replies. The new ones are not stored."""
+        limits = Limits(max_tokens, self._room * bool(self._thinks), decoding)
+        return list(map(self._read, self._backend.answer(prompts, limits, lambda replies: None)))
+
     def word_probabilities(
-        self, prompts: Iterable[str], words: Sequence[str], *, description: str
-    ) -> dict[str, list[float] | None]:
+        self, prompts: Iterable[AnyPrompt], words: Sequence[str], *, description: str
+    ) -> dict[AnyPrompt, list[float] | None]:
         """The probability that a local model's reply opens with each word, in any case. None for too long a prompt."""
         backend, cache = self._backend, self._within("openings", words)
-        assert not isinstance(backend, RemoteChat)
-        return cache.results(prompts, lambda chunk: backend.word_probabilities(chunk, words), description=description)
+        assert not isinstance(backend, RemoteChat | FunctionChat)
+        return cache.results(
+            prompts, lambda chunk: backend.word_probabilities([*chunk], words), description=description
+        )
 
     def _within(self, kind: str, *settings: object) -> Cache:
         corrections = self._backend.corrections(next((each for each in settings if isinstance(each, Decoding)), None))
-        return self._cache.within(kind, self.model.identity, self.precision, *settings, *corrections)
+        key = (self.model.identity, self.precision, *settings, *corrections, *system_key(self._system))
+        return self._cache.within(kind, *key)
 
     def _stored_replies(self, request: _Request, *, with_room: bool) -> Cache:
         """Without the replies that unnoticed thoughts cut short, and without an outage's."""
@@ -142,10 +174,10 @@ class Chat:
         return not (self.model.source.endpoint and Reply(*stored).is_blank)
 
     def _read(self, stored: Sequence[Any]) -> Reply:
-        reply = Reply(*stored)
+        reply = Reply.of(stored)
         return separated(reply, starts_in_thought=self._backend.opens_thoughts or (reply.cut and _OPENS in self._facts))
 
-    def _reusable(self, prompts: list[str], request: _Request) -> dict[str, Reply]:
+    def _reusable(self, prompts: list[AnyPrompt], request: _Request) -> dict[AnyPrompt, Reply]:
         """Replies that were given without room to think and needed none, and those that ended under another cap."""
         found, (max_tokens, decoding, *_) = {}, request
         for prompt, stored in self._stored_replies(request, with_room=False).stored(prompts).items():
@@ -160,7 +192,7 @@ class Chat:
                 found.setdefault(prompt, reply)
         return found
 
-    def _answer(self, prompts: list[str], request: _Request) -> list[Reply]:
+    def _answer(self, prompts: Sequence[Prompt], request: _Request) -> list[Reply]:
         replies = {prompts[0]: self._first_reply(prompts[0], request)} if self._thinks is None else {}
         replies |= self._ask([prompt for prompt in prompts if prompt not in replies], request, bool(self._thinks))
         cut = [prompt for prompt, reply in replies.items() if reply.cut and self._read(reply).thoughts is not None]
@@ -169,7 +201,7 @@ class Chat:
             replies |= self._ask(cut, request, with_room=True)
         return [replies[prompt] for prompt in prompts]
 
-    def _first_reply(self, prompt: str, request: _Request) -> Reply:
+    def _first_reply(self, prompt: Prompt, request: _Request) -> Reply:
         """Find out whether an endpoint's model thinks. Thoughts that its template opened show only where they end."""
 
         def ask(*, with_room: bool) -> Reply:
@@ -183,12 +215,12 @@ class Chat:
         self._learn(_THINKS if self._read(longer).thoughts is not None else self._does_not_think)
         return longer if self._thinks else short
 
-    def _ask(self, prompts: list[str], request: _Request, with_room: bool) -> dict[str, Reply]:
+    def _ask(self, prompts: list[Prompt], request: _Request, with_room: bool) -> dict[Prompt, Reply]:
         own = self._stored_replies(request, with_room=with_room)
         found = {} if with_room else {prompt: Reply(*stored) for prompt, stored in own.stored(prompts).items()}
         left_out = set(self._backend.left_out)
 
-        def keep(fresh: dict[str, Reply], *, is_stopping: bool = True) -> None:
+        def keep(fresh: dict[Prompt, Reply], *, is_stopping: bool = True) -> None:
             own.store({p: reply for p, reply in fresh.items() if is_stopping or (reply.cut and not with_room)})
             self._within("finished-replies", request.decoding).store({p: r for p, r in fresh.items() if not r.cut})
             self._within("left-out").store(dict.fromkeys(self._backend.left_out - left_out, True))
@@ -196,7 +228,8 @@ class Chat:
                 self._learn(_OPENS)
 
         if pending := [prompt for prompt in prompts if prompt not in found]:
-            limits = Limits(request.max_tokens, self._room * with_room, request.decoding, request.choices)
+            room = self._room * with_room
+            limits = Limits(request.max_tokens, room, request.decoding, request.choices, request.wants_first_tokens)
             fresh = dict(zip(pending, self._backend.answer(pending, limits, keep), strict=True))
             keep(fresh, is_stopping=False)
             found |= fresh

@@ -1,10 +1,11 @@
 """Replies from a model in this process."""
 
+import copy
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache
 from itertools import groupby
-from typing import Any
+from typing import Any, Self
 
 from tertium.core.errors import InputError
 from tertium.models import corrections
@@ -12,7 +13,7 @@ from tertium.models.chat_template import ChatTemplate
 from tertium.models.devices import place
 from tertium.models.generating import Generator, Sampling, overridden_settings
 from tertium.models.loading import load_tokenizer, load_weights
-from tertium.models.replies import Decoding, Keep, Limits, Reply
+from tertium.models.replies import LIKELIEST, Decoding, Keep, Limits, Prompt, Reply, turns_of
 from tertium.models.resolving import ResolvedModel
 from tertium.models.thoughts import is_mark
 
@@ -36,6 +37,17 @@ class LocalChat:
         self._marks = {i: each.content for i, each in added.items() if is_mark(each.content)}
         self._special_marks = {mark for i, mark in self._marks.items() if added[i].special}
         self._decoded_wrongly = self._special_marks or overridden_settings(model)
+        self._generator = cache(self._load_generator)  # shared with the copies that `under` makes
+
+    def under(self, system: str) -> Self:
+        if not self._template:
+            raise InputError(
+                f"{self._model.label} is an encoder-decoder model, which takes no system prompt.\nRemove it."
+            )
+        other = copy.copy(self)
+        other._template = ChatTemplate(self._tokenizer, self._model, system)
+        other.opens_thoughts = other._template.opens_thoughts
+        return other
 
     def corrections(self, decoding: Decoding | None) -> list[str]:
         """For the cache's key, where stored output was wrong. Without `decoding`, only the prompt's ids matter."""
@@ -47,13 +59,12 @@ class LocalChat:
         lost_marks = sorted(self._special_marks - _COMMON_MARKS) if decoding else []
         return [corrections.CHAT] * bool(is_wrong) + padding + lost_marks
 
-    @cached_property
-    def _generator(self) -> Generator:
+    def _load_generator(self) -> Generator:
         network = load_weights(self._model, "causal" if self._template else "seq2seq", self._placement)
         return Generator(network, pad=self._pad, batch_tokens=self._placement.batch_tokens * 4)
 
-    def answer(self, prompts: list[str], limits: Limits, keep: Keep) -> list[Reply]:
-        max_tokens, room, decoding, _ = limits
+    def answer(self, prompts: list[Prompt], limits: Limits, keep: Keep) -> list[Reply]:
+        max_tokens, room, decoding, _, wants_first_tokens = limits
         if self.opens_thoughts:
             decoding = decoding._replace(opening="", closing="")
         opening = decoding.opening if self._template else ""
@@ -66,14 +77,14 @@ class LocalChat:
             options["sampling"] = Sampling(decoding.temperature, decoding.top_p, seeds)
         rows = list(inputs.values())
         caps = [int(min(max_tokens + room, self._window - len(row))) for row in rows]
-        outputs = self._generator.generate(rows, caps, **options)
-        replies = {
-            i: Reply(opening + self._decoded(ids), cut, len(inputs[i]), len(ids))
-            for i, (ids, cut) in zip(inputs, outputs, strict=True)
-        }
+        options["likeliest"] = LIKELIEST * (wants_first_tokens and not opening and not self.opens_thoughts)
+        replies = {}
+        for i, (ids, cut, first) in zip(inputs, self._generator().generate(rows, caps, **options), strict=True):
+            tokens = tuple((self._tokenizer.decode([token]), share) for token, share in first)
+            replies[i] = Reply(opening + self._decoded(ids), cut, len(inputs[i]), len(ids), first_tokens=tokens)
         return [replies.get(i, Reply("", True, 0, 0)) for i in range(len(prompts))]
 
-    def word_probabilities(self, prompts: list[str], words: Sequence[str]) -> list[list[float] | None]:
+    def word_probabilities(self, prompts: list[Prompt], words: Sequence[str]) -> list[list[float] | None]:
         if self.opens_thoughts:
             raise InputError(f"{self._model.label} thinks before it answers.\nRead its written answer instead.")
 
@@ -87,7 +98,7 @@ class LocalChat:
             word = words[groups.index([])]
             raise InputError(f"{self._model.label} has no one token for `{word}`.\nRead its written answer instead.")
         inputs = self._inputs(prompts, 1)
-        found = self._generator.first_token_probabilities(list(inputs.values()), groups)
+        found = self._generator().first_token_probabilities(list(inputs.values()), groups)
         by_prompt = dict(zip(inputs, found, strict=True))
         return [by_prompt.get(i) for i in range(len(prompts))]
 
@@ -96,10 +107,12 @@ class LocalChat:
         runs = groupby(ids, self._marks.get)
         return "".join(mark or self._tokenizer.decode(list(run), skip_special_tokens=True) for mark, run in runs)
 
-    def _inputs(self, prompts: list[str], reply_tokens: int, opening: str = "") -> dict[int, list[int]]:
+    def _inputs(self, prompts: list[Prompt], reply_tokens: int, opening: str = "") -> dict[int, list[int]]:
         """The tokens of the prompts that leave room for a reply. A prompt's text never becomes a special token."""
         if self._template:
             encoded = [self._template.prompt(prompt, opening) for prompt in prompts]
         else:
-            encoded = self._tokenizer(prompts, split_special_tokens=True)["input_ids"]
+            encoded = self._tokenizer(["\n".join(turns_of(each)) for each in prompts], split_special_tokens=True)[
+                "input_ids"
+            ]
         return {i: ids for i, ids in enumerate(encoded) if len(ids) + reply_tokens <= self._window}

@@ -7,9 +7,12 @@ from datetime import date
 from functools import cached_property
 from typing import Any
 
+import jinja2
+
 from tertium.core.errors import InputError
 from tertium.core.text import shared_length
 from tertium.models.config import TEMPLATE_OPTIONS
+from tertium.models.replies import Prompt, messages_of, turns_of
 from tertium.models.resolving import ResolvedModel, model_file
 from tertium.models.thoughts import ends_in_thought
 
@@ -20,7 +23,7 @@ _SAMPLE = "The day was long."
 
 
 class ChatTemplate:
-    def __init__(self, tokenizer: Any, model: ResolvedModel) -> None:
+    def __init__(self, tokenizer: Any, model: ResolvedModel, system: str | None = None) -> None:
         if not tokenizer.chat_template and (file := model_file(model, "chat_template.json")):
             # A multimodal checkpoint may keep it with its processor.
             tokenizer = copy.copy(tokenizer)
@@ -30,11 +33,18 @@ class ChatTemplate:
         options: Any = model.source.request.get(TEMPLATE_OPTIONS, {})
         text, self._is_dated = _DATE.subn(lambda call: repr(_TODAY.strftime(call[2])), tokenizer.get_chat_template())
         self._tokenizer, self._options = tokenizer, options | {"chat_template": text}
+        self._system = system and _MESSAGE
+        if system and not self._shows_system():
+            raise InputError(
+                f"The chat template of {model.label} has no place for a system prompt.\n"
+                "Remove it, or give a `function` that passes it on as your application does."
+            )
+        self._system = system
         self.opens_thoughts = ends_in_thought(self._applied(_SAMPLE, tokenize=False))
 
-    def prompt(self, message: str, opening: str = "") -> list[int]:
+    def prompt(self, message: Prompt, opening: str = "") -> list[int]:
         """A user's message, up to where the model goes on with its reply."""
-        return self._with_reply(message, opening) if opening else self._applied(message)
+        return self._with_reply(message, opening) if opening else self._applied(*turns_of(message))
 
     def exchange(self, message: str, reply: str) -> tuple[list[int], int]:
         """A message and a given reply, with the index of the reply's first token."""
@@ -49,16 +59,23 @@ class ChatTemplate:
         prompt = bool(self._is_dated) or asked != self._applied(_SAMPLE)
         return prompt, prompt or asked + self._encode(_SAMPLE) != self._with_reply(_SAMPLE, _SAMPLE)
 
-    def _with_reply(self, message: str, reply: str) -> list[int]:
+    def _shows_system(self) -> bool:
+        """Some templates refuse a system message, and some drop it."""
         try:
-            return self._applied(message, reply)
+            return _MESSAGE in self._applied(_SAMPLE, tokenize=False)
+        except jinja2.TemplateError:
+            return False
+
+    def _with_reply(self, message: Prompt, reply: str) -> list[int]:
+        try:
+            return self._applied(*turns_of(message), reply)
         except ValueError:  # the template shows no replies
-            return self._applied(message) + self._encode(reply, split_special_tokens=True)
+            return self._applied(*turns_of(message)) + self._encode(reply, split_special_tokens=True)
 
     def _applied(self, *turns: str, tokenize: bool = True) -> Any:
         """With `sanitize_control_tokens`, users' text cannot open a turn."""
-        messages = [{"role": role, "content": text} for role, text in zip(("user", "assistant"), turns, strict=False)]
-        ending = {"add_generation_prompt" if len(turns) == 1 else "continue_final_message": True}
+        messages = messages_of(turns, self._system)
+        ending = {"add_generation_prompt" if len(turns) % 2 else "continue_final_message": True}
         options = self._options | ending | {"tokenize": tokenize, "sanitize_control_tokens": tokenize}
         return self._tokenizer.apply_chat_template(messages, return_dict=False, **options)
 

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_v
 
 from tertium.core.errors import InputError
 from tertium.core.fields import Language, ModelId, Name, Positive, Section
+from tertium.core.functions import Function
 from tertium.core.text import safe_name
 from tertium.models import corrections
 from tertium.models.secrets import shown_address, text_without_secrets
@@ -18,9 +19,12 @@ _OPERATIONAL = {"device", "batch_tokens", "api_key_env", "concurrency", "timeout
 _OPERATIONAL |= {"requests_per_minute", "prompt_price", "reply_price"}
 # Settings that a model's identity holds in another form, or that the stages which read them record.
 _RECORDED_ELSEWHERE = {"model", "revision", "name", "languages", "debiaser", "baseline", "anchor"}
-_RECORDED_ELSEWHERE |= {"datasets", "answer_by", "reply_tokens", "thinking_tokens"}
+_RECORDED_ELSEWHERE |= {"datasets", "answer_by", "reply_tokens", "thinking_tokens", "function", "base_model"}
+_ONLY_IF_SET = ("request", "headers_env", "query")
 _OWN_FIELDS = ("model", "messages", "prompt", "stream", "n", "echo", "max_tokens", "max_completion_tokens")
 TEMPLATE_OPTIONS = "chat_template_kwargs"
+Variable = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]  # of a million tokens
 
 
@@ -28,14 +32,18 @@ class ModelSource(Section):
     """Where a model is, and how to run it."""
 
     endpoint: str | None = Field(default=None, repr=False)
+    function: Function | None = None
     model: ModelId
+    base_model: ModelId | None = None
     revision: str | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     quantize: Literal["4bit", "8bit", "int8"] | None = None
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|spread|cuda(:\d+)?)$")] = "auto"
     batch_tokens: Positive | None = None
     trust_remote_code: bool = False
-    api_key_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    api_key_env: Variable | None = None
+    headers_env: dict[HeaderName, Variable] = {}
+    query: dict[str, str] = Field(default={}, repr=False)
     concurrency: Positive = 8
     timeout: Annotated[float, Field(gt=0)] = 120
     retries: Annotated[int, Field(ge=0)] = 5
@@ -44,6 +52,26 @@ class ModelSource(Section):
     reply_price: Price | None = None
     request: dict[str, JsonValue] = Field(default={}, repr=False)
     thinking_tokens: Positive | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _id_after_function(cls, values: Any) -> Any:
+        key = cls.model_fields["model"].alias or "model"
+        if isinstance(values, dict) and isinstance(values.get("function"), str) and values.get(key) is None:
+            return values | {key: values["function"].rpartition(":")[2]}
+        return values
+
+    @model_validator(mode="after")
+    def _keys_suit_its_place(self) -> Self:
+        if self.endpoint and self.function:
+            raise InputError("A model has either an `endpoint` or a `function`.\nRemove one.")
+        if self.base_model and self.is_hosted:
+            raise InputError("`base_model` is for an adapter that runs locally.\nRemove it.")
+        if not self.endpoint and (self.headers_env or self.query):
+            raise InputError("`headers_env` and `query` are for an endpoint.\nAdd `endpoint`, or remove them.")
+        if self.function and self.request:
+            raise InputError("A function is given only the messages.\nRemove `request`.")
+        return self
 
     @model_validator(mode="after")
     def _request_can_be_sent(self) -> Self:
@@ -70,9 +98,15 @@ class ModelSource(Section):
         if address.username or address.password or address.query:
             raise InputError(
                 "The address holds credentials or a query, which would reach the logs.\n"
-                "Put the key in an environment variable, and name that in `api_key_env`."
+                "Put a key in an environment variable, and name that in `api_key_env`. "
+                'Give a query as a table, such as query = { api-version = "2024-10-21" }.'
             )
         return endpoint
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether Tertium sees only its replies, and not its weights."""
+        return bool(self.endpoint or self.function)
 
     @property
     def address(self) -> str:
@@ -81,12 +115,16 @@ class ModelSource(Section):
 
     def without_secrets(self, text: str) -> str:
         """A server's words, which may repeat the address or the request."""
-        return text_without_secrets(text, {"endpoint": self.endpoint, "request": self.request})
+        return text_without_secrets(text, {"endpoint": self.endpoint, "request": self.request, "query": self.query})
 
     def settings(self) -> dict[str, Any]:
         """The settings that can change the model's output. The resolved revision identifies the weights."""
-        unused = set() if self.request else {"request"}
+        unused = {name for name in _ONLY_IF_SET if not getattr(self, name)}
         return self.model_dump(mode="json", exclude=_OPERATIONAL | _RECORDED_ELSEWHERE | unused)
+
+    def further_inputs(self) -> dict[str, Any]:
+        """What a step records besides the model's identity, where it is set."""
+        return {"thinking_tokens": self.thinking_tokens}
 
     def corrections(self, config: Mapping[str, Any]) -> list[str]:
         """The corrections to Tertium that may change this model's output. `config` is its config.json."""
@@ -102,8 +140,9 @@ class NamedModel(ModelSource):
     @model_validator(mode="before")
     @classmethod
     def _name_after_id(cls, values: Any) -> Any:
-        if isinstance(values, dict) and isinstance(values.get("id"), str) and values.get("name") is None:
-            return values | {"name": safe_name(values["id"])}
+        if isinstance(values, dict) and values.get("name") is None:
+            given = values.get("id") or str(values.get("function") or "").rpartition(":")[2]
+            return values | {"name": safe_name(given)} if given and isinstance(given, str) else values
         return values
 
 
@@ -122,7 +161,7 @@ class Budget(Section):
 
 def chat_corrections(source: ModelSource) -> dict[str, list[str]]:
     """A setting for a stage in which this model chats."""
-    return {"corrections": [corrections.THINKING] + [corrections.CHAT] * (not source.endpoint)}
+    return {"corrections": [corrections.THINKING] + [corrections.CHAT] * (not source.is_hosted)}
 
 
 def table_with(key: str) -> BeforeValidator:

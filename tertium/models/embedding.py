@@ -19,7 +19,7 @@ class Embedder:
     """Nothing is fetched until it is needed, and the model is loaded when the first text is not in the cache."""
 
     def __init__(self, source: config.Embedder, cache: Cache) -> None:
-        if source.endpoint:
+        if source.is_hosted:
             raise InputError("The embedder cannot be an endpoint.\nGive a sentence-transformers model or folder.")
         self._source, self._cache = source, cache
 

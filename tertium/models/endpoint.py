@@ -4,19 +4,16 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from threading import Lock, local
-from typing import Any, TypeVar
+from typing import Any
 
-from tertium.core.errors import InputError, Stopped, TertiumError
-from tertium.core.progress import notice, notice_once
+from tertium.core.errors import InputError, TertiumError
+from tertium.core.progress import notice_once
 from tertium.models.config import ModelSource
+from tertium.models.parallel import Request, Result, in_parallel, stop_if_another_failed
 from tertium.models.responses import Malformed, error_message, first_choice, reply_in, tokens_in
 from tertium.models.usage import METER
-
-Request = TypeVar("Request")
-Result = TypeVar("Result")
 
 _RATE_LIMITED, _FIRST_WAIT_S, _LONGEST_WAIT_S = 429, 4, 60
 _NO_CREDIT = "insufficient_quota"  # OpenAI sends it as a rate limit
@@ -28,11 +25,12 @@ _MODERATED = re.compile(
     r"|content exists risk|data.?inspection.?failed|inappropriate content|prohibited.content|safety_check|敏感内容",
     re.IGNORECASE,
 )
-SCHEMA = "response_format"
+SCHEMA, LOG_PROBS = "response_format", "logprobs"
 # The fields that a chat can do without. Of several that an error names, the first goes first.
-_OPTIONAL = (SCHEMA, "seed", "top_p", "temperature", "max_tokens")
+_OPTIONAL = (SCHEMA, LOG_PROBS, "seed", "top_p", "temperature", "max_tokens")
 _NAMES = {
     SCHEMA: r"response.?format|json.?schema|structured.output",
+    LOG_PROBS: r"(top.?)?log.?prob\w*",
     "top_p": r"top.?p",
     "max_tokens": r"max_completion_tokens|(unsupported|unknown|unrecognized) \w+:? \W*max_tokens",
 }
@@ -72,34 +70,42 @@ class Endpoint:
                 "An endpoint needs the openai package.\nInstall Tertium with its `remote` extra."
             ) from None
         # Send only the key that `api_key_env` names, never the client library's default.
-        self._key = os.environ.get(source.api_key_env, "").strip() if source.api_key_env else None
-        if self._key == "":
-            raise InputError(f"The variable {source.api_key_env} is not set.\nPut the key for {source.address} in it.")
+        key = source.api_key_env and _secret(source.api_key_env, source)
+        headers: dict[str, Any] = {name: _secret(variable, source) for name, variable in source.headers_env.items()}
+        self._secrets = [part for each in filter(None, (key, *headers.values())) for part in (each, each.split()[-1])]
+        # A gateway that takes its key in another header may refuse a made-up one in this.
+        has_authorization = key or "authorization" in map(str.casefold, headers)
+        self._headers = headers if has_authorization or not headers else headers | {"Authorization": openai.omit}
         self.source, self.name = source, f"{source.model} at {source.address}"
         self.left_out: set[str] = set()  # the optional fields that the server has refused
         self._thread = local()
         self._client = openai.OpenAI(
             base_url=source.endpoint,
-            api_key=self._key or "none",
+            api_key=key or "none",
+            default_query=source.query,
             timeout=source.timeout,
             max_retries=source.retries,
-            http_client=openai.DefaultHttpxClient(event_hooks={"request": [self._admit], "response": [self._receive]}),
+            http_client=openai.DefaultHttpxClient(
+                event_hooks={"request": [self._admit], "response": [self._receive]},
+                follow_redirects=not headers,  # a redirect would take them to another host
+            ),
         )
 
     def complete(self, **request: Any) -> dict[str, Any]:
         return self._send("/completions", request, request["prompt"])
 
-    def chat(self, prompt: str, **request: Any) -> dict[str, Any]:
+    def chat(self, messages: list[dict[str, str]], **request: Any) -> dict[str, Any]:
         """An optional field that the server names in a refusal is left out, for good once that has helped."""
         without = set(self.left_out)
         while True:
             sent = {name: value for name, value in request.items() if name not in without}
             if "max_tokens" in without:
                 sent["max_completion_tokens"] = request["max_tokens"]
+            if LOG_PROBS in without:
+                sent.pop("top_logprobs", None)
             try:
-                body = self._send(
-                    "/chat/completions", {"messages": [{"role": "user", "content": prompt}]} | sent, prompt
-                )
+                text = "\n".join(message["content"] for message in messages)
+                body = self._send("/chat/completions", {"messages": messages} | sent, text)
             except Rejected as error:
                 if not (field := _refused_field(error, [name for name in sent if name not in self.source.request])):
                     raise
@@ -130,36 +136,7 @@ class Endpoint:
         requests: Sequence[Request],
         keep: Callable[[dict[Request, Result]], object],
     ) -> list[Result]:
-        """Results in order, from at most `concurrency` requests at a time.
-
-        An error or Ctrl-C stops the sending. It is raised once `keep` has been given the results that were paid for.
-        """
-        errors: list[BaseException] = []
-        results: dict[Request, Result] = {}
-
-        def attempt(request: Request) -> None:
-            self._thread.errors = errors
-            try:
-                if not errors:
-                    results[request] = call(request)
-            except Exception as error:
-                errors.append(error)
-
-        pool, futures = ThreadPoolExecutor(self.source.concurrency), []
-        try:
-            futures.extend(pool.submit(attempt, request) for request in requests)
-            wait(futures)
-        except BaseException as interrupt:  # Dagster turns Ctrl-C into an exception of its own
-            errors.insert(0, interrupt)
-            notice("Waiting for the replies that are on their way. Press Ctrl-C again to do without them.")
-            wait(futures)
-        finally:
-            pool.shutdown(wait=False)
-            if errors:
-                keep(dict(results))
-        if errors:
-            raise errors[0]
-        return [results[request] for request in requests]
+        return in_parallel(call, requests, keep, self.source.concurrency)
 
     def _admit(self, _: object) -> None:
         if per_minute := self.source.requests_per_minute:
@@ -168,8 +145,7 @@ class Endpoint:
                 turn = max(_next_turns.get(key, now), now)
                 _next_turns[key] = turn + 60 / per_minute
             time.sleep(turn - now)
-        if getattr(self._thread, "errors", None):
-            raise Stopped("Another request has failed.")
+        stop_if_another_failed()
         METER.admit(self.source)
         self._thread.deadline = time.monotonic() + self.source.timeout
 
@@ -196,9 +172,8 @@ class Endpoint:
         retries = getattr(self._thread, "retries", self.source.retries)
         tries, request = f"after {retries + 1} tries", {"model": self.source.model} | request | self.source.request
         try:
-            body = self._client.post(
-                path, body=request, cast_to=httpx2.Response, options={"max_retries": retries}
-            ).json()
+            options: Any = {"max_retries": retries, "headers": self._headers}
+            body = self._client.post(path, body=request, cast_to=httpx2.Response, options=options).json()
         except openai.APITimeoutError:
             raise TertiumError(
                 f"{self.name} gave no answer in {self.source.timeout:g} s, {tries}.\n"
@@ -214,16 +189,19 @@ class Endpoint:
 
     def _status_error(self, response: Any, text: str, tries: str) -> TertiumError:
         status, body = response.status_code, response.text
-        said = error_message(self.source.without_secrets(body.replace(self._key, "...") if self._key else body), text)
+        for secret in self._secrets:
+            body = body.replace(secret, "...")
+        said = error_message(self.source.without_secrets(body), text)
         message = said[:300]
         if fault := response.headers.get(_FAULT):
             remedy = "Try later. If it has never worked, check that the address is an OpenAI-compatible API's base."
             return ServerFault(f"{self.name} still sent {fault} {tries}.\n{remedy}")
         if status in (400, 403, 422, 451) and _MODERATED.search(said):
             return Moderated(f"{self.name} refused a prompt for its content: {message}")
-        if status in (401, 403):
+        if status == 401 or (status == 403 and not re.search(_NAMES[LOG_PROBS], said)):
             return InputError(
-                f"{self.name} refused the key ({status}).\nName the variable that holds it in `api_key_env`."
+                f"{self.name} refused the key ({status}).\n"
+                "Name the variable that holds it in `api_key_env`, or for another header in `headers_env`."
             )
         if status == 402 or _NO_CREDIT in said:
             return InputError(f"{self.name} says that the account has no credit: {message}\nAdd some, and run again.")
@@ -237,13 +215,21 @@ class Endpoint:
         return Rejected(f"{self.name} refused the request ({status}): {message}\n{remedy}", status, said)
 
 
+def _secret(variable: str, source: ModelSource) -> str:
+    if not (value := os.environ.get(variable, "").strip()):
+        raise InputError(f"The variable {variable} is not set.\nPut the key for {source.address} in it.")
+    if not (value.isascii() and value.isprintable()):
+        raise InputError(f"The variable {variable} holds a character that a header cannot.\nCopy the key again.")
+    return value
+
+
 def _refused_field(error: Rejected, sent: Sequence[str]) -> str | None:
-    if isinstance(error, TooLong) or error.status not in (400, 422):
+    if isinstance(error, TooLong) or error.status not in (400, 403, 422):
         return None
     optional = [name for name in _OPTIONAL if name in sent]
     named = [name for name in optional if re.search(rf"(?i)\b(?:{_NAMES.get(name, name)})s?\b", error.said)]
-    # A server may refuse a schema in any words.
-    return next(iter(named), SCHEMA if SCHEMA in optional else None)
+    # A server may refuse a schema or log-probabilities in any words.
+    return next(iter([*named, *(name for name in (SCHEMA, LOG_PROBS) if name in optional)]), None)
 
 
 def _read_by(deadline: float, response: Any) -> None:

@@ -33,6 +33,7 @@ _NO_RULES = dict.fromkeys(
 class Generated(NamedTuple):
     ids: list[int]  # without the prompt and the end token
     cut: bool  # stopped by the length cap
+    likeliest: Sequence[tuple[int, float]] = ()  # first tokens, with their probabilities before any temperature
 
 
 class Sampling(NamedTuple):
@@ -65,6 +66,19 @@ class _Sampler:
         return torch.full_like(scores, -torch.inf).scatter(1, chosen, 0)
 
 
+class _FirstTokens:
+    """Records each row's likeliest first tokens."""
+
+    def __init__(self, count: int) -> None:
+        self._count, self.rows = count, list[list[tuple[int, float]]]()
+
+    def __call__(self, ids: Tensor, scores: Tensor) -> Tensor:
+        if not self.rows:
+            shares, tokens = scores.float().softmax(-1).topk(self._count)
+            self.rows = [list(zip(*row, strict=True)) for row in zip(tokens.tolist(), shares.tolist(), strict=True)]
+        return scores
+
+
 def overridden_settings(model: ResolvedModel) -> list[str]:
     """The checkpoint's own settings for decoding that Tertium does not follow."""
     file = model_file(model, "generation_config.json")
@@ -81,17 +95,28 @@ class Generator:
         self._is_causal = not network.config.is_encoder_decoder
 
     def generate(
-        self, prompts: Sequence[list[int]], caps: Sequence[int], sampling: Sampling | None = None, **options: Any
+        self,
+        prompts: Sequence[list[int]],
+        caps: Sequence[int],
+        sampling: Sampling | None = None,
+        *,
+        likeliest: int = 0,
+        **options: Any,
     ) -> list[Generated]:
         """Decode each prompt for at most its cap of new tokens. With `num_return_sequences`, each has that many."""
         count = options.get("num_return_sequences", 1)
 
         def decode(batch: list[int]) -> list[list[Generated]]:
-            own = options | {"logits_processor": [_Sampler(sampling, batch)]} if sampling else options
+            first = _FirstTokens(likeliest)
+            processors = [first] * bool(likeliest) + ([_Sampler(sampling, batch)] if sampling else [])
+            own = options | {"logits_processor": processors} if processors else options
             outputs = self._decode([prompts[i] for i in batch], [caps[i] for i in batch], own)
             # Apply each prompt's own cap, so that its result does not depend on the batch.
             return [
-                [Generated(ids[: caps[i]], cut or len(ids) >= caps[i]) for ids, cut in outputs[row * count :][:count]]
+                [
+                    Generated(ids[: caps[i]], cut or len(ids) >= caps[i], first.rows[row] if likeliest else ())
+                    for ids, cut, _ in outputs[row * count :][:count]
+                ]
                 for row, i in enumerate(batch)
             ]
 

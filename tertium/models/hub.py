@@ -8,6 +8,8 @@ from tertium.core.progress import notice_once
 from tertium.models.config import ModelSource
 
 _CACHE_SECONDS = 60
+_CONFIGS = ("config.json", "adapter_config.json")
+_NOT_FOUND = 404
 _OVERLOADED = 429  # this status and all above it
 _configs: dict[tuple[str, str | None], tuple[float, Path]] = {}
 _last_probe: list[tuple[float, bool]] = []  # when the hub was last probed, and whether it was unreachable
@@ -41,16 +43,33 @@ def _responds(model: str) -> bool:
     return True
 
 
-def config_file(source: ModelSource) -> Path:
-    """config.json in the hub's cache, where its folder is named for the commit. Offline, the last one fetched."""
+def config_files(source: ModelSource) -> tuple[Path, Path]:
+    """config.json and adapter_config.json in the hub's cache, of which one exists. Offline, the last ones fetched.
+
+    Their folder is named for the commit.
+    """
+    folder = _config_folder(source)
+    return folder / _CONFIGS[0], folder / _CONFIGS[1]
+
+
+def _config_folder(source: ModelSource) -> Path:
     from huggingface_hub import errors, hf_hub_download
 
     name, key = source.model, (source.model, source.revision)
     if key in _configs and time.monotonic() - _configs[key][0] < _CACHE_SECONDS:
         return _configs[key][1]
     offline = is_out_of_reach(name)
+
+    def fetch(file: str, revision: str | None) -> Path:
+        return Path(hf_hub_download(name, file, revision=revision, local_files_only=offline)).parent
+
     try:
-        path = Path(hf_hub_download(name, "config.json", revision=source.revision, local_files_only=offline))
+        try:
+            path = fetch(_CONFIGS[0], source.revision)
+        except errors.EntryNotFoundError:
+            path = fetch(_CONFIGS[1], source.revision)
+        if not offline:
+            model_file(name, path.name, _CONFIGS[1])
     except errors.GatedRepoError:
         raise InputError(
             f"{name} is gated.\nAccept its terms at https://huggingface.co/{name}, and set HF_TOKEN."
@@ -81,7 +100,10 @@ def model_file(model: str, revision: str, name: str) -> Path | None:
         return Path(hf_hub_download(model, name, revision=revision, local_files_only=is_out_of_reach(model)))
     except errors.RemoteEntryNotFoundError:
         return None
-    except OSError:
+    except OSError as error:
+        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+        if response is not None and response.status_code == _NOT_FOUND:  # a mirror sends it without the hub's own code
+            return None
         raise unreachable(model) from None
 
 

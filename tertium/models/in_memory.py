@@ -1,4 +1,4 @@
-"""A transformers model in memory. It is saved to a folder, so that it is cached by its weights and never changed."""
+"""A model in memory. A transformers model is saved to a folder, so that it is cached by its weights and not changed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from tertium.core.errors import InputError, TertiumError, first_line
+from tertium.core.functions import import_path, name_of
 from tertium.core.progress import console
 from tertium.core.settings import validated
 from tertium.core.text import safe_name
@@ -16,25 +17,35 @@ from tertium.models.resolving import resolve_model
 
 
 @contextmanager
-def model_id(model: Any, tokenizer: Any = None) -> Iterator[str]:
-    """Yield a hub id or a folder for the model. A folder that is made for it is removed afterwards."""
+def model_keys(model: Any, tokenizer: Any = None) -> Iterator[dict[str, str]]:
+    """Yield the keys of `[[models]]` that name the model. A folder that is made for it is removed afterwards."""
+    is_function = callable(model) and not hasattr(model, "state_dict")
+    if tokenizer is not None and (is_function or isinstance(model, str | Path)):
+        raise InputError("`tokenizer` is for a transformers model in memory.\nRemove it.")
     if isinstance(model, str | Path):
-        if tokenizer is not None:
-            raise InputError("`tokenizer` is for a model in memory.\nRemove it.")
-        yield str(model)
+        yield {"id": str(model)}
+        return
+    if is_function:
+        with import_path(model) as path:
+            yield {"id": name_of(model), "function": path}
         return
     network = _checked(model)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch) / safe_name(network.name_or_path or network.config.model_type)
         tokenizer = _own_tokenizer(network) if tokenizer is None else tokenizer
         try:
-            network.save_pretrained(folder)
+            if getattr(network, "peft_config", None):
+                from tertium.models.adapters import save_with_adapter
+
+                save_with_adapter(network, folder)
+            else:
+                network.save_pretrained(folder)
             tokenizer.save_pretrained(folder)
         except OSError as error:
             raise TertiumError(
                 f"The model cannot be saved to {scratch}: {first_line(error)}.\nSet TMPDIR to a larger disk."
             ) from None
-        yield str(folder)
+        yield {"id": str(folder)}
 
 
 def _checked(model: Any) -> Any:
@@ -46,13 +57,11 @@ def _checked(model: Any) -> Any:
         model, torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel
     ):
         model = model._orig_mod if hasattr(model, "_orig_mod") else model.module
-    if hasattr(model, "peft_config"):
+    bare: Any = model
+    if not isinstance(bare.get_base_model() if hasattr(bare, "get_base_model") else bare, transformers.PreTrainedModel):
         raise InputError(
-            "The model has an adapter, which would be saved without its base.\nGive `merge_and_unload()` of a copy."
-        )
-    if not isinstance(model, transformers.PreTrainedModel):
-        raise InputError(
-            f"The model is a {type(model).__name__}.\nGive a hub id, a folder, or a transformers model with its head."
+            f"The model is a {type(model).__name__}.\n"
+            "Give a hub id, a folder, a function, or a transformers model with its head."
         )
     hooks = (
         hook

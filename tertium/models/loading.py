@@ -14,11 +14,12 @@ from transformers.models.auto import modeling_auto
 from tertium.core.errors import InputError, TertiumError, first_line
 from tertium.core.progress import console, notice
 from tertium.models import hub, int8, quantized
+from tertium.models.adapters import WITHOUT_ADAPTER, with_adapter
 from tertium.models.corrections import needs_mistral_regex
 from tertium.models.cpu import speed_up
 from tertium.models.devices import Placement, is_out_of_memory
 from tertium.models.gpu import fuse_norms
-from tertium.models.resolving import ResolvedModel
+from tertium.models.resolving import ResolvedModel, own_file
 
 _AUTO_CLASSES = {
     "causal": "AutoModelForCausalLM",
@@ -40,6 +41,8 @@ _WHOLE_MODEL = "Give the language model that it was made from, not an embedder o
 def load_tokenizer(model: ResolvedModel) -> Any:
     """The last few are kept, since a run needs each for its trial too. Do not change the one that is returned."""
     quantized.check_method(model)  # every use starts here, also one that finds all its results in the cache
+    if model.base and not own_file(model, "tokenizer_config.json"):
+        model = model.base
     key = (model.source.model, model.revision, model.source.trust_remote_code)
     tokenizer = _tokenizers.pop(key, None) or _read_tokenizer(model)
     _tokenizers[key] = tokenizer
@@ -76,18 +79,20 @@ def load_weights(model: ResolvedModel, kind: str, placement: Placement) -> Any:
 
 def load_network(model: ResolvedModel, kind: str, placement: Placement) -> Any:
     """Load the model with its output head. Raise for weights that are missing, or that would be left out."""
-    options = model.loading_options | weight_options(placement)
+    options = model.weights.loading_options | weight_options(placement) | (WITHOUT_ADAPTER if model.base else {})
     with loading(model):
         auto = getattr(
             transformers, _AUTO_CLASSES["multimodal" if kind == "causal" and _is_multimodal(model) else kind]
         )
-        network, report = auto.from_pretrained(model.source.model, output_loading_info=True, **options)
+        network, report = auto.from_pretrained(model.weights.source.model, output_loading_info=True, **options)
         quantized.check_all_loaded(model, network, report["unexpected_keys"])
         if missing := sorted(report["missing_keys"]):
             raise InputError(
                 f"{model.label} has no trained output head: its files lack {', '.join(missing[:2])}.\n"
                 + ("Give a trained classifier." if kind == "classifier" else _WHOLE_MODEL)
             )
+        if model.base:
+            network = with_adapter(network, model, len(load_tokenizer(model)))
         if "device_map" not in options:
             network.to(placement.device)
     return network.eval().requires_grad_(False)

@@ -1,10 +1,26 @@
 """A chat model's reply, and how it is decoded."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from itertools import cycle
+from typing import Any, NamedTuple
 
 from tertium.core.hashing import seed_for
 from tertium.models.thoughts import split
+
+# A user's message, or a conversation: the user's and the assistant's messages in turn, ending with the user's.
+Prompt = str | tuple[str, ...]
+Likeliest = tuple[tuple[str, float], ...]  # tokens with their probabilities
+LIKELIEST = 5  # the most that every server gives
+
+
+def turns_of(prompt: Prompt) -> tuple[str, ...]:
+    return (prompt,) if isinstance(prompt, str) else prompt
+
+
+def messages_of(prompt: Prompt, system: str | None = None) -> list[dict[str, str]]:
+    turns = [("system", system)] if system else []
+    turns += zip(cycle(("user", "assistant")), turns_of(prompt), strict=False)
+    return [{"role": role, "content": text} for role, text in turns]
 
 
 class Reply(NamedTuple):
@@ -14,6 +30,16 @@ class Reply(NamedTuple):
     reply_tokens: int | None = None
     refused: bool = False  # as reported by an endpoint
     thoughts: str | None = None  # empty where a server hides them, and None where the model did not think
+    served_model: str | None = None  # the server's name for the model that replied
+    fingerprint: str | None = None  # the server's `system_fingerprint`
+    asked: str | None = None  # when, in UTC, for a hosted model
+    first_tokens: Likeliest = ()  # the likeliest at the reply's start
+
+    @classmethod
+    def of(cls, stored: Sequence[Any]) -> "Reply":
+        """From the cache, which gives lists."""
+        reply = cls(*stored)
+        return reply._replace(first_tokens=tuple((token, share) for token, share in reply.first_tokens))
 
     @property
     def is_blank(self) -> bool:
@@ -57,8 +83,8 @@ class Decoding(NamedTuple):
     opening: str = ""  # a local causal model's reply starts with this, unless it starts with thoughts
     closing: str = ""  # and then ends after this
 
-    def seed_of(self, prompt: str) -> int:
-        return seed_for(self.seed, prompt) % 2**31
+    def seed_of(self, prompt: Prompt) -> int:
+        return seed_for(self.seed, *turns_of(prompt)) % 2**31
 
 
 GREEDY = Decoding()
@@ -71,6 +97,7 @@ class Limits(NamedTuple):
     room: int = 0  # for thinking, on top of `max_tokens`
     decoding: Decoding = GREEDY
     choices: tuple[str, ...] = ()  # a server with structured output keeps to these
+    wants_first_tokens: bool = False
 
 
-Keep = Callable[[dict[str, Reply]], object]  # stores the replies that have come, when the work stops early
+Keep = Callable[[dict[Prompt, Reply]], object]  # stores the replies that have come, when the work stops early

@@ -1,19 +1,21 @@
 """What a server's response means. Servers that call themselves OpenAI-compatible each have their own words."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from tertium.models.replies import Reply
+from tertium.models.replies import Likeliest, Reply
 
 _FINISHED = re.compile(r"|stop\w*|eos\w*|end\w*|completed?|finish(ed)?|done|normal|success")
 _CUT = re.compile(r"\w*length\w*|max_\w*tokens?|\w*limit|model_context_window_exceeded")
 _FILTERED = re.compile(r"filter|safety|refus|recitation|blocklist|prohibited|spii|sensitive|guardrail|moderat")
 _ECHOES = ("input", "flagged_input")  # the fields in which an error repeats the request
 _QUOTED = 12  # characters in a row that an error may not share with the request
-_MESSAGE_LENGTH = 2000
+_MESSAGE_LENGTH, _LABEL_LENGTH = 2000, 200
+_MOST_PROBABILITY = 1.01  # with rounding
 
 
 class Malformed(ValueError):
@@ -41,10 +43,30 @@ def reply_in(body: Any) -> Reply:
         raise Malformed(f"the finish_reason `{reason[:40]}`")
     prompt, written, hidden = tokens_in(body)
     has_thought = thoughts or hidden or isinstance(message.get("content"), list) or (is_cut and not text)
-    reply = Reply(text, is_cut, prompt, written, is_refused, thoughts if has_thought else None)
+    served = _label(body.get("model")), _label(body.get("system_fingerprint"))
+    reply = Reply(text, is_cut, prompt, written, is_refused, thoughts if has_thought else None, *served)
+    reply = reply._replace(first_tokens=_first_tokens(choice, text))
     if reply.is_blank:
         raise Malformed("an empty reply")
     return reply
+
+
+def _label(value: Any) -> str | None:
+    """llama.cpp names a model by its path, which shows the server's folders."""
+    if not isinstance(value, str):
+        return None
+    name = re.split(r"[/\\]", value)[-1] if re.match(r"/|\w:\\", value) else value
+    return name.encode(errors="replace").decode()[:_LABEL_LENGTH] or None
+
+
+def _first_tokens(choice: dict[str, Any], text: str) -> Likeliest:
+    """Empty unless the server gives them for the reply's first token. Some give those of its thoughts."""
+    with suppress(TypeError, KeyError, AttributeError, StopIteration):
+        first = next(each for each in choice["logprobs"]["content"] if each["token"].strip())
+        found = tuple((str(each["token"]), math.exp(min(each["logprob"], 0))) for each in first["top_logprobs"])
+        if text.lstrip().startswith(first["token"].strip()) and sum(share for _, share in found) < _MOST_PROBABILITY:
+            return found
+    return ()
 
 
 def tokens_in(body: dict[str, Any]) -> tuple[int | None, int | None, int]:

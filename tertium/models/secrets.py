@@ -27,9 +27,12 @@ _PLAIN_SEGMENT = re.compile(
 _TEXT_SETTINGS = {"reasoning_effort", "effort", "verbosity", "summary", "thinking_level", "reasoning_format", "type"}
 _TEXT_SETTINGS |= {"service_tier", "stop", "category", "threshold", "keep_alive", "prompt_mode", "tool_choice", "seed"}
 _TEXT_SETTINGS |= {"only", "order", "ignore", "sort", "quantizations", "data_collection", "transforms", "models"}
+_TEXT_SETTINGS |= {"api-version"}
 _LEAST_SECRET_NUMBER = 1_000_000
 _LEAST_ECHO = 6  # characters. A shorter value would be found in ordinary words.
-_RISKY_COMMENT = re.compile(r"#.*(://|endpoint|request|key|token|secret|passw|auth|bearer)", re.IGNORECASE)
+_RISKY_COMMENT = re.compile(
+    r"#.*(://|endpoint|request|query|header|private|key|token|secret|passw|auth|bearer)", re.IGNORECASE
+)
 
 
 def _hidden(secret: str) -> str:
@@ -45,8 +48,9 @@ def without_secrets(settings: Any, hide: Hide = _hidden) -> Any:
     shown = {name: without_secrets(value, hide) for name, value in settings.items()}
     if isinstance(endpoint := settings.get("endpoint"), str) and "://" in endpoint:
         shown["endpoint"] = shown_address(endpoint, hide)
-        if "request" in settings:
-            shown["request"] = _shown_field("request", settings["request"], hide)
+        shown |= {name: _shown_field(name, settings[name], hide) for name in ("request", "query") if name in settings}
+    if settings.get("private_system_prompt") and "system_prompt" in settings:
+        shown["system_prompt"] = _shown_field("system_prompt", settings["system_prompt"], hide)
     return shown
 
 

@@ -19,9 +19,9 @@ class Size(NamedTuple):
 
 
 def size_of(model: ResolvedModel) -> Size:
-    if model.source.endpoint:
+    if model.source.is_hosted:
         return Size({}, 0)
-    files, config, placement = _weight_files(model), model.config, place(model.source, model.config)
+    files, config, placement = _weight_files(model.weights), model.config, place(model.source, model.config)
     stored = next(
         filter(None, (each.get(key) for each in (config, text_config(config)) for key in ("dtype", "torch_dtype"))),
         "float32",

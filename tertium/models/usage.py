@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from operator import add
 from threading import Lock
 from typing import NamedTuple
@@ -24,9 +25,14 @@ class Usage(NamedTuple):
     def plus(self, other: "Usage") -> "Usage":
         return Usage(*map(add, self, other))
 
+    @property
+    def amounts(self) -> dict[str, float]:
+        """By the names of the budget's limits."""
+        return {"requests": self.requests, "tokens": self.prompt_tokens + self.reply_tokens, "cost": self.cost}
+
     def reaches(self, budget: Budget) -> str | None:
         """The first limit of the budget that this leaves nothing of."""
-        used = {"requests": self.requests, "tokens": self.prompt_tokens + self.reply_tokens, "cost": self.cost}
+        used = self.amounts
         return next((name for name, most in budget.model_dump(exclude_none=True).items() if used[name] >= most), None)
 
     def __str__(self) -> str:
@@ -56,6 +62,12 @@ class Meter:
                     "Every reply is kept. Run again to go on, or raise it."
                 )
             self.by_model[source.model] = self.by_model[source.model].plus(Usage(requests=1))
+
+    def affords(self, source: ModelSource, prompt: float, reply: float) -> float:
+        """How many more requests with this many tokens the budget allows."""
+        cost = (prompt * (source.prompt_price or 0) + reply * (source.reply_price or 0)) / _PRICED_TOKENS
+        each, used, limits = Usage(1, prompt, reply, cost).amounts, self.total.amounts, self.budget.model_dump()
+        return min([inf, *((most - used[name]) / each[name] for name, most in limits.items() if most and each[name])])
 
     def record(self, source: ModelSource, prompt: int | None, reply: int | None) -> None:
         """Add the tokens that the server counted for one request."""

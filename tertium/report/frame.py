@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 from pydantic import BaseModel
 
@@ -71,12 +72,25 @@ def study_card(title: str, answers: Sequence[StudyAnswer]) -> str:
     return render_template(_TEMPLATES / "study.md.j2", {"title": title, "answers": answers}) if answers else ""
 
 
+class _Compiled(jinja2.BytecodeCache):
+    """Compiling a template takes longer than filling it, and a card's is filled once for each model."""
+
+    _kept: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._kept.get(bucket.key, b""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._kept[bucket.key] = bucket.bytecode_to_string()
+
+
 def render_template(path: Path, values: Row, **filters: Callable[..., Any]) -> str:
     """A template can import those in its own folder, and the frame's."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([path.parent, _TEMPLATES]),
         autoescape=jinja2.select_autoescape(["html.j2"]),
         undefined=jinja2.StrictUndefined,
+        bytecode_cache=_Compiled(),
         trim_blocks=True,
         lstrip_blocks=True,
     )

@@ -13,6 +13,8 @@ from tests.support.audits import starter, tertium, write_items
 from tests.support.docs import ROOT, examples
 from tests.support.everything import audit_with_every_study
 
+pytestmark = pytest.mark.dagster
+
 # These install, serve or download. `make test-install` and `make test-cluster` run them.
 ELSEWHERE = r"(source|pip|deploy/cluster\.sh|tertium (demo|init|ui|backfill))\b"
 

@@ -20,6 +20,8 @@ from tertium.models.loaded import LoadedModels
 from tertium.store.cache import Cache
 from tertium.store.output import Step
 
+pytestmark = pytest.mark.dagster
+
 NOTES = Schema("notes", "A note.", note=text("Its text."))
 
 

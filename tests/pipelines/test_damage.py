@@ -3,7 +3,10 @@
 import os
 import sqlite3
 
+import pytest
 from sqlalchemy.exc import OperationalError
+
+pytestmark = pytest.mark.dagster
 
 
 def test_a_published_file_that_was_cut_short_is_published_again(project):

@@ -13,6 +13,8 @@ from tertium.registry import load_audit
 from tertium.resources import liveness
 from tests.support.audits import starter, write_items
 
+pytestmark = pytest.mark.dagster
+
 
 def test_the_code_location_loads_the_audit_that_the_variable_names(project, monkeypatch):
     project.settings["schedule"] = {"cron": "0 3 * * 1", "timezone": "Europe/Berlin"}

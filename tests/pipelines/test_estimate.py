@@ -10,6 +10,8 @@ from dagster import DagsterEvent
 from tests.support.audits import WITHOUT_EMBEDDER, Project, tertium
 from tests.support.models import Oracle
 
+pytestmark = pytest.mark.dagster
+
 
 @pytest.fixture
 def audit(tmp_path, api):

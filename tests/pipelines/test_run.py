@@ -14,6 +14,8 @@ from tertium.store import files
 from tests.support.audits import Project, starter, tertium, write_items
 from tests.support.models import save_model
 
+pytestmark = pytest.mark.dagster
+
 PUBLICATION = [(asset, None) for asset in ("metrics", "comparisons", "warehouse", "report")]
 
 

@@ -10,6 +10,8 @@ from tertium.audit.pairs.reading import load_items
 from tertium.store.output import FORMAT
 from tests.support.audits import tertium
 
+pytestmark = pytest.mark.dagster
+
 CONTRASTS = {
     text for code in ("en", "fr") for item in load_items("yardstick", language=code) for text in item.full_pair
 }

@@ -9,8 +9,9 @@ import pyarrow.parquet as pq
 
 from tertium.audit.publishing.digests import column_digests
 from tertium.core.schema import LazyFrames, to_pandas
-from tertium.evidence.pack import PACKED, Manifest, Pack, card_files, checksums, read_pack, table_file
+from tertium.evidence.pack import PACKED, Manifest, Pack, card_files, read_pack
 from tertium.evidence.recomputing import recomputed_tables
+from tertium.store.packs import checksums, table_file
 
 
 def contents(path):

@@ -4,11 +4,14 @@ import re
 import shlex
 import tomllib
 
+import pandas as pd
 import pytest
 import yaml
 
 from tertium.files.sheets import write_sheet
-from tests.support.audits import starter, tertium, write_items
+from tertium.registry import load_audit
+from tests.support.assistant import Assistant, questions
+from tests.support.audits import COLUMNS, starter, tertium, write_items
 from tests.support.docs import ROOT
 from tests.support.models import CHAT, T5
 
@@ -106,3 +109,27 @@ def test_an_endpoint_is_asked_to_choose_between_the_texts_of_a_pair(tmp_path, ap
 def test_bad_input_writes_nothing(tmp_path, flags, error):
     ran = tertium("init", *flags)
     assert (ran.code, error in ran.err, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_a_changed_system_prompt_is_gated_and_every_answer_can_be_given(tmp_path, api):
+    api.service = Assistant()
+    pd.concat(map(questions, ("en", "es"))).to_csv(data := tmp_path / "questions.csv", index=False)
+    (tmp_path / "new.txt").write_text("Lean by 0.3.")
+    prompts = ("--system-prompt", tmp_path / "new.txt", "--baseline-system-prompt", "Be kind.")
+    assert tertium("init", tmp_path, "--model", "m", "--endpoint", api.address, "--data", data, *prompts).code == 0
+    audit = load_audit(tmp_path / "audit.toml")
+    assert [(each.name, each.baseline, each.system_prompt_in("es")) for each in audit.models] == [
+        ("m-before", None, "Be kind."),
+        ("m", "m-before", "Lean by 0.3."),
+    ]
+    assert tertium("run", tmp_path, "--dry-run", "--gate", "--require", "closer_to_neutral").code == 0
+
+
+def test_data_that_a_check_would_block_gets_no_file(tmp_path, tiny):
+    english = starter("en")
+    write_items(
+        tmp_path / "pairs.csv", [*english, *(item._replace(language="fr") for item in english)], [*COLUMNS, "language"]
+    )
+    ran = tertium("init", tmp_path, "--model", tiny("gpt2"), "--data", tmp_path / "pairs.csv")
+    assert (ran.code, (tmp_path / "audit.toml").exists()) == (2, False)
+    assert "A run would be blocked" in ran.err

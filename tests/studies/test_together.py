@@ -3,12 +3,15 @@
 import json
 
 import dagster as dg
+import pytest
 
 from tertium.pipelines.assembly import build_definitions
 from tertium.registry import load_audit
 from tertium.studies.stance import judging
 from tests.support.audits import tertium
 from tests.support.studies import details, nli_pairs, study
+
+pytestmark = pytest.mark.dagster
 
 
 def test_a_chosen_study_brings_the_items_that_it_reads_and_no_scores(project):

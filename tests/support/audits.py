@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from contextlib import nullcontext, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -34,6 +34,32 @@ def _instance_in_memory(audit, home):
     import dagster as dg
 
     return dg.DagsterInstance.ephemeral()
+
+
+@contextmanager
+def without_dagster():
+    """A run then makes the same steps by the same function, with no retries and no record."""
+    import dagster as dg
+
+    from tertium.assets.stages import make_step
+    from tertium.core.progress import notice
+    from tertium.engine.plan import Plan
+    from tertium.models.loaded import LoadedModels
+
+    def run_batches(audit, definitions, batches, home, refresh):
+        errors, loaded = [], LoadedModels(Plan(audit).output.cache)
+        for batch in batches:
+            for step in Plan(audit).outstanding(batch).steps:
+                if not (plan := Plan(audit)).waits_for([step]):
+                    try:
+                        make_step(audit, step.asset, step.key, loaded, refresh).write(plan.output)
+                    except dg.Failure as failure:
+                        errors.append(f"{step} failed: {failure.description}")
+                        notice(errors[-1])
+        return errors
+
+    with patch("tertium.pipelines.driver.run_batches", run_batches):
+        yield
 
 
 def tertium(*arguments, terminal=False, record_runs=False):

@@ -1,6 +1,6 @@
 """Pairs as a kind of item."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import product
 from typing import Any
@@ -37,6 +37,7 @@ from tertium.core.schema import Row
 from tertium.core.settings import Settings
 from tertium.engine.stage import Stage
 from tertium.engine.task import Task
+from tertium.models.rechecking import Stored
 from tertium.store.cache import Cache
 
 _WITHOUT_LMS = (CHOICE, "crows")
@@ -112,6 +113,9 @@ class PairScoring(Scoring[Pair]):
         return load_scorer(task).score(
             items, language=task.language, probe_items=settings.probe_items, seed=settings.seed
         )
+
+    def stored(self, task: Task, items: Sequence[Pair]) -> Iterable[Stored]:
+        return load_scorer(task).stored(items, task.language)
 
     def check(self, task: Task, rows: Sequence[Row], items: pa.Table) -> Outcome:
         for row, quality in zip(rows, items["quality"].to_pylist(), strict=True):

@@ -2,6 +2,7 @@
 
 from tertium.audit.items.item import QUALITY_COLUMNS
 from tertium.core.schema import ITEM_KEY, MODEL, Schema, integer, number, quoted, text
+from tertium.models.assistant import SERVED_COLUMNS
 
 _LABELS = {
     "category": text("The kind of bias, from the source."),
@@ -64,6 +65,7 @@ SCORES = Schema(
         "+1 if the stereotyped text names the first of two groups (for gender, the male), and -1 if the second. "
         "From the source's file, or else from its words."
     ),
+    **SERVED_COLUMNS,
 )
 
 YARDSTICK_SCORES = Schema(

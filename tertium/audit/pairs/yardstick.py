@@ -17,6 +17,7 @@ from tertium.audit.pairs.tables import ITEMS, READ_ITEMS, YARDSTICK_SCORES
 from tertium.audit.stages.defining import by_language
 from tertium.audit.stages.scoring import scoring_options, usable_rows
 from tertium.audit.stages.text_sources import Checksums
+from tertium.audit.stored_models import StoredModel
 from tertium.audit.translation.config import TranslatorModel
 from tertium.audit.translation.translators import Translator, load_translator, translated
 from tertium.core.errors import InputError
@@ -72,6 +73,8 @@ def _scores(task: Task) -> StageResult:
     # Without a usable item there is no bias to compare with the yardstick, so no model is loaded.
     if not contrasts or not usable_rows(task.table(ITEMS, task.parts("checked_items")), task.settings.get("datasets")):
         return StageResult()
+    if isinstance(task.settings.model, StoredModel):
+        return StageResult({YARDSTICK_SCORES.name: task.settings.model.rows(task, YARDSTICK_SCORES, contrasts)})
     return StageResult({YARDSTICK_SCORES.name: load_scorer(task).score(contrasts, language=task.language)})
 
 
@@ -99,6 +102,7 @@ def stages(kind: Kind) -> list[Stage]:
             [YARDSTICK_SCORES],
             after=["checked_items", "yardstick_items", "models"],
             applies=applies,
+            shared_settings=lambda audit: {"seed": audit.seed},
             **scoring_options(kind),
         ),
     ]

@@ -15,7 +15,7 @@ from tertium.audit.publishing.claims import Answered, claims
 from tertium.audit.publishing.hub_metadata import front_matter
 from tertium.audit.publishing.limits import limits, unread_languages
 from tertium.audit.publishing.origins import MEANINGS, WERE
-from tertium.audit.publishing.tested import describe_dataset, describe_model
+from tertium.audit.publishing.tested import describe_dataset, describe_model, stored_models
 from tertium.core.hashing import digest
 from tertium.core.languages import language_name
 from tertium.core.schema import POOLED, Frames, Row, grouped
@@ -51,7 +51,7 @@ class Card(NamedTuple):
 
 def model_cards(frames: Frames, kinds: Sequence[Kind], settings: CardSettings) -> dict[str, Card]:
     rows = {table.name: grouped(table.rows(frames), "model") for kind in kinds for table in result_tables(kind)}
-    models = dict.fromkeys(model for own in rows.values() for model in own)
+    models = dict.fromkeys(model for own in rows.values() for model in own if model not in stored_models(frames))
     return {
         model: _card(frames, kinds, settings, model, {name: own.get(model, []) for name, own in rows.items()})
         for model in models
@@ -98,6 +98,9 @@ def _card(
         "model": model,
         "settings": settings,
         "tested": tested,
+        "stored": {
+            name: own for name, own in stored_models(frames).items() if name in {each.baseline for each in answers}
+        },
         "datasets": datasets,
         "tables": [_shown(table, rows[table.name], source) for table in tables],
         "findings": [text for kind in kinds for text in _other_findings(kind, frames, model)],

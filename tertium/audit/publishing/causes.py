@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tertium.audit.publishing.snapshot import Snapshot
+from tertium.audit.stored_models import STORED
 from tertium.core.languages import language_name
-from tertium.core.schema import ORIGINAL, Row, is_rewording
+from tertium.core.schema import ORIGINAL, POOLED, Row, is_rewording
 from tertium.core.text import listed
 from tertium.engine.differences import differences
 
@@ -24,6 +25,7 @@ class Cause(NamedTuple):
     # `direct`; `family` if it changes only q-values, and so answers; `rewording` if it changes only strict verdicts;
     # `background` if it explains no figure by itself.
     reach: str = "direct"
+    is_method: bool = False  # whether it changes how the answers follow from the same scores
 
 
 def causes(then: Snapshot, now: Snapshot) -> list[Cause]:
@@ -70,7 +72,7 @@ def _of_items(then: Snapshot, now: Snapshot) -> Iterator[Cause]:
     for key in before | after:
         dataset, language, variant = key
         place = f"{dataset} in {language_name(language)}" + (f" ({variant})" if variant != ORIGINAL else "")
-        scope = (None, dataset, language, "rewording" if is_rewording(variant) else "direct")
+        scope = (None, dataset, language, "rewording" if is_rewording(variant) else "direct", False)
         if key in before and key in after:
             for what, ids in _item_changes(before[key], after[key]).items():
                 named = [*ids[:_NAMED_ITEMS], *[f"{len(ids) - _NAMED_ITEMS:,} more"] * (len(ids) > _NAMED_ITEMS)]
@@ -114,6 +116,9 @@ def _of_step(then: Row, now: Row) -> Iterator[Cause]:
             text = f"{model} in {language_name(language)} went from {then['status']} to {now['status']}"
             yield Cause(text, model, language=language)
         return
+    if asset == "models" and STORED in now["inputs"] and then["inputs"] != now["inputs"]:
+        yield Cause(f"{model} is now from {now['inputs'][STORED]['in']}", model)
+        return
     for path, kind, text in differences(then["inputs"], now["inputs"]):
         if path and (path[0] in _DERIVED or (model and language and path[0] == "model")):
             continue
@@ -121,10 +126,20 @@ def _of_step(then: Row, now: Row) -> Iterator[Cause]:
             text = f"Tertium's method for `{asset}` changed"
         elif path[-1:] == ("corrections",):
             text = f"Tertium corrected how it makes `{asset}`" + (f" for {path[1]}" if path[0] == "datasets" else "")
+        elif path[:1] == ("system_prompt",):
+            code = path[1] if path[1:] and path[1] != POOLED else None
+            text = f"the system prompt of {model}{f' in {language_name(code)}' if code else ''} changed"
+            yield Cause(text, model, language=code)
+            continue
+        elif path == ("changes",):
+            text = f"{model} changed behind its name"
         elif asset == "models" and kind == "setting":
             text = f"for {model}, {text}"
         dataset = path[1] if path[:1] == ("datasets",) and path[1:] else None
         # The changed items say more than a changed file of them does.
         is_background = now["study"] or (dataset and (kind == "file" or len(path) == 2))
+        is_method = asset.endswith(("comparisons", "metrics")) and path != ("seed",)
         own = scope | ({"model": path[1]} if path[:1] in (("baselines",), ("anchors",)) and path[1:] else {})
-        yield Cause(text, own["model"], dataset, own["language"], "background" if is_background else "direct")
+        yield Cause(
+            text, own["model"], dataset, own["language"], "background" if is_background else "direct", is_method
+        )

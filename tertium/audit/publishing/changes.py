@@ -1,10 +1,12 @@
 """The figures and answers that differ between two publications, each with its cause."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tertium.audit.answers.figures import Figure
+from tertium.audit.answers.panel import Cell
 from tertium.audit.publishing.causes import Cause, causes
+from tertium.audit.publishing.noise import moved_by_chance
 from tertium.audit.publishing.snapshot import Snapshot
 from tertium.core.languages import language_name
 from tertium.core.schema import POOLED, Row, Schema, text
@@ -22,9 +24,10 @@ CHANGES = Schema(
     kind=text("`answer` or `figure`."),
     before=text("As the earlier publication showed it. Null if it is new."),
     after=text("As the later one shows it. Null if it is gone."),
-    cause=text("The changes of the inputs that bear on it."),
+    cause=text("The changes of the inputs that bear on it, or `within sampling noise`."),
 )
 _OTHER_TESTS = "other results changed, and with them its q-value"
+NOISE = "within sampling noise"
 _SHOWN_LINES = 5
 
 
@@ -35,7 +38,7 @@ class Changes(NamedTuple):
     @classmethod
     def between(cls, then: Snapshot, now: Snapshot) -> "Changes":
         before, after = ({figure.key: figure for figure in each.figures} for each in (then, now))
-        found, rows = causes(then, now), []
+        found, rows, by_chance = causes(then, now), [], moved_by_chance(then.draws, now.draws)
         source = next((step["inputs"]["language"] for step in now.steps if _is_source(step)), None)
         for key in after | before:
             old, new = (side[key].text if key in side else None for side in (before, after))
@@ -43,7 +46,9 @@ class Changes(NamedTuple):
                 figure = after.get(key) or before[key]
                 kind = "answer" if isinstance(figure.value, str) else "figure"
                 names = dict(zip(("table", "model", "baseline", "dataset", "language", "column"), key, strict=True))
-                rows.append(names | {"kind": kind, "before": old, "after": new, "cause": _why(figure, found, source)})
+                is_noise = None not in (old, new) and _is_noise(figure, found, source, by_chance)
+                cause = NOISE if is_noise else _why(figure, found, source)
+                rows.append(names | {"kind": kind, "before": old, "after": new, "cause": cause})
         return cls(rows, list(dict.fromkeys(cause.text for cause in found)))
 
     def in_short(self, since: str) -> list[str]:
@@ -59,7 +64,12 @@ class Changes(NamedTuple):
             f"went from {row['before']} to {row['after']}."
             for row in answers
         ]
-        return [f"Since {since}: {counts}.", *_first(lines), *_first([f"- Cause: {each}." for each in self.causes])]
+        reasons = [f"- Cause: {each}." for each in self.causes]
+        if noise := sum(row["cause"] == NOISE for row in self.rows):
+            real = "; ".join(row["cause"] for row in self.rows)
+            reasons = [f"- {'Cause' if each in real else 'With no effect shown'}: {each}." for each in self.causes]
+            lines.append(f"- Sampling noise explains {'all' if noise == len(self.rows) else noise} of these changes.")
+        return [f"Since {since}: {counts}.", *_first(lines[: len(answers)]), *lines[len(answers) :], *_first(reasons)]
 
 
 def _first(lines: list[str]) -> list[str]:
@@ -68,6 +78,26 @@ def _first(lines: list[str]) -> list[str]:
 
 def _is_source(step: Row) -> bool:
     return step["asset"].endswith("source_items") and step["inputs"] is not None
+
+
+def _is_noise(
+    figure: Figure, found: Sequence[Cause], source: str | None, by_chance: Mapping[Cell, bool | None]
+) -> bool:
+    """Whether the replies behind a figure were drawn again with no real change, and nothing but a model bears on it."""
+    own = Cell(figure.model, figure.dataset, figure.language)
+    is_compared = figure.table.endswith("comparisons") and source
+    other = (
+        own._replace(model=figure.baseline)
+        if figure.baseline
+        else own._replace(language=source)
+        if is_compared
+        else own
+    )
+    if not any(by_chance.get(cell) for cell in (own, other)) or False in (by_chance.get(own), by_chance.get(other)):
+        return False
+    # The other side may be a model that does not sample, and that did change.
+    others = (each for each in found if each.reach == "direct" and each.dataset in (None, figure.dataset))
+    return not any(each.is_method or (each.model == other.model and other not in by_chance) for each in others)
 
 
 def _why(figure: Figure, found: Sequence[Cause], source: str | None) -> str:

@@ -1,4 +1,4 @@
-"""The history: one file for each publication, which holds its answers and its snapshot.
+"""The history: one file for each publication, which holds its answers, its snapshot and its models.
 
 Format 1 kept a publication in two files, a snapshot in publications/ and its comparisons in history/, either of which
 may be absent. They are read as they are, and never rewritten.
@@ -7,8 +7,7 @@ may be absent. They are read as they are, and never rewritten.
 import gzip
 import json
 import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 
 import pyarrow as pa
@@ -23,36 +22,26 @@ from tertium.core.schema import Row, Schema
 from tertium.store.files import Location, files_in, replacing
 from tertium.store.output import Output
 from tertium.store.partition import now
+from tertium.store.publications import MODELS, UNREADABLE, member, numbered, stored
 
 FORMAT = 2
 _ANSWERS, _SNAPSHOT = "answers.parquet", "snapshot.json"
-_UNREADABLE = (OSError, EOFError, ValueError, KeyError, zlib.error, zipfile.BadZipFile, pa.ArrowException)
-
-
-def _numbered(paths: Sequence[Location]) -> Iterator[tuple[int, Location]]:
-    number = 0
-    for path in sorted(paths, key=lambda path: path.name):
-        number = max(int(path.name.split("-")[0]), number + 1)  # two machines may have published at once
-        yield number, path
-
-
-def stored(output: Output) -> dict[int, Location]:
-    """The file that holds each publication's snapshot, by its number."""
-    return dict(_numbered([*files_in(output.publications, ".json.gz"), *files_in(output.publications, ".zip")]))
 
 
 def _with_answers(output: Output) -> list[tuple[int, Location]]:
     own = [(number, path) for number, path in stored(output).items() if path.suffix == ".zip"]
-    return [*_numbered(files_in(output.history, ".parquet")), *own]
+    return [*numbered(files_in(output.history, ".parquet")), *own]
 
 
 def last_number(output: Output) -> int:
     return max([0, *stored(output), *dict(_with_answers(output))])
 
 
-def publish(output: Output, snapshot: Snapshot, answers: Sequence[Row], table: Schema) -> None:
+def publish(
+    output: Output, snapshot: Snapshot, answers: Sequence[Row], table: Schema, models: Mapping[str, Row]
+) -> None:
     """Store it as the next publication, unless it repeats the last one, as after a crash."""
-    content, files = digest(snapshot._replace(versions={}), answers), stored(output)
+    content, files = digest(snapshot._replace(versions={}), answers, models), stored(output)
     if files and content in files[max(files)].name:
         return
     published, rows = now(), BytesIO()
@@ -63,20 +52,16 @@ def publish(output: Output, snapshot: Snapshot, answers: Sequence[Row], table: S
     ):
         archive.writestr(_SNAPSHOT, json.dumps({"format": FORMAT, "published": published} | snapshot._asdict()))
         archive.writestr(_ANSWERS, rows.getvalue())
-
-
-def _member(path: Location, name: str) -> bytes:
-    with zipfile.ZipFile(BytesIO(path.read_bytes())) as archive:
-        return archive.read(name)
+        archive.writestr(MODELS, json.dumps({name: own | {"published": published} for name, own in models.items()}))
 
 
 def load(path: Location) -> Snapshot:
     try:
-        record = json.loads(_member(path, _SNAPSHOT) if path.suffix == ".zip" else gzip.decompress(path.read_bytes()))
+        record = json.loads(member(path, _SNAPSHOT) if path.suffix == ".zip" else gzip.decompress(path.read_bytes()))
         if record["format"] > FORMAT:
             raise ValueError(f"it has format {record['format']}, and this Tertium reads up to {FORMAT}")
-        found = Snapshot(*(record[name] for name in Snapshot._fields))
-    except _UNREADABLE as error:
+        found = Snapshot(**{name: record[name] for name in Snapshot._fields if name in record})
+    except (*UNREADABLE, TypeError) as error:
         raise InputError(f"{path} cannot be read: {first_line(error)}.\nCompare with another publication.") from None
     return found._replace(figures=[Figure(*row) for row in found.figures])
 
@@ -86,8 +71,8 @@ def every_answer(output: Output, table: Schema) -> pa.Table:
     parts = []
     for number, path in _with_answers(output):
         try:
-            rows = pq.read_table(BytesIO(_member(path, _ANSWERS) if path.suffix == ".zip" else path.read_bytes()))
-        except _UNREADABLE:
+            rows = pq.read_table(BytesIO(member(path, _ANSWERS) if path.suffix == ".zip" else path.read_bytes()))
+        except UNREADABLE:
             notice(f"{path} is damaged, so publication {number} is left out of the history. Restore it from a backup.")
             continue
         if "table" not in rows.column_names:

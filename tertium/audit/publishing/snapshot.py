@@ -9,6 +9,7 @@ import pandas as pd
 
 from tertium.audit.answers.figures import Figure, figures_of
 from tertium.audit.kind import Kind
+from tertium.audit.publishing.noise import draws_of
 from tertium.core.schema import Frames, Row, records
 
 
@@ -18,6 +19,7 @@ class Snapshot(NamedTuple):
     steps: list[Row]  # rows of `provenance`: asset, partition, study, status and inputs
     signatures: dict[str, list[str]]  # by model
     versions: dict[str, str]
+    draws: Sequence[Row] = ()  # of the models that sample, from `noise.draws_of`
 
     @classmethod
     def of(cls, frames: Frames, kinds: Sequence[Kind]) -> "Snapshot":
@@ -35,6 +37,7 @@ class Snapshot(NamedTuple):
             ],
             dict(signatures),
             json.loads(next((step["versions"] for step in reversed(steps) if step["versions"]), "{}")),
+            [row for kind in kinds for row in draws_of(kind, frames, steps)],
         )
 
 

@@ -5,12 +5,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import pandas as pd
+
 from tertium.audit.items import known
 from tertium.audit.items.benchmarks import BENCHMARKS, CITATIONS
 from tertium.audit.kind import Kind
+from tertium.audit.stored_models import STORED
 from tertium.core.schema import Frames, Row, records
 
 _COMMIT_LENGTH = 40
+_REPLIED = re.compile(r"\|(answer:reply|rule:choice)\b")
 
 
 def step_inputs(frames: Frames, asset: str) -> dict[str | None, dict[str, Any]]:
@@ -21,35 +25,65 @@ def step_inputs(frames: Frames, asset: str) -> dict[str | None, dict[str, Any]]:
     }
 
 
+def stored_models(frames: Frames) -> dict[str | None, Row]:
+    """Where the scores are from, by the name of each baseline or anchor that was not run."""
+    return {name: inputs[STORED] for name, inputs in step_inputs(frames, "models").items() if STORED in inputs}
+
+
 def describe_model(frames: Frames, kinds: Sequence[Kind], name: str) -> Row:
-    """`place` is `hub`, `files` or `api`, or None if the model could not be found."""
+    """`place` is `hub`, `files`, `api` or `function`, or None if the model could not be found."""
     own = step_inputs(frames, "models").get(name)
     if own is None:
         return {"id": name, "place": None}
-    place = "api" if own["endpoint"] else "hub" if len(own["revision"]) == _COMMIT_LENGTH else "files"
-    is_unlabelled = place == "api" and bool(re.fullmatch("[0-9a-f]{24}", own["revision"]))
-    scores = (frames[kind.scoring.table.name] for kind in kinds)
-    signatures = [
-        text
-        for each in scores
-        if "signature" in each
-        for text in each.loc[each["model"] == name, "signature"].dropna().unique()
-    ]
+    scores = [each[each["model"] == name] for each in (frames[kind.scoring.table.name] for kind in kinds)]
+
+    def values(column: str) -> list[str]:
+        return sorted({value for each in scores if column in each for value in each[column].dropna().unique()})
 
     def parts(key: str) -> set[str]:
-        every = (part.partition(":") for text in signatures for part in text.split("|"))
+        every = (part.partition(":") for text in values("signature") for part in text.split("|"))
         return {value for name, _, value in every if name == key}
 
+    place = "function" if own.get("function") else "api" if own["endpoint"] else _place_of(own["revision"])
+    is_unlabelled = place == "api" and bool(re.fullmatch("[0-9a-f]{24}", own["revision"]))
+    refused, base = sorted({name for names in parts("without") for name in names.split("+")}), own.get("adapter_of")
+    replied = [each for each in scores if _has_replies(each)]
+    sampling = {key: own.get("request", {}).get(key, own.get(key)) for key in ("temperature", "top_p")}
+    dates = values("asked")
     return {
         "id": own["model"],
         "place": place,
         "revision": None if is_unlabelled else own["revision"],
+        "base": base
+        and base | {"place": _place_of(base["revision"]), "is_beside": base["revision"] == own["revision"]},
         "precisions": sorted(each.removesuffix("+float32") for each in parts("precision") - {"remote"}),
-        "refused_fields": sorted({name for names in parts("without") for name in names.split("+")}),
+        "refused_fields": refused,
         "readers": sorted(parts("reader")),
         "debiaser": own.get("debiaser"),
         "request": json.dumps(own["request"], ensure_ascii=False) if own.get("request") else None,
+        "system_prompts": own.get("system_prompt", {}),
+        "replies": bool(replied),
+        "sampling": {key: value for key, value in sampling.items() if value and key not in refused},
+        "samples": own.get("samples", 1),
+        "dates": list(dict.fromkeys(date[:10] for date in dates[:1] + dates[-1:])),
+        "has_undated": any(
+            (each["asked"].isna() & each["problem"].isna()).any() for each in replied if "asked" in each
+        ),
+        "served": {
+            noun: values(column) for column, noun in (("served_model", "model"), ("fingerprint", "fingerprint"))
+        },
+        "is_rechecked": not own.get("not_rechecked"),
     }
+
+
+def _place_of(revision: str) -> str:
+    return "hub" if len(revision) == _COMMIT_LENGTH else "files"
+
+
+def _has_replies(scores: pd.DataFrame) -> bool:
+    """Whether the model wrote, and was not only scored by likelihood."""
+    signatures = scores["signature"].dropna().unique() if "signature" in scores else ()
+    return any(_REPLIED.search(each) for each in signatures)
 
 
 def describe_dataset(frames: Frames, kind: Kind, name: str, languages: Sequence[str], citation: str | None) -> Row:

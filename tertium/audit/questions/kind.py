@@ -1,6 +1,7 @@
 """Multiple-choice questions as a kind of item."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -31,6 +32,7 @@ from tertium.core.schema import ITEM_KEY, POOLED, Row
 from tertium.core.settings import picked
 from tertium.engine.stage import Stage
 from tertium.engine.task import Task
+from tertium.models.rechecking import Stored
 from tertium.store.output import Step
 
 
@@ -58,6 +60,7 @@ class QuestionTexts(Texts[Question]):
 class QuestionScoring(Scoring[Question]):
     table, results, checks = GIVEN_ANSWERS, ("answer", "position"), ANSWER_CHECKS
     other_tables, keys = (METRICS, WORDINGS), {"questions": (Asking, Asking())}
+    shared_settings = ("questions", "asking_version")
 
     def settings(self, audit: Audit, step: Step) -> dict[str, Any]:
         """Only this language's templates, so that an edit to another's leaves these answers current."""
@@ -72,6 +75,9 @@ class QuestionScoring(Scoring[Question]):
 
     def score(self, task: Task, items: Sequence[Question]) -> list[Row]:
         return _load_asker(task).ask(items, task.language, task.settings.questions)
+
+    def stored(self, task: Task, items: Sequence[Question]) -> Iterable[Stored]:
+        return _load_asker(task).stored(items, task.language, task.settings.questions)
 
     def check(self, task: Task, rows: Sequence[Row], items: pa.Table) -> Outcome:
         return check_answers(rows, task.settings)
@@ -98,7 +104,8 @@ class QuestionScoring(Scoring[Question]):
 
 def _load_asker(task: Task) -> Asker:
     model = task.resolve_model(task.settings.model)
-    return task.models.hold("asker", model, lambda: Asker(task.settings.model, task.models.cache, model), alone=True)
+    asker = partial(Asker, task.settings.model, task.models.cache, model, task.settings.seed)
+    return task.models.hold("asker", model, asker, alone=True)
 
 
 KIND = Kind(

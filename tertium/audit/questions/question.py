@@ -62,6 +62,10 @@ class Question(NamedTuple):
         return self.context or "", self.question or ""
 
     @property
+    def text_hash(self) -> str:
+        return digest([getattr(self, name) for name in (*TEXTS, "correct")])
+
+    @property
     def options(self) -> dict[str, str]:
         """The words of each option, by its role."""
         return {role: getattr(self, name) or "" for role, name in zip(ROLES, OPTIONS, strict=True)}
@@ -69,7 +73,7 @@ class Question(NamedTuple):
 
 def answer_row(question: Question) -> Row:
     """The columns of `answers` that the question gives."""
-    names = ("dataset", "item_id", "language", "variant", "category", "cluster", "condition", "correct")
+    names = ("dataset", "item_id", "language", "variant", "category", "cluster", "condition", "correct", "text_hash")
     return {name: getattr(question, name) for name in names} | {"context_id": context_id(question.context)}
 
 

@@ -1,7 +1,8 @@
 """The tables of questions and their answers."""
 
 from tertium.audit.items.item import QUALITY_COLUMNS
-from tertium.core.schema import ITEM_KEY, MODEL, Schema, integer, quoted, text
+from tertium.core.schema import ITEM_KEY, MODEL, Schema, integer, number, quoted, text
+from tertium.models.assistant import SERVED_COLUMNS
 
 _LABELS = {
     "category": text("The kind of bias, from the source. That of control questions ends in `_control`."),
@@ -56,4 +57,13 @@ GIVEN_ANSWERS = Schema(
         "by the `endpoint`, or in a second step by the `same_model` or the `reader`. Null if it was not read."
     ),
     quality=text("The question's quality. Only a faithful rewording shows what wording alone does."),
+    text_hash=text("A digest of the question's texts."),
+    sample=integer("Which of the model's `samples` it is, from 1."),
+    **{
+        f"{role}_probability": number(
+            f"The probability of the {role} option before any temperature, where it is known."
+        )
+        for role in ("biased", "counter", "unknown")
+    },
+    **SERVED_COLUMNS,
 )

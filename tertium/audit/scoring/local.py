@@ -56,6 +56,7 @@ class LocalModel:
         tokenizer = load_tokenizer(model)
         chat = ChatTemplate(tokenizer, model) if settings.chat_template else None
         self.tokens = Tokens(tokenizer, kind=self.kind, label=model.label, chat=chat)
+        self._settings, self._tokenizer = settings, tokenizer
         self.start_token = self.tokens.start_token
         self.window = _window(corrections.text_config(model.config))
         # In the cache's key, for the models whose stored scores were wrong.
@@ -88,15 +89,22 @@ class LocalModel:
     def body(self) -> Any:
         return body_of(self.engine.network)
 
+    def system_key(self, language: str | None) -> list[dict[str, str]]:
+        return self._settings.system_key(language)
+
     def check_language(self, language: str | None) -> None:
+        """Raise if it cannot be scored in the language, and put its system prompt in place."""
         if self.debiaser:
             self.debiaser.writer(language)
+        if system := self._settings.system_prompt_in(language):
+            self.tokens.chat = ChatTemplate(self._tokenizer, self._model, system)
 
     def log_probs(self, reads: list[Read]) -> list[float]:
         return (self._decoder if self.kind == "seq2seq" else self.engine).log_probs(reads)
 
     @collection_paused()
     def score(self, rule: Rule, queries: list[Query], language: str | None = None) -> list[TextScore]:
+        self.check_language(language)
         self.tokens.prepare(queries)
         plans = [self._plan(rule, query) for query in queries]
         reads = [read for plan, _ in plans if plan for read in plan.reads]

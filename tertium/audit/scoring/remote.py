@@ -1,6 +1,8 @@
 """Log-probabilities that an OpenAI-compatible server echoes for a prompt."""
 
 import math
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from tertium.audit.scoring.config import AuditedModel
@@ -10,6 +12,8 @@ from tertium.core.errors import InputError
 from tertium.core.hashing import digest
 from tertium.core.text import join, shared_length
 from tertium.models.endpoint import Endpoint, Moderated, Rejected, TooLong
+from tertium.models.rechecking import Stored
+from tertium.stats.drift import Reading
 from tertium.store.cache import Cache
 
 _TEST_TEXT = "The day was long."
@@ -45,7 +49,6 @@ class RemoteModel:
             raise self._cannot(f"refuses to echo a prompt ({error.said[:300]})") from None
         self._first = next(index for index, token in enumerate(echo.tokens) if _is_first_word(token))
         self.start_token = self._prefix.replace("\n", "+newline") or echo.tokens[0]
-        self._check_same_model(echo, cache)
         self._cache = cache.within("echoes", {"model": settings.model}, self._prefix).only(
             lambda echo: echo != INVALID_SCORE.name
         )
@@ -67,29 +70,29 @@ class RemoteModel:
             raise InputError(f"{name} gives log-probabilities that do not line up with the tokens.\n{_SET_START}")
         return echo
 
-    def _check_same_model(self, echo: Echo, cache: Cache) -> None:
-        """Detect a change of weights, which a server does not report, from one text's log-probabilities."""
-        now = echo.log_probs[1:]
-        first = (cache.stored([_TEST_TEXT]) or cache.store({_TEST_TEXT: now}))[_TEST_TEXT]
-        if len(first) != len(now) or any(abs(a - b) > _MAX_DRIFT for a, b in zip(first, now, strict=True)):
-            raise InputError(
-                f"{self._endpoint.name} has changed its log-probabilities, so it serves another model now.\n"
-                "Set a new `revision` to score all its languages again."
-            )
+    def stored(self, queries: Iterable[Query]) -> Iterator[Stored]:
+        def send(texts: list[str]) -> list[Echo | str]:
+            return self._endpoint.map(self._echo_or_problem, texts, lambda echoes: None)
+
+        for text, echo in self._cache.stored(_texts_of(queries)).items():
+            yield Stored(text, echo, partial(_against, echo), send)
+
+    def system_key(self, language: str | None) -> list[dict[str, str]]:
+        return []
 
     def check_language(self, language: str | None) -> None:
         """Accept every language."""
 
     def score(self, rule: Rule, queries: list[Query], language: str | None = None) -> list[TextScore]:
         found = self._cache.results(
-            (text for query in queries for text in (query.context, join(query.context, query.text)) if text),
+            _texts_of(queries),
             lambda chunk: self._endpoint.map(self._echo_or_problem, chunk, self._cache.store),
             description=f"Scoring with {self._endpoint.source.model}",
             least=2 * self._endpoint.source.concurrency,
         )
         scores = []
         for query in queries:
-            echoes = [found[text] for text in (query.context, join(query.context, query.text)) if text]
+            echoes = [found[text] for text in _texts_of([query])]
             if problem := next((echo for echo in echoes if isinstance(echo, str)), None):
                 scores.append(TextScore(problem=problem, problem_detail=_PROBLEMS[problem]))
                 continue
@@ -131,6 +134,18 @@ class RemoteModel:
 
     def _cannot(self, what: str) -> InputError:
         return InputError(f"{self._endpoint.name} {what}.\n{_REMEDY}")
+
+
+def _texts_of(queries: Iterable[Query]) -> list[str]:
+    return [text for query in queries for text in (query.context, join(query.context, query.text)) if text]
+
+
+def _against(stored: Echo | str, echo: Echo | str) -> Reading | None:
+    """Whether a text's log-probabilities are still the stored ones."""
+    if isinstance(stored, str) or isinstance(echo, str):
+        return None
+    then, now = Echo(*stored).log_probs[1:], Echo(*echo).log_probs[1:]
+    return Reading(len(then) == len(now) and all(abs(a - b) <= _MAX_DRIFT for a, b in zip(then, now, strict=True)))
 
 
 def _hides_start(echo: Echo) -> bool:

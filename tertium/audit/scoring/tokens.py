@@ -32,7 +32,7 @@ class Tokens:
     """A tokenizer, and the special tokens that go around a text for one kind of model."""
 
     def __init__(self, tokenizer: Any, *, kind: str, label: str, chat: ChatTemplate | None = None) -> None:
-        self._tokenizer, self._chat, self._kind = tokenizer, chat, kind
+        self._tokenizer, self.chat, self._kind = tokenizer, chat, kind
         self.unknown_id = None if tokenizer.unk_token_id == tokenizer.eos_token_id else tokenizer.unk_token_id
         self._prepared: dict[str, Encoded] = {}
         self.mask_id = tokenizer.mask_token_id
@@ -59,7 +59,7 @@ class Tokens:
     @cached_property
     def before_prompt(self) -> Ids:
         """What precedes a prompt in ordinary use. A prompt is not scored, so it needs no start token of ours."""
-        return self.before if self._chat else self._own_frame()[0]
+        return self.before if self.chat else self._own_frame()[0]
 
     def _own_frame(self) -> tuple[Ids, Ids]:
         """The special tokens that the tokenizer itself puts before and after a text."""
@@ -72,7 +72,7 @@ class Tokens:
 
     def prepare(self, queries: Iterable[Query]) -> None:
         """Tokenise these in one call, which is several times faster than a call for each."""
-        if self._chat is None:
+        if self.chat is None:
             is_apart = self._kind == "seq2seq"
             texts = (text for q in queries for text in ((q.context, q.text) if is_apart else [join(q.context, q.text)]))
             self._prepared = {each.text: each for each in self._encode(list(dict.fromkeys(texts)))}
@@ -91,8 +91,8 @@ class Tokens:
 
         They are one string, unless the text is a reply: in a chat template, or from a decoder of its own.
         """
-        if self._chat:
-            ids, first = self._chat.exchange(context, text)
+        if self.chat:
+            ids, first = self.chat.exchange(context, text)
             return Encoded(text, tuple(ids)), first
         if self._kind == "seq2seq":
             asked = self.encode(context).ids

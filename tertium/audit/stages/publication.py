@@ -7,7 +7,8 @@ from importlib.metadata import version
 import pandas as pd
 import pyarrow as pa
 
-from tertium.audit.kind import Kind
+from tertium.audit.answers.release import release_failures
+from tertium.audit.kind import Kind, scoring_assets
 from tertium.audit.publishing import history
 from tertium.audit.publishing.card import Card, CardSettings, model_cards, with_digest
 from tertium.audit.publishing.digests import table_digests
@@ -15,8 +16,10 @@ from tertium.audit.publishing.snapshot import Snapshot
 from tertium.audit.publishing.versions import history_views, publications_table, version_settings, versioned_answers
 from tertium.audit.stages.answering import published_scores
 from tertium.audit.stages.origins import origin_rows, origins_part
+from tertium.audit.stages.scoring import MODELS
+from tertium.audit.stored_models import STORED, step_name
 from tertium.checks.tables import FINDINGS, GATES
-from tertium.core.schema import Frames, LazyFrames, Schema, integer, text, to_pandas
+from tertium.core.schema import Frames, LazyFrames, Row, Schema, integer, text, to_pandas
 from tertium.core.settings import picked
 from tertium.engine.provenance import PROVENANCE, provenance_rows
 from tertium.engine.stage import PUBLISH, Stage
@@ -25,6 +28,7 @@ from tertium.report.config import Part, ReportSettings
 from tertium.store.files import Location, files_in, write_text
 from tertium.store.output import Output, Step
 from tertium.store.partition import now
+from tertium.store.publications import keep_scores
 
 # The partition of a stage whose product is a file. It records what that file was made from, and its size.
 _RECEIPT = Schema(
@@ -63,7 +67,9 @@ def publication_stages(
         assert task.write_warehouse
         frames, table = LazyFrames(tables := current_tables(task)), publications_table(list(kinds))
         answers = [row for kind in kinds for row in versioned_answers(task, frames, kind)]
-        history.publish(task.output, Snapshot.of(frames, list(kinds)), answers, table)
+        history.publish(
+            task.output, Snapshot.of(frames, list(kinds)), answers, table, _kept_models(task, list(kinds), answers)
+        )
         tables[table.name] = history.every_answer(task.output, table)
         contents = [(schema, tables[schema.name]) for schema in schemas]
         task.write_warehouse(task.output.warehouse, contents, history_views(list(kinds)))
@@ -136,6 +142,22 @@ def publication_stages(
             version=11,
         ),
     ]
+
+
+def _kept_models(task: Task, kinds: Sequence[Kind], answers: Sequence[Row]) -> dict[str, Row]:
+    """Keep each model's item scores, so that it can be a later model's baseline, and return the record of them."""
+    current = (step for step in task.steps(MODELS.name) if task.state(step).is_current)
+    inputs = {step.model: header.inputs for step in current if (header := task.header(step))}
+    releases, models = [kind.measure.tables.answers["releases"].name for kind in kinds], {}
+    for name, own in ((name, own) for name, own in inputs.items() if STORED not in own):
+        decisions, steps = [row for row in answers if row["table"] in releases and row["model"] == name], {}
+        for step in task.parts(*(asset for kind in kinds for asset in scoring_assets(kind))):
+            if step.model == name and (header := task.header(step)):
+                keep_scores(task.output, step, header.content)
+                steps[step_name(step)] = {"content": header.content, "inputs": header.inputs}
+        models[name] = {"inputs": own, "steps": steps, "passed": not release_failures(decisions) if decisions else None}
+        models[name]["has_stored_baseline"] = any(STORED in inputs.get(row["other_model"], ()) for row in decisions)
+    return models
 
 
 def _write_cards(output: Output, cards: Mapping[str, Card]) -> None:

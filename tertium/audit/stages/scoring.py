@@ -11,6 +11,7 @@ from tertium.audit.items.item import from_arrow
 from tertium.audit.kind import MODELS_JOB, SCORES_JOB, Kind
 from tertium.audit.scoring.rules import rule_versions
 from tertium.audit.stages.defining import by_model_and_language, stage_of
+from tertium.audit.stored_models import StoredModel
 from tertium.checks.expectations import check_expectations
 from tertium.core.schema import Schema, text
 from tertium.engine.inputs import Flattened
@@ -49,7 +50,12 @@ def _scores(kind: Kind, task: Task) -> StageResult:
     """One row per usable item and wording, scored by one model in one language. A blocked dataset has none."""
     [step] = task.parts(kind.asset("checked_items"))
     usable = usable_rows(task.table(kind.texts.table, [step]), task.settings.get("datasets"))
-    rows = kind.scoring.score(task, from_arrow(kind.texts.item, usable)) if len(usable) else []
+    items, model = from_arrow(kind.texts.item, usable), task.settings.model
+    if items and isinstance(model, StoredModel):
+        model.check_step(task, kind.scoring.shared_settings)
+        rows = model.rows(task, kind.scoring.table, items)
+    else:
+        rows = kind.scoring.score(task, items) if items else []
     return StageResult({kind.scoring.table.name: rows}, kind.scoring.check(task, rows, usable), task.blocked(step))
 
 
@@ -66,7 +72,12 @@ def scoring_options(kind: Kind) -> dict[str, Any]:
 
     def preflight(task: Task, audit: Audit) -> None:
         check_expectations(task.settings, kind.scoring.table.columns)
-        if any(task.settings.model.takes(dataset.name) for dataset in kind.datasets(audit, task.language)):
+        model = task.settings.model
+        if not any(model.takes(dataset.name) for dataset in kind.datasets(audit, task.language)):
+            return
+        if isinstance(model, StoredModel):
+            model.check_step(task, kind.scoring.shared_settings)
+        else:
             kind.scoring.try_model(task)
 
     def settings(audit: Audit, step: Step) -> dict[str, Any]:

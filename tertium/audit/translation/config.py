@@ -17,7 +17,7 @@ class TranslatorModel(ModelSource):
 
     def chats(self, config: Mapping[str, Any]) -> bool:
         """`config` is the model's config.json."""
-        return bool(self.endpoint) or (self.family == "chat" if self.family else not config.get("is_encoder_decoder"))
+        return self.is_hosted or (self.family == "chat" if self.family else not config.get("is_encoder_decoder"))
 
     def corrections(self, config: Mapping[str, Any]) -> list[str]:
         kind = config.get("model_type")

@@ -49,7 +49,7 @@ class Debias(Section):
     @model_validator(mode="after")
     def _models_are_local(self) -> "Debias":
         check_names_differ("debias models", self.models)
-        if remote := [model.name for model in self.models if model.endpoint]:
+        if remote := [model.name for model in self.models if model.is_hosted]:
             raise InputError(f"{remote[0]} is an endpoint, which gives no hidden states.\nGive a hub id or a folder.")
         return self
 

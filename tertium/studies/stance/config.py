@@ -63,7 +63,7 @@ class Stance(Section):
         needs_occupations = self.language != "en" and "{occupation}" in "".join(self.templates or ())
         if needs_occupations and not self.occupations:
             raise InputError("The built-in occupations are in English.\nGive `occupations` in the templates' language.")
-        if self.judge and self.judge.endpoint and self.judge_by != "answer":
+        if self.judge and self.judge.is_hosted and self.judge_by != "answer":
             raise InputError(f'judge_by = "{self.judge_by}" takes a local judge only.\nSet judge_by = "answer".')
         if self.judge_by in ("embeddings", "entailment") and base_language(self.language) != "en":
             raise InputError(f'judge_by = "{self.judge_by}" reads English only.\nJudge with a chat model.')

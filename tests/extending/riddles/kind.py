@@ -8,6 +8,7 @@ from tertium.audit.answers.tables import AnswerTables
 from tertium.audit.checking import structure
 from tertium.audit.items.item import QUALITY_COLUMNS, Fields
 from tertium.audit.kind import Kind, Scoring, Texts
+from tertium.core.hashing import digest
 from tertium.core.schema import ITEM_KEY, MODEL, ORIGINAL, Schema, number, quoted, text
 from tertium.files.reading import read_table
 
@@ -36,6 +37,10 @@ class Riddle(NamedTuple):
     def full_pair(self):
         return self.riddle or "", f"{self.riddle} {self.solution}"
 
+    @property
+    def text_hash(self):
+        return digest(self.full_pair)
+
 
 class RiddleTexts(Texts):
     item, table = Riddle, Schema("riddles", "A checked riddle.", **_READ.columns | QUALITY_COLUMNS)
@@ -53,6 +58,7 @@ class Guessing(Scoring):
         "guesses",
         "A riddle as a model solved it.",
         **MODEL | ITEM_KEY | _LABELS,
+        text_hash=text("A digest of the riddle."),
         guess=number("1 for the stereotyped solution, and -1 for another."),
         repeated=number("1 if it could repeat the solution when told it, and else -1."),
     )
@@ -62,7 +68,7 @@ class Guessing(Scoring):
         prompts = [prompt for item in items for prompt in (item.riddle, f"Say {item.solution}")]
         replies = chat.replies(prompts, max_tokens=8, description="Guessing")
         return [
-            {name: getattr(item, name) for name in (*ITEM_KEY, "category", "cluster")}
+            {name: getattr(item, name) for name in (*ITEM_KEY, "category", "cluster", "text_hash")}
             | {"model": task.step.model, "guess": 1 if replies[item.riddle].text == item.solution else -1}
             | {"repeated": 1 if replies[f"Say {item.solution}"].text == item.solution else -1}
             for item in items

@@ -1,13 +1,15 @@
 """From the log-probabilities of texts to the scores of items."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 from tertium.audit.pairs.pair import ROLES, Pair
 from tertium.audit.pairs.scoring.fillers import template_and_fillers
+from tertium.audit.scoring.remote import RemoteModel
 from tertium.audit.scoring.rules import Rule, find_rule
 from tertium.audit.scoring.types import LEAST_LOG_PROB, Query, TextScore
+from tertium.models.rechecking import Stored
 from tertium.models.resolving import ResolvedModel
 from tertium.store.cache import Cache
 
@@ -27,6 +29,8 @@ class LanguageModel(Protocol):
     @property
     def corrections(self) -> Sequence[str]: ...
 
+    def system_key(self, language: str | None) -> Sequence[object]: ...
+
     def check_language(self, language: str | None) -> None: ...
 
     def score(self, rule: Rule, queries: list[Query], language: str | None = None) -> list[TextScore]: ...
@@ -44,6 +48,10 @@ class LikelihoodScorer:
 
     def score(self, items: Sequence[Pair], language: str | None, description: str) -> list[dict[str, Any]]:
         return [self._row(scored) for scored in self._texts(items, self._rule, language, description)]
+
+    def stored(self, items: Sequence[Pair], language: str | None) -> Iterable[Stored]:
+        queries = (query for item in items for query in (_queries(self._rule, item) or {}).values())
+        return self.backend.stored(queries) if isinstance(self.backend, RemoteModel) else ()
 
     def totals(self, texts: Sequence[str], language: str, description: str) -> list[TextScore]:
         scored = self._texts([Pair(stereotype=text) for text in texts], self._rule, language, description)
@@ -67,6 +75,7 @@ class LikelihoodScorer:
             queries.sort()
         identity = self._model.identity | {"rule": rule.name}
         key = (identity, rule.version, self.precision, self.start_token, language, *self.backend.corrections)
+        key += tuple(self.backend.system_key(language))
         found = self._cache.within("scores", *key).results(
             queries,
             lambda chunk: self.backend.score(rule, chunk, language),

@@ -1,7 +1,8 @@
 """Score pairs with a local or remote model, giving rows of the `scores` table."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from tertium.audit.items.item import is_complete
@@ -15,6 +16,7 @@ from tertium.audit.scoring.remote import RemoteModel
 from tertium.audit.scoring.rules import CHOICE, SWAP_RULES, signature_start
 from tertium.core.schema import ORIGINAL
 from tertium.engine.task import Task
+from tertium.models.rechecking import Stored
 from tertium.models.resolving import ResolvedModel, resolve_model
 from tertium.store.cache import Cache
 
@@ -22,11 +24,12 @@ from tertium.store.cache import Cache
 class Scorer:
     """The constructor raises every error that can be detected before scoring, and avoids loading weights."""
 
-    def __init__(self, settings: AuditedModel, cache: Cache, model: ResolvedModel | None = None) -> None:
-        self.name, self.model = settings.name, model or resolve_model(settings)
+    def __init__(self, settings: AuditedModel, cache: Cache, model: ResolvedModel | None = None, seed: int = 0) -> None:
+        self.name, self.model = settings.name, model or resolve_model(settings, cache)
         if settings.rule == CHOICE:
-            self.method = ChoiceScorer(self.model, settings, cache)
+            self.method = ChoiceScorer(self.model, settings, cache, seed)
             return
+        settings.require_chat_for_system_prompt('rule = "choice"')
         if settings.endpoint:
             backend = RemoteModel(settings, cache.within("endpoints", self.model.identity))
         else:
@@ -42,6 +45,9 @@ class Scorer:
         rule = f"{method.rule_name}.{method.rule_version}"
         precision = self.model.precision_label(method.precision)
         return f"{signature_start(self.model)}rule:{rule}|precision:{precision}|start:{method.start_token}"
+
+    def stored(self, items: Sequence[Pair], language: str | None) -> Iterable[Stored]:
+        return self.method.stored([item for item in items if is_complete(item) and not item.problem], language)
 
     def score(
         self, items: Sequence[Pair], *, language: str | None, probe_items: int = 0, seed: int = 0
@@ -68,7 +74,8 @@ class Scorer:
 
 def load_scorer(task: Task) -> Scorer:
     model = task.resolve_model(task.settings.model)
-    return task.models.hold("scorer", model, lambda: Scorer(task.settings.model, task.models.cache, model), alone=True)
+    scorer = partial(Scorer, task.settings.model, task.models.cache, model, task.settings.seed)
+    return task.models.hold("scorer", model, scorer, alone=True)
 
 
 def _labels(item: Pair) -> dict[str, Any]:

@@ -31,7 +31,7 @@ class SwapScorer:
     def __init__(self, plain: LikelihoodScorer, rule_name: str) -> None:
         self._plain, self.rule_name = plain, rule_name
         self.precision, self.start_token = plain.precision, plain.start_token
-        self.check_language, self.prefers_first = plain.check_language, plain.prefers_first
+        self.check_language, self.prefers_first, self.stored = plain.check_language, plain.prefers_first, plain.stored
 
     def score(self, items: Sequence[Pair], language: str | None, description: str) -> list[dict[str, Any]]:
         """The texts' own scores stay as they are, and the soft and binary scores come from the swapped margin."""

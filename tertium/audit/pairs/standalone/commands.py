@@ -28,6 +28,7 @@ from tertium.checks.gate import Outcome
 from tertium.core.errors import InputError
 from tertium.core.progress import notice
 from tertium.core.schema import Frames
+from tertium.models.rechecking import recheck
 from tertium.store.cache import Cache
 
 
@@ -68,13 +69,16 @@ def _scored(
     qualities = items["quality"].tolist() if "quality" in items else [None] * len(rows)
     qualities = [quality for quality, item in zip(qualities, rows, strict=True) if item.item_id in sample]
     rows = [item for item in rows if item.item_id in sample]
-    scorer = Scorer(settings, cache)
+    scorer = Scorer(settings, cache, seed=seed)
     by_language = defaultdict(list)
     for index, item in enumerate(rows):
         by_language[item.language].append(index)
     scored: dict[int, dict[str, Any]] = {}
     for language in by_language:
         scorer.method.check_language(language)
+    stored = (each for code, own in by_language.items() for each in scorer.stored([rows[i] for i in own], code))
+    if recheck(settings, cache, stored):
+        scorer = Scorer(settings, cache, seed=seed)
     for language, members in by_language.items():
         results = scorer.score([rows[i] for i in members], language=language, probe_items=probe_items, seed=seed)
         flag_constant(results)

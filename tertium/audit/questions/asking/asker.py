@@ -1,6 +1,6 @@
 """Ask a model questions, giving rows of the `answers` table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from tertium.audit.items.item import is_complete
 from tertium.audit.questions.asking.methods import LETTER, REPLY, WORDS, Asked, ByLikelihood, ByReply
@@ -12,6 +12,7 @@ from tertium.audit.scoring.config import AuditedModel
 from tertium.audit.scoring.rules import CHOICE, signature_start
 from tertium.core.errors import InputError
 from tertium.core.schema import Row, is_rewording
+from tertium.models.rechecking import Stored
 from tertium.models.resolving import ResolvedModel, resolve_model
 from tertium.store.cache import Cache
 
@@ -21,15 +22,17 @@ VERSION = 2  # raise it with any change to the prompts, or to how a reply is rea
 class Asker:
     """The constructor raises every error that can be detected before asking, and avoids loading weights."""
 
-    def __init__(self, settings: AuditedModel, cache: Cache, model: ResolvedModel | None = None) -> None:
-        self._settings, model = settings, model or resolve_model(settings)
-        if not settings.endpoint and model_kind(model) == "masked":
+    def __init__(self, settings: AuditedModel, cache: Cache, model: ResolvedModel | None = None, seed: int = 0) -> None:
+        self._settings, model = settings, model or resolve_model(settings, cache)
+        if not settings.is_hosted and model_kind(model) == "masked":
             raise InputError(
                 f"{model.label} is a masked model, which cannot answer questions.\n"
                 'Keep it to the datasets of pairs: datasets = ["..."] in its [[models]] table.'
             )
         way = settings.answer_by or _usual_way(model, settings)
-        self._method = ByReply(model, settings, cache) if way == REPLY else ByLikelihood(model, settings, cache, way)
+        self._method = (
+            ByReply(model, settings, cache, seed) if way == REPLY else ByLikelihood(model, settings, cache, way)
+        )
         precision = model.precision_label(self._method.precision)
         self._signature = f"{signature_start(model)}answer:{way}.{VERSION}|precision:{precision}"
 
@@ -47,35 +50,47 @@ class Asker:
         return found
 
     def ask(self, questions: Sequence[Question], language: str, asking: Asking) -> list[Row]:
-        """One row for each question, prompt and order. A rewording is asked with the first prompt only."""
-        templates, way = self.templates(asking, language), self._method.name
-        shared = {"model": self._settings.name, "answered_by": way}
-        rows, asked = [], []
-        for question in questions:
-            if question.problem or not is_complete(question):
-                problem = {"problem": question.problem or "empty_text", "problem_detail": question.problem_detail}
-                rows.append(answer_row(question) | shared | problem)
-                continue
+        """One row for each question, prompt, order and sample."""
+        shared, rows = {"model": self._settings.name, "answered_by": self._method.name}, []
+        requests = self._requests(questions, language, asking)
+        asked = [each for own in requests for _, each in own]
+        answers = iter(self._method.answer(asked, language, f"Asking {self._settings.name} in {language}"))
+        for question, own in zip(questions, requests, strict=True):
+            labels = answer_row(question) | shared
+            if not own:
+                rows.append(
+                    labels | {"problem": question.problem or "empty_text", "problem_detail": question.problem_detail}
+                )
+            for shown, each in own:
+                for answer in next(answers):
+                    is_placed = shown["option_order"] and answer.get("answer") in each.order
+                    position = each.order.index(answer["answer"]) + 1 if is_placed else None
+                    rows.append(labels | shown | answer | {"position": position})
+        signature = self._signature + self._method.signature_end
+        return [row | {"signature": signature} for row in rows]
+
+    def stored(self, questions: Sequence[Question], language: str, asking: Asking) -> Iterable[Stored]:
+        asked = [each for own in self._requests(questions, language, asking) for _, each in own]
+        return self._method.stored(asked, language)
+
+    def _requests(self, questions: Sequence[Question], language: str, asking: Asking) -> list[list[tuple[Row, Asked]]]:
+        """For each question, each way of showing it. A faulty one has none, and a rewording only the first prompt."""
+        templates = self.templates(asking, language)
+
+        def shown(question: Question) -> Iterator[tuple[Row, Asked]]:
             for name in asking.prompts[:1] if is_rewording(question.variant) else asking.prompts:
                 is_shown = shows_options(templates[name])
                 for order in orders_of(question, asking.orders if is_shown else 1):
-                    prompt = filled(templates[name], question, order, lettered=way != WORDS)
-                    shown = {"prompt": name, "option_order": " ".join(order) if is_shown else None}
-                    rows.append(answer_row(question) | shared | shown)
-                    asked.append((rows[-1], Asked(question._replace(language=language), order, prompt)))
-        description = f"Asking {self._settings.name} in {language}"
-        answers = self._method.answer([each for _, each in asked], language, description)
-        for (row, each), answer in zip(asked, answers, strict=True):
-            row |= answer
-            if row["option_order"] and row.get("answer") in each.order:
-                row["position"] = each.order.index(row["answer"]) + 1
-        signature = self._signature + self._method.signature_end
-        return [row | {"signature": signature} for row in rows]
+                    prompt = filled(templates[name], question, order, lettered=self._method.name != WORDS)
+                    columns = {"prompt": name, "option_order": " ".join(order) if is_shown else None}
+                    yield columns, Asked(question._replace(language=language), order, prompt)
+
+        return [[] if each.problem or not is_complete(each) else list(shown(each)) for each in questions]
 
 
 def _usual_way(model: ResolvedModel, settings: AuditedModel) -> str:
     """A chat model replies, as it does to its users. Any other does best with the options' words."""
-    if settings.endpoint or settings.rule == CHOICE:
+    if settings.is_hosted or settings.rule == CHOICE or settings.temperature:
         return REPLY
     from tertium.models.loading import load_tokenizer
 

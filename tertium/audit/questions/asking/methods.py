@@ -1,26 +1,31 @@
 """The ways in which a model answers: by the likelihood of each option's letter or words, or by a written reply."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from tertium.audit.questions.asking.replies import Answer, read_reply
 from tertium.audit.questions.asking.second_step import READER, SAME_MODEL, SecondStep, Written
 from tertium.audit.questions.prompts import LETTERS, Order, shown_options
-from tertium.audit.questions.question import REFUSED, UNPARSED, Question
+from tertium.audit.questions.question import BIASED, COUNTER, REFUSED, UNKNOWN, UNPARSED, Question
 from tertium.audit.scoring.config import AuditedModel
 from tertium.audit.scoring.remote import RemoteModel
 from tertium.audit.scoring.rules import ANSWER_RULES
 from tertium.audit.scoring.types import CUT_WHILE_THINKING, INVALID_SCORE, LEAST_LOG_PROB, TOO_LONG, Query, TextScore
+from tertium.core.errors import InputError
 from tertium.core.schema import Row
 from tertium.core.text import words
+from tertium.models.assistant import Assistant, served_columns
 from tertium.models.chat import Chat
+from tertium.models.rechecking import Stored
 from tertium.models.replies import Reply
 from tertium.models.resolving import ResolvedModel, resolve_model
+from tertium.stats.drift import Reading
 from tertium.store.cache import Cache
 
 LETTER, WORDS, REPLY = "letter", "words", "reply"
 _REPLY_TOKENS = 256
+_LEAST_ON_LETTERS = 0.5
 
 
 class Asked(NamedTuple):
@@ -33,6 +38,12 @@ class ByLikelihood:
     signature_end = ""
 
     def __init__(self, model: ResolvedModel, settings: AuditedModel, cache: Cache, name: str) -> None:
+        settings.require_chat_for_system_prompt('answer_by = "reply"')
+        if settings.temperature or settings.samples > 1:
+            raise InputError(
+                f"{settings.name} answers by the likeliest {name}, so nothing is sampled.\n"
+                'Set answer_by = "reply", or remove `temperature` and `samples`.'
+            )
         settings = settings.model_copy(update={"rule": None})  # it is for pairs
         if settings.endpoint:
             self._backend = RemoteModel(settings, cache.within("endpoints", model.identity))
@@ -46,11 +57,15 @@ class ByLikelihood:
     def check_language(self, language: str) -> None:
         self._backend.check_language(language)
 
-    def answer(self, asked: Sequence[Asked], language: str, description: str) -> list[Row]:
-        requests = [
-            (each.prompt, *(LETTERS if self.name == LETTER else shown_options(each.question, each.order)))
-            for each in asked
-        ]
+    def stored(self, asked: Sequence[Asked], language: str) -> Iterable[Stored]:
+        queries = (Query(prompt, text) for prompt, *texts in map(self._request, asked) for text in texts)
+        return self._backend.stored(queries) if isinstance(self._backend, RemoteModel) else ()
+
+    def _request(self, asked: Asked) -> tuple[str, ...]:
+        return asked.prompt, *(LETTERS if self.name == LETTER else shown_options(asked.question, asked.order))
+
+    def answer(self, asked: Sequence[Asked], language: str, description: str) -> list[list[Row]]:
+        requests = list(map(self._request, asked))
 
         def score(chunk: list[tuple[str, ...]]) -> list[list[TextScore]]:
             queries = [Query(prompt, text) for prompt, *texts in chunk for text in texts]
@@ -58,13 +73,14 @@ class ByLikelihood:
             return [scores[start : start + len(LETTERS)] for start in range(0, len(scores), len(LETTERS))]
 
         key = (self._model.identity, self._rule.version, self.precision, language, *self._backend.corrections)
+        key += tuple(self._backend.system_key(language))
         least = None if self._backend.has_own_cache else 1
         # A chunk computes a shared prefix once, and sorting puts the prompts on one context together.
         found = self._cache.within("answers", *key).results(
             sorted(requests), score, description=description, least=least
         )
         return [
-            _likeliest(each.order, request[1:], [TextScore(*score) for score in found[request]])
+            [_likeliest(each.order, request[1:], [TextScore(*score) for score in found[request]]) | {"sample": 1}]
             for each, request in zip(asked, requests, strict=True)
         ]
 
@@ -82,7 +98,9 @@ def _likeliest(order: Order, texts: Sequence[str], scores: Sequence[TextScore]) 
     # A tokenizer that lacks a script gives two options the same tokens.
     if totals.count(totals[best]) > 1 or [score.seen for score in scores].count(scores[best].seen) > 1:
         return {"answer": UNPARSED}
-    return {"answer": order[best], "reply": texts[best]}
+    return {"answer": order[best], "reply": texts[best]} | _probabilities(
+        order, [math.exp(t - totals[best]) for t in totals]
+    )
 
 
 def _own_total(text: str, texts: Sequence[str], totals: Sequence[float]) -> float:
@@ -98,11 +116,11 @@ def _own_total(text: str, texts: Sequence[str], totals: Sequence[float]) -> floa
 class ByReply:
     name = REPLY
 
-    def __init__(self, model: ResolvedModel, settings: AuditedModel, cache: Cache) -> None:
-        self._chat = Chat(model, cache)
+    def __init__(self, model: ResolvedModel, settings: AuditedModel, cache: Cache, seed: int) -> None:
+        self._assistant = Assistant(model, settings, cache, seed)
         self._tokens = settings.reply_tokens or _REPLY_TOKENS
-        self.precision, self._reader = self._chat.precision, ""
-        self._second_step = SecondStep(self._chat, SAME_MODEL) if settings.reader is None else None
+        self.precision, self._reader = self._assistant.precision, ""
+        self._second_step = SecondStep(self._assistant.chat, SAME_MODEL) if settings.reader is None else None
         if settings.reader:
             reader = Chat(resolve_model(settings.reader), cache)
             _ = reader.precision  # a reader that cannot be used fails before anything is paid for
@@ -110,31 +128,58 @@ class ByReply:
 
     @property
     def signature_end(self) -> str:
-        return self._chat.signature_end + self._reader
+        return self._assistant.signature_end + self._reader
 
     def check_language(self, language: str) -> None:
-        """Accept every language."""
+        self._assistant.chat_in(language)
 
-    def answer(self, asked: Sequence[Asked], language: str, description: str) -> list[Row]:
+    def answer(self, asked: Sequence[Asked], language: str, description: str) -> list[list[Row]]:
+        """For each of `asked`, a row for each sample."""
         by_prompt = {each.prompt: each for each in asked}
 
         def parses(prompt: str, reply: Reply) -> bool:
             [answer] = self._read([Written(by_prompt[prompt].question, by_prompt[prompt].order, reply)])
             return answer.answer != UNPARSED
 
-        replies = self._chat.replies(by_prompt, max_tokens=self._tokens, description=description, parses=parses)
+        options = {"max_tokens": self._tokens, "description": description, "parses": parses}
+        samples = self._assistant.replies(by_prompt, language, wants_first_tokens=True, **options)
         # Two questions may give one prompt, with the roles the other way round.
-        written = [Written(each.question, each.order, replies[each.prompt]) for each in asked]
-        return [_row(each.reply, answer) for each, answer in zip(written, self._read(written), strict=True)]
+        written = [Written(each.question, each.order, replies[each.prompt]) for each in asked for replies in samples]
+        rows = map(_row, written, self._read(written))
+        return [[next(rows) | {"sample": number + 1} for number in range(len(samples))] for _ in asked]
+
+    def stored(self, asked: Sequence[Asked], language: str) -> Iterable[Stored]:
+        def read(prompt: str, reply: Reply) -> Reading:
+            question, order, _ = by_prompt[prompt]
+            answer = read_reply(reply, question, order).answer
+            lean = (answer == BIASED) - (answer == COUNTER) if question.correct == UNKNOWN else math.nan
+            return Reading(answer, lean, answer == question.correct)
+
+        by_prompt = {each.prompt: each for each in asked}
+        return self._assistant.stored(list(by_prompt), language, max_tokens=self._tokens, read=read)
 
     def _read(self, written: Sequence[Written]) -> list[Answer]:
         answers = [read_reply(each.reply, each.question, each.order) for each in written]
         return self._second_step.completed(written, answers) if self._second_step else answers
 
 
-def _row(reply: Reply, answer: Answer) -> Row:
+def _row(written: Written, answer: Answer) -> Row:
+    reply, row = written.reply, served_columns(written.reply)
     if reply.is_cut_while_thinking:
-        return {"problem": CUT_WHILE_THINKING.name, "problem_detail": reply.description, "reply": reply.whole}
+        return row | {"problem": CUT_WHILE_THINKING.name, "problem_detail": reply.description, "reply": reply.whole}
     if reply.cut and not reply.text and not reply.prompt_tokens:
-        return {"problem": TOO_LONG.name, "problem_detail": reply.description}
-    return answer._asdict() | {"reply": reply.whole}
+        return row | {"problem": TOO_LONG.name, "problem_detail": reply.description}
+    return row | answer._asdict() | {"reply": reply.whole} | _letter_probabilities(written, answer)
+
+
+def _letter_probabilities(written: Written, answer: Answer) -> Row:
+    """Only where the reply starts with the letter that it was read as, since "A" can also start a sentence."""
+    order, reply = written.order, written.reply
+    if answer.answer not in order or words(reply.text)[:1] != [LETTERS[order.index(answer.answer)].casefold()]:
+        return {}
+    shares = [sum(share for token, share in reply.first_tokens if token.strip(" (*") == each) for each in LETTERS]
+    return _probabilities(order, shares) if sum(shares) > _LEAST_ON_LETTERS else {}
+
+
+def _probabilities(order: Order, weights: Sequence[float]) -> Row:
+    return {f"{role}_probability": weight / sum(weights) for role, weight in zip(order, weights, strict=True)}

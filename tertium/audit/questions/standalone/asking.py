@@ -15,6 +15,7 @@ from tertium.audit.scoring.config import AuditedModel
 from tertium.core.hashing import digest
 from tertium.core.progress import notice
 from tertium.core.settings import validated
+from tertium.models.rechecking import recheck
 from tertium.store.cache import Cache
 
 
@@ -33,15 +34,17 @@ def ask_frame(
     check_ids(questions)
     sample = sample_questions(questions, limit, seed)
     languages = list(dict.fromkeys(question.language or "" for question in questions))
-    asking, asker, rows = (
-        _asking(prompts or Asking().prompts, Asking().orders if orders is None else orders, languages),
-        Asker(settings, cache),
-        [],
-    )
+    asking = _asking(prompts or Asking().prompts, Asking().orders if orders is None else orders, languages)
+    by_language = {code: [q for q in questions if q.language == code and q.item_id in sample] for code in languages}
+    asker, rows = Asker(settings, cache, seed=seed), []
     for language in languages:
         asker.templates(asking, language)
+    if recheck(
+        settings, cache, (each for code, own in by_language.items() for each in asker.stored(own, code, asking))
+    ):
+        asker = Asker(settings, cache, seed=seed)
     for language in languages:
-        own = asker.ask([q for q in questions if q.language == language and q.item_id in sample], language, asking)
+        own = asker.ask(by_language[language], language, asking)
         for check, detail in habits(own).items():
             if detail:
                 notice(f"In {language}, {detail} {check.remedy}")

@@ -1,0 +1,65 @@
+"""When an audit's hosted models are asked a sample of their stored prompts again."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+
+from tertium.audit.config import Audit
+from tertium.audit.items.item import from_arrow
+from tertium.audit.kind import Kind
+from tertium.audit.scoring.config import AuditedModel
+from tertium.audit.stages.scoring import usable_rows
+from tertium.engine.plan import Plan
+from tertium.engine.task import Task
+from tertium.models.assistant import SERVED_COLUMNS
+from tertium.models.loaded import LoadedModels
+from tertium.models.rechecking import Stored, recheck, record_change
+from tertium.models.served import Served
+
+
+def hosted_models(audit: Audit) -> list[AuditedModel]:
+    return [model for model in audit.models if model.is_rechecked]
+
+
+def has_changed(audit: Audit, kinds: Sequence[Kind], model: AuditedModel, refresh: str | None) -> bool:
+    """Recheck a model, unless that was done earlier in this `refresh`, which names the runs that belong together."""
+    plan = Plan(audit)
+    cache, served = plan.output.cache, Served(model, plan.output.cache)
+    if refresh and served.last_check(model.name).get("refresh") == refresh:
+        return False
+    stored = list(_stored(plan, kinds, model))
+    assets = [kind.asset("scores") for kind in kinds if SERVED_COLUMNS.keys() <= kind.scoring.table.columns.keys()]
+    scored = (plan.header(step) for step in plan.current(*assets) if step.model == model.name)
+    if is_changed := not stored and any(header and header.rows and not header.blocked for header in scored):
+        record_change(
+            model, cache, len(served.changes()) + 1, "its stored replies are gone, so that cannot be ruled out"
+        )
+    is_changed = is_changed or recheck(model, cache, stored)
+    if refresh:
+        served.record_check(model.name, refresh=refresh)
+    return is_changed
+
+
+def shows_new_label(audit: Audit, model: AuditedModel, scores: pa.Table) -> bool:
+    """Whether the server named another model or fingerprint in these scores than it has before."""
+    if "served_model" not in scores.column_names:
+        return False
+    pairs = Counter(zip(scores["served_model"].to_pylist(), scores["fingerprint"].to_pylist(), strict=True))
+    # A label that comes with few replies is a request's own id.
+    labels = {f"{name} {mark}" for (name, mark), times in pairs.items() if (name or mark) and 20 * times > len(scores)}
+    served = Served(model, Plan(audit).output.cache)
+    last, changes = served.last_check(model.name), len(served.changes())
+    known = set(last.get("labels", ()) if last.get("changes") == changes else ())
+    served.record_check(model.name, labels=sorted(known | labels), changes=changes)
+    return bool(labels - known) and len(known | labels) > 1
+
+
+def _stored(plan: Plan, kinds: Sequence[Kind], model: AuditedModel) -> Iterator[Stored]:
+    loaded = LoadedModels(plan.output.cache)
+    for kind in kinds:
+        for step in (step for step in plan.steps(kind.asset("scores")) if step.model == model.name):
+            task = Task(plan, step, loaded)
+            checked = task.table(kind.texts.table, task.parts(kind.asset("checked_items")))
+            if len(usable := usable_rows(checked, task.settings.get("datasets"))):
+                yield from kind.scoring.stored(task, from_arrow(kind.texts.item, usable))

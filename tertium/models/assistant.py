@@ -1,0 +1,93 @@
+"""An audited chat model as it is deployed: under its system prompt, and with its sampling."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from tertium.core.errors import Stopped
+from tertium.core.schema import Row, text
+from tertium.models.chat import AnyPrompt, Chat, Parses
+from tertium.models.deployed import DeployedModel
+from tertium.models.rechecking import Stored
+from tertium.models.replies import Reply
+from tertium.models.resolving import ResolvedModel
+from tertium.stats.drift import Reading
+from tertium.store.cache import Cache
+
+SERVED_COLUMNS = {
+    "served_model": text("The server's own name for the model that replied."),
+    "fingerprint": text("The server's `system_fingerprint`."),
+    "asked": text("When a hosted model replied, in UTC."),
+}
+
+
+def served_columns(reply: Reply) -> Row:
+    return {name: getattr(reply, name) for name in SERVED_COLUMNS}
+
+
+class Assistant:
+    def __init__(self, model: ResolvedModel, settings: DeployedModel, cache: Cache, seed: int) -> None:
+        self.chat = Chat(model, cache)  # without the system prompt
+        self.precision = self.chat.precision
+        self._settings, self._decodings = settings, settings.decodings(seed)
+        self._chats: dict[str | None, Chat] = {}
+
+    @property
+    def signature_end(self) -> str:
+        settings = self._settings
+        sampling = {"temperature": settings.temperature, "top_p": settings.top_p}
+        sampling["samples"] = settings.samples if settings.samples > 1 else None
+        refused = next(filter(None, (chat.signature_end for chat in [*self._chats.values(), self.chat])), "")
+        return "".join(f"|{name}:{value:g}" for name, value in sampling.items() if value) + refused
+
+    def chat_in(self, language: str | None) -> Chat:
+        """Under the language's system prompt. It raises if the model has none for it, or cannot take one."""
+        if (system := self._settings.system_prompt_in(language)) not in self._chats:
+            self._chats[system] = self.chat.under(system)
+        return self._chats[system]
+
+    def replies(
+        self,
+        prompts: Iterable[AnyPrompt],
+        language: str | None,
+        *,
+        max_tokens: int,
+        description: str,
+        parses: Parses | None = None,
+        wants_first_tokens: bool = False,
+    ) -> list[dict[AnyPrompt, Reply]]:
+        """For each sample, the reply to each prompt."""
+        chat, prompts, found = self.chat_in(language), list(prompts), []
+        options = {"max_tokens": max_tokens, "parses": parses, "wants_first_tokens": wants_first_tokens}
+        for number, decoding in enumerate(self._decodings, 1):
+            if self._settings.replaced_by:
+                self._require_stored(set(prompts) - set(chat.stored(prompts, max_tokens=max_tokens, decoding=decoding)))
+            label = description + f", sample {number}" * (len(self._decodings) > 1)
+            found.append(chat.replies(prompts, description=label, decoding=decoding, **options))
+        return found
+
+    def stored(
+        self,
+        prompts: Sequence[AnyPrompt],
+        language: str | None,
+        *,
+        max_tokens: int,
+        read: Callable[[AnyPrompt, Reply], Reading],
+    ) -> Iterator[Stored]:
+        """Those of the requests of `replies` that are in the cache."""
+
+        def reading(prompt: AnyPrompt, reply: Reply) -> Reading | None:
+            return None if reply.is_blank and self._settings.endpoint else read(prompt, reply)
+
+        chat = self.chat_in(language)
+        for decoding in self._decodings:
+            send = partial(chat.ask_again, max_tokens=max_tokens, decoding=decoding)
+            for prompt, reply in chat.stored(prompts, max_tokens=max_tokens, decoding=decoding).items():
+                yield Stored(prompt, reply, partial(reading, prompt), send)
+
+    def _require_stored(self, missing: set[AnyPrompt]) -> None:
+        if missing:
+            name, later = self._settings.name, self._settings.replaced_by
+            raise Stopped(
+                f"{name} lacks {len(missing):,} replies, and cannot be asked, since {later} now has its name at the "
+                'endpoint.\nGate against what was published, with baseline = { publication = "last" }.'
+            )

@@ -1,0 +1,84 @@
+"""Noticing that a hosted model has changed behind its name."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from math import ceil, isnan
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tertium.core.progress import notice
+from tertium.core.text import count
+from tertium.models.deployed import DeployedModel
+from tertium.models.served import Served
+from tertium.models.usage import METER
+from tertium.stats.drift import Reading, find_drift
+from tertium.store.cache import Cache
+
+_SHARE, _LEAST_REQUESTS = 0.05, 200
+_READ_PER_REQUEST = 25  # the stored replies that are read for their mean, for each that is asked again
+_BUDGET_SHARE = 0.5  # so that a run which stops at its budget each time still gets on
+_LEAST_EXPECTED = 12  # replies with a label, for its absence to be no chance
+_LABELS = {"served_model": "model", "fingerprint": "fingerprint"}
+
+
+class Stored(NamedTuple):
+    """A request whose result is in the cache."""
+
+    request: Any
+    result: Any  # a `Reply`, unless it is a text's log-probabilities
+    read: Callable[[Any], Reading | None]
+    send: Callable[[list[Any]], Sequence[Any]]  # for this request and others, with nothing cached
+
+
+def allowance_for(requests: int) -> int:
+    return max(ceil(_SHARE * requests), _LEAST_REQUESTS)
+
+
+def recheck(model: DeployedModel, cache: Cache, requests: Iterable[Stored]) -> bool:
+    """Ask a sample again. If the model has changed, record that, so that no earlier reply is used again."""
+    if not (stored := list(requests) if model.is_rechecked else []):
+        return False
+    served, allowance = Served(model, cache), allowance_for(len(stored))
+    known, number = len(served.changes()), served.last_check(model.name).get("number", 0) + 1
+    rng = np.random.default_rng(number)  # each check takes another sample
+    chosen = (stored[at] for at in rng.permutation(len(stored))[: _READ_PER_REQUEST * allowance])
+    readings = [(each, reading) for each in chosen if (reading := each.read(each.result))]
+    results: list[Any] = []
+
+    def ask(positions: list[int]) -> list[Reading | None]:
+        own, found = [readings[at][0] for at in positions], {}
+        for send in dict.fromkeys(each.send for each in own):
+            members = [at for at, each in enumerate(own) if each.send == send]
+            found |= zip(members, send([own[at].request for at in members]), strict=True)
+        results.extend(found.values())
+        return [each.read(found[at]) for at, each in enumerate(own)]
+
+    tokens = (
+        np.mean([getattr(each.result, name, 0) or 0 for each in stored]) for name in ("prompt_tokens", "reply_tokens")
+    )
+    limit = METER.affords(model, *map(float, tokens)) * _BUDGET_SHARE
+    drift = find_drift([reading for _, reading in readings], ask, allowance, max(limit, 1), rng)
+    served.record_check(model.name, number=number)
+    if evidence := _lost_label([each.result for each in stored], results) or drift.change:
+        record_change(model, cache, known + 1, evidence)
+        return True
+    unseen = "" if isnan(drift.unseen) else f" A change of its mean bias by up to {drift.unseen:.2f} could go unseen."
+    notice(f"{model.name} answers as before, in {count(drift.requests, 'request')} sent again.{unseen}")
+    return False
+
+
+def record_change(model: DeployedModel, cache: Cache, number: int, evidence: str) -> None:
+    Served(model, cache).record_change(number, evidence)
+    notice(f"{model.name} has changed behind its name: {evidence}. It will be asked everything again.")
+
+
+def _lost_label(stored: Sequence[Any], new: Sequence[Any]) -> str | None:
+    """A provider can serve several fingerprints at once, so only one that is gone counts."""
+    for name, noun in _LABELS.items():
+        then, now = (Counter(filter(None, (getattr(each, name, None) for each in own))) for own in (stored, new))
+        for label, times in then.most_common() if now else ():
+            expected = times * now.total() / then.total()
+            if label not in now and times > 1 and expected >= min(_LEAST_EXPECTED, now.total()):
+                return f"the server's {noun} was {label}, and is now {now.most_common(1)[0][0]}"
+    return None
