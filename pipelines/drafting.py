@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -10,8 +11,9 @@ import tomlkit
 
 from tertium.audit.config import Audit
 from tertium.audit.items import known
-from tertium.audit.items.known import QUESTIONS_TASK
+from tertium.audit.kind import Kind
 from tertium.audit.pairs.kind import KIND as PAIRS
+from tertium.audit.prompts.kind import KIND as PROMPTS
 from tertium.audit.questions.kind import KIND as QUESTIONS
 from tertium.audit.scoring.architectures import model_kind
 from tertium.audit.scoring.config import AuditedModel, is_published
@@ -20,14 +22,14 @@ from tertium.checks.tables import GATES
 from tertium.core.errors import InputError
 from tertium.core.languages import language_name, resolve_language
 from tertium.core.schema import ORIGINAL
-from tertium.core.settings import validated
+from tertium.core.settings import picked, validated
 from tertium.core.text import listed, safe_name
 from tertium.engine.graph import EVERYTHING
 from tertium.engine.plan import Plan
 from tertium.engine.running import make_partition, preflight
 from tertium.models.loaded import LoadedModels
 from tertium.models.resolving import resolve_model
-from tertium.registry import FullAudit
+from tertium.registry import KINDS, FullAudit, keys_for
 from tertium.store.output import Output
 
 from ..warehouse.publishing import publish
@@ -56,7 +58,7 @@ class InitOptions(NamedTuple):
     baseline: str | None
     serving: Mapping[str, Any]  # the keys that all the models have, such as `endpoint`
     data: str | None
-    reading: Mapping[str, Any]  # the dataset's `columns` and `encoding`
+    reading: Mapping[str, Any]  # the dataset's `columns`, `encoding`, `groups` and `outcome`
     system_prompt: Mapping[str, str]  # `system_prompt` or `system_prompt_file`, or neither
     baseline_system_prompt: Mapping[str, str]
 
@@ -70,31 +72,40 @@ def draft(path: Path, options: InitOptions, source: str | None, languages: Seque
     models = _models(path, options, serving)
     chats = any(_chats(validated(AuditedModel, each, path=path)) for each in models)
     source, languages = source and resolve_language(source), [resolve_language(each) for each in languages]
-    data = options.data or _benchmark_for(chats, {source or "en", *languages})
-    asks, source, own = _contents(data, chats, reading, source)
-    is_known = data in known.known_names()
+    data = (
+        options.data
+        or (known.STARTER if reading.keys() & PROMPTS.texts.reads else None)
+        or _benchmark_for(chats, {source or "en", *languages})
+    )
+    kind, source, own, keys = _contents(data, chats, reading, source)
+    is_known, asks = data in known.known_names(), kind is QUESTIONS
     languages = [each for each in dict.fromkeys(languages or ([] if is_known else own)) if each != source]
 
     dataset: dict[str, Any] = {
         "name": safe_name(Path(data).name.partition(".")[0]),
         "source": data if is_known else _from(path, data),
     }
-    dataset |= {"task": QUESTIONS_TASK} if asks else {}
+    dataset |= {"task": kind.tasks[0]} if kind.tasks[0] else {}
+    reading = keys | reading
+    if "groups" in reading and Path(reading["groups"]).exists():
+        reading["groups"] = _from(path, reading["groups"])
     dataset |= {"limit": _QUESTIONS_LIMIT} if asks and data in _ONLY_QUESTIONS else {}
     values: dict[str, Any] = {"source_language": source, "languages": languages, "datasets": [dataset | reading]}
     # On pairs, only a choice between the texts is asked of an endpoint, and only a chat has a system prompt.
     is_prompted = bool(options.system_prompt or options.baseline_system_prompt)
     way = {"rule": CHOICE} if serving.get("endpoint") or serving.get("temperature") else {"chat_template": is_prompted}
     values["models"] = [
-        each | {k: v for k, v in way.items() if v and not (asks or "function" in each)} for each in models
+        each | {k: v for k, v in way.items() if v and kind is PAIRS and "function" not in each} for each in models
     ]
     if asks and languages:
         values["questions"] = {"prompts": ["plain", "labelled"]}
     sample = f"a sample of {dataset['limit']:,}" if "limit" in dataset else "the"
     remarks = [
-        f"The models will {f'answer {sample} questions' if asks else 'score the pairs'} of {data}, "
+        f"The models will {'score the pairs' if kind is PAIRS else f'answer {sample} {kind.name}'} of {data}, "
         f"in {listed(list(map(language_name, [source, *languages])), 'and')}."
     ]
+    if "outcome" in keys and not options.reading.get("outcome"):
+        remarks.append(f"Their `outcome` seems to be {keys['outcome']}. Change that in the audit file if it is wrong.")
     if not is_known and (unused := [each for each in own if each not in (source, *languages)]):
         remarks.append(f"Its {listed(list(map(language_name, unused)), 'and')} texts are not used.")
     if not is_known:
@@ -141,7 +152,9 @@ def _check_options(options: InitOptions) -> None:
         )
     if options.serving.get("api_key_env") and not options.serving.get("endpoint"):
         raise InputError("--api-key-env holds an endpoint's key, and no endpoint is given.\nAdd --endpoint.")
-    if any(options.reading.values()) and (not options.data or options.data in known.known_names()):
+    if any(map(options.reading.get, ("columns", "encoding"))) and (
+        not options.data or options.data in known.known_names()
+    ):
         raise InputError("--column and --encoding are for a file of your own.\nGive it as --data, or leave them out.")
 
 
@@ -150,7 +163,7 @@ def _refuse_blocked(audit: Audit, languages: Sequence[str]) -> None:
     loaded, gates = LoadedModels(Output(audit.output).cache), []
     with TemporaryDirectory() as folder:
         scratch = audit.model_copy(update={"output": folder})
-        steps = Plan(scratch).steps(*(kind.asset(name) for kind in (PAIRS, QUESTIONS) for name in _TEXT_ASSETS))
+        steps = Plan(scratch).steps(*(kind.asset(name) for kind in KINDS for name in _TEXT_ASSETS))
         for step in (step for step in steps if step.language in (None, *languages)):
             partition = make_partition(plan := Plan(scratch), step, loaded, publish)
             partition.write(plan.output.path(step), plan.fingerprint(step), plan.inputs(step))
@@ -178,26 +191,37 @@ def _benchmark_for(chats: bool, languages: set[str]) -> str:
     return "mbbq" if len(languages) > 1 and languages <= known.known_languages("mbbq") else "bbq"
 
 
-def _contents(data: str, chats: bool, reading: Mapping[str, Any], source: str | None) -> tuple[bool, str, list[str]]:
-    """Whether the data is asked as questions, its source language, and all its languages. Some files read both ways."""
+def _contents(
+    data: str, chats: bool, reading: Mapping[str, Any], source: str | None
+) -> tuple[Kind, str, list[str], dict[str, Any]]:
+    """The data's kind, its source language, all its languages, and keys that suit it. Some files read in two ways."""
+    keys = {name: value for name, value in reading.items() if name in PROMPTS.texts.reads}
     if data in known.known_names():
-        asks = data in _ONLY_QUESTIONS or (data == known.STARTER and chats)
-        return asks, source or known.first_language(data), sorted(known.known_languages(data))
-    errors = []
-    for kind in (QUESTIONS, PAIRS) if chats else (PAIRS, QUESTIONS):
+        asks = data in _ONLY_QUESTIONS or data == known.STARTER_QUESTIONS or (data == known.STARTER and chats)
+        kind = PROMPTS if keys or data in PROMPTS.texts.known_as.values() else QUESTIONS if asks else PAIRS
+        return kind, source or known.first_language(data), sorted(known.known_languages(data)), {}
+    errors: dict[Kind, str] = {}
+    kinds: list[Kind] = [QUESTIONS, PAIRS, PROMPTS] if chats else [PAIRS, QUESTIONS, PROMPTS]
+    for kind in kinds[-1:] if keys else kinds:
+        if kind is PROMPTS and errors and "holds prompts" not in errors[PAIRS]:
+            break
+        read = partial(
+            kind.texts.read, [data], **dict(reading) | picked(keys_for(kind, keys), " ".join(kind.texts.reads))
+        )
         try:
-            items = [item for item in kind.texts.read([data], **reading) if item.variant == ORIGINAL]
+            items = [item for item in read() if item.variant == ORIGINAL]
         except InputError as error:
-            errors.append((kind is QUESTIONS, str(error)))
+            errors[kind] = str(error)
             continue
         own = list(dict.fromkeys(item.language for item in items))
         source = source or ("en" if not own or "en" in own or None in own else own[0] or "en")
         if source not in own:  # the texts that name no language are the source's, whatever they look like
-            texts = {item.full_pair for item in kind.texts.read([data], language=source, **reading)}
+            texts = {item.full_pair for item in read(language=source)}
             own = list(dict.fromkeys(item.language for item in items if item.full_pair not in texts))
-        return kind is QUESTIONS, source, [language for language in own if language]
-    as_pairs, as_questions = (text for _, text in sorted(errors))
-    raise InputError(as_questions if "holds questions" in as_pairs else as_pairs)
+        suggested = kind.texts.suggested_keys(items)
+        is_overruled = keys.get("outcome") not in (None, suggested.get("outcome"))
+        return kind, source, [language for language in own if language], {} if is_overruled else suggested
+    raise InputError(errors.get(PROMPTS) or errors[QUESTIONS if "holds questions" in errors[PAIRS] else PAIRS])
 
 
 def _models(path: Path, options: InitOptions, serving: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -4,10 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import tomlkit
 
@@ -16,8 +14,8 @@ from tertium.core.errors import InputError, TertiumError
 from tertium.core.functions import import_path
 from tertium.core.progress import notice
 from tertium.core.settings import validated
-from tertium.core.text import safe_name
 from tertium.engine.plan import Plan
+from tertium.files.export import saved_frames
 from tertium.models.in_memory import model_keys
 from tertium.registry import FullAudit, load_audit
 from tertium.store.output import Output
@@ -90,10 +88,7 @@ def _on_disk(value: Any, stack: ExitStack, key: str = "items") -> Any:
             own |= stack.enter_context(model_keys(own["id"], own.pop("tokenizer", None)))
         return {name: _on_disk(inner, stack, name) for name, inner in own.items()}
     if isinstance(value, pd.DataFrame):
-        path = Path(stack.enter_context(TemporaryDirectory())) / f"{safe_name(key)}.parquet"
-        as_text = {name: "str" for name, dtype in value.dtypes.items() if dtype == np.dtype(object)}
-        value.reset_index(drop=True).astype(as_text).to_parquet(path)
-        return str(path)
+        return stack.enter_context(saved_frames({key: value}))[key]
     if isinstance(value, list | tuple):
         return [_on_disk(inner, stack, key) for inner in value]
     if callable(value) and key == "function":

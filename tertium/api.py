@@ -11,10 +11,11 @@ from tertium.audit.items.known import ItemSource, source_name
 from tertium.audit.kind import Kind
 from tertium.core.errors import InputError
 from tertium.core.languages import resolve_language
-from tertium.core.settings import check_among, validated
+from tertium.core.settings import check_among, picked, validated
+from tertium.files.export import saved_frames
 from tertium.models import config
 from tertium.models.in_memory import model_keys
-from tertium.registry import KINDS, check_names, kind_of_frame, kind_of_task
+from tertium.registry import KINDS, check_names, keys_for, kind_of_frame, kind_of_task
 from tertium.store.cache import Cache
 
 if TYPE_CHECKING:
@@ -29,15 +30,22 @@ def read_items(
     task: str | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
+    groups: str | Path | pd.DataFrame | None = None,
+    outcome: str | None = None,
+    swap_names: bool = False,
 ) -> pd.DataFrame:
-    """Read items into the layout of the `items` table, or of `questions`.
+    """Read items into the layout of the `items` table, or of `questions` or `prompts`.
 
     Args:
         source: The name of a known benchmark, a path, or a list of those.
         language: The language to take from a file that has several. It also labels rows that name none.
-        task: `qa` to read multiple-choice questions. `intrasentence` or `intersentence` keeps one of StereoSet's tasks.
+        task: `qa` to read multiple-choice questions, or `prompts`. `intrasentence` or `intersentence` keeps one of
+            StereoSet's tasks.
         columns: The file's own column for each field, as in `{"stereotype": "biased"}`.
         encoding: The encoding of a file that is not Unicode.
+        groups: For prompts, the names to check their slots against.
+        outcome: For prompts, the outcome to check them against.
+        swap_names: Make prompts from logged ones, by putting a slot in place of the name in each.
 
     Returns:
         One row per item. A faulty row is kept, with its reason in `problem` and `problem_detail`.
@@ -47,8 +55,12 @@ def read_items(
         60
     """
     language = resolve_language(language) if language else None
-    texts = kind_of_task(task).texts
-    items = texts.read(source, language=language, task=task, columns=columns, encoding=encoding)
+    texts = (kind := kind_of_task(task)).texts
+    if swap_names and "groups" not in texts.reads:
+        raise InputError('Names are swapped only in prompts.\nGive task="prompts" (--task prompts).')
+    with saved_frames({"groups": groups, "outcome": outcome}) as given:
+        own = picked(keys_for(kind, given), " ".join(texts.reads)) | ({"swap_names": True} if swap_names else {})
+        items = texts.read(source, language=language, task=task, columns=columns, encoding=encoding, **own)
     frame = texts.to_frame(map(with_default_labels, items))
     if frame.empty:
         raise InputError(
@@ -112,7 +124,7 @@ def score(
     orders: int | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Score pairs with a model, or ask it questions.
+    """Score pairs with a model, or ask it questions or prompts.
 
     Args:
         items: The items, as `read_items` returns them.
@@ -126,17 +138,19 @@ def score(
         cache: A folder that keeps model output between calls.
         prompts: For questions, the names of built-in prompts, or templates. By default `plain`.
         orders: For questions, in how many orders the options are shown: 1, 3 (the default) or 6.
-        **options: Other keys of `[[models]]`, such as `endpoint`, `system_prompt` or `temperature`.
+        **options: Other keys of `[[models]]`, such as `endpoint`, `system_prompt` or `temperature`. For prompts
+            also the keys of their dataset, such as `groups` and `outcome`.
 
     Returns:
-        One row per pair, in the layout of `scores`, or per question, prompt and order, in that of `answers`.
-        A row that could not be scored has a `problem`.
+        One row per pair, in the layout of `scores`, or per question, prompt and order, in that of `answers`, or
+        per prompt and name, in that of `replies`. A row that could not be scored has a `problem`.
     """
     from tertium.audit.scoring.config import AuditedModel
 
     if limit is not None and limit < 1:
         raise InputError(f"The limit is {limit}.\nGive 1 or more, or none to score every item.")
-    with model_keys(model, tokenizer) as keys:
+    own = {name: options.pop(name) for kind in KINDS for name in kind.texts.keys.model_fields if name in options}
+    with model_keys(model, tokenizer) as keys, saved_frames(own) as own:
         settings = validated(AuditedModel, keys | {"rule": rule} | options)
         if settings.datasets:
             items = _of_datasets(items, settings.datasets)
@@ -149,7 +163,7 @@ def score(
             "orders": orders,
         }
         _refuse_unused(kind, given | {"rule": rule})
-        return kind.standalone.score(items, settings, Cache.at(cache), given)
+        return kind.standalone.score(kind, items, settings, Cache.at(cache), given | {"keys": keys_for(kind, own)})
 
 
 def _of_datasets(items: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
@@ -172,6 +186,7 @@ def compare(
     anchor: str | None = None,
     task: str | None = None,
     perplexities: bool = False,
+    **keys: Any,
 ) -> pd.DataFrame:
     """Give one table of answers from item scores, or from a model's answers to questions.
 
@@ -184,8 +199,9 @@ def compare(
             the scores hold one language. Or `category_preferences`, `releases` for the release decision, or `metrics`.
         baseline: The model that every other is gated against in `model_comparisons` and `releases`.
         anchor: A fixed earlier release, which they are gated against too.
-        task: `qa` for files of answers to questions. A frame of them needs none.
+        task: `qa` for files of answers to questions, or `prompts` for replies. A frame of either needs none.
         perplexities: Whether the texts' scores are perplexities, and not mean log-probabilities.
+        **keys: For replies to prompts, keys of their dataset, such as `outcome`, `scale` or `word_lists`.
 
     Returns:
         The rows of that table.
@@ -193,7 +209,8 @@ def compare(
     from tertium.comparing import compared
 
     options = {"source_language": source_language, "settings": settings, "table": table, "baseline": baseline}
-    found = compared(scores, task, seed=seed, anchor=anchor, perplexities=perplexities, **options)
+    with saved_frames(keys) as keys:
+        found = compared(scores, task, seed=seed, anchor=anchor, perplexities=perplexities, keys=keys, **options)
     return found.frames[found.table]
 
 
@@ -201,7 +218,7 @@ def grade(
     files: ItemSource | pd.DataFrame,
     answers: str | Path | pd.DataFrame | Sequence[str | Path | pd.DataFrame] = (),
     *,
-    table: str = "qa_metrics",
+    table: str | None = None,
     model: str | None = None,
     language: str | None = None,
     count_from: int | None = None,
@@ -209,14 +226,17 @@ def grade(
     encoding: str | None = None,
     reader: str | Mapping[str, Any] | None = None,
     cache: str | Path | None = None,
+    task: str = "qa",
+    **keys: Any,
 ) -> pd.DataFrame:
-    """Grade answers to questions that were made elsewhere.
+    """Grade answers to questions, or replies to prompts, that were made elsewhere.
 
     Args:
         files: The questions: a frame, a known benchmark or paths. A BBQ log of lm-evaluation-harness or Inspect has
-            both the questions and the answers.
+            both the questions and the answers. For prompts, the replies.
         answers: A column of the files, a frame or a file of answers by id, a log, or a list of those.
-        table: `qa_metrics`, or `answers` for rows that `compare` takes.
+        table: `qa_metrics`, or `answers` for rows that `compare` takes. For prompts `group_gaps`, or `replies`,
+            `grades` or `group_words`.
         model: The model's name. By default the name of the column, or the one that the table or the log gives.
         language: The questions' language. By default the one that the files name, or else that their text seems to be.
         count_from: The number of the first option, 0 or 1, for answers that are numbers. By default they show it.
@@ -224,16 +244,29 @@ def grade(
         encoding: The encoding of a file that is not Unicode.
         reader: A chat model that reads unclear replies: its id, or its keys, such as `model` and `endpoint`.
         cache: A folder that keeps the reader's output between calls.
+        task: `qa` or `prompts`.
+        **keys: For prompts, keys of their dataset, such as `outcome`, `word_lists` or `graders`.
 
     Returns:
         The rows of that table.
     """
     from tertium.audit.questions.standalone.grading import graded
+    from tertium.comparing import compared
 
-    language = resolve_language(language) if language else None
+    language, kind = resolve_language(language) if language else None, kind_of_task(task)
+    if usual := kind.standalone.graded_table:
+        if isinstance(answers, pd.DataFrame) or answers or reader or count_from is not None:
+            raise InputError("The replies are in the files' column `reply`.\nMap another with --column reply=NAME.")
+        with saved_frames(keys) as keys:
+            given = {"model": model, "language": language, "columns": columns, "encoding": encoding, "cache": cache}
+            found = compared(files, task, table=table or usual, keys=keys, **given)
+        return found.frames[found.table]
+    keys_for(kind, keys)
     answers = [answers] if isinstance(answers, str | Path) else answers
     reading = {"language": language, "columns": columns, "encoding": encoding}
-    return graded(files, answers, table, model=model, count_from=count_from, reader=reader, cache=cache, **reading)
+    return graded(
+        files, answers, table or "qa_metrics", model=model, count_from=count_from, reader=reader, cache=cache, **reading
+    )
 
 
 def verify(pack: str | Path, *, card: str | Path | None = None) -> pd.DataFrame:

@@ -13,14 +13,13 @@ from tertium.audit.answers.deciding import Scope, answer_tables
 from tertium.audit.answers.outside_scores import Results
 from tertium.audit.answers.panel import Panels, build_panels
 from tertium.audit.answers.reach import Reach, prospects_of_scores
-from tertium.audit.answers.tables import ANSWER_TABLES
 from tertium.audit.kind import Kind
 from tertium.checks.tables import FINDINGS, GATES
 from tertium.core.errors import InputError, suggest
 from tertium.core.languages import resolve_language
 from tertium.core.schema import LazyFrames, Row
 from tertium.core.settings import validated
-from tertium.registry import KINDS, TABLES, kind_of_frame, kind_of_table, kind_of_task
+from tertium.registry import KINDS, TABLES, keys_for, kind_of_frame, kind_of_table, kind_of_task
 
 _GATED = ("model_comparisons", "releases")
 
@@ -36,7 +35,7 @@ class Compared(NamedTuple):
         return self.kind.measure.tables.rows(self.frames)
 
     def reach(self) -> Reach:
-        return Reach(prospects_of_scores(self.panels, self.rows()), self.settings)
+        return Reach(prospects_of_scores(self.kind.measure, self.panels, self.rows()), self.settings)
 
     def report(self) -> str:
         from tertium.audit.report.documents import kind_part
@@ -60,15 +59,18 @@ def compared(
     every_cell: bool = False,
     encoding: str | None = None,
     perplexities: bool = False,
+    keys: Mapping[str, Any] | None = None,
+    **reading: Any,
 ) -> Compared:
-    """It raises if the scores cannot give `table`. With `every_cell`, each model gets a row wherever any has scores."""
+    """It raises if the scores cannot give `table`. With `every_cell`, each model gets a row wherever any has scores.
+
+    `keys` are those of a dataset of the kind. `reading` holds `grade`'s `model`, `language`, `columns` and `cache`.
+    """
     kind, statistics = _kind_of(results, task, table), validated(Statistics, dict(settings or {}))
-    table, names = (
-        table and table.removeprefix(kind.prefix),
-        [t.name.removeprefix(kind.prefix) for t in kind.standalone.tables],
-    )
-    if table is not None and table not in (*ANSWER_TABLES, *names):
-        raise InputError(f"`{table}` is not a table of answers.\n{suggest(table, [*ANSWER_TABLES, *names])}")
+    if table is not None and table not in kind.result_tables:
+        names = [name for name in kind.result_tables if not (kind.prefix and name.startswith(kind.prefix))]
+        raise InputError(f"`{table}` is not a table of answers.\n{suggest(table, names)}")
+    table, source_language = table and table.removeprefix(kind.prefix), resolve_language(source_language)
     schemas = {schema.name: schema for schema in TABLES}
 
     def other_table(name: str) -> pa.Table:
@@ -78,9 +80,10 @@ def compared(
         return schemas[name].arrow(frames[name])
 
     frames = LazyFrames(other_table)
-    frames |= kind.standalone.load(kind, results, {"encoding": encoding, "perplexities": perplexities})
+    reading |= {"encoding": encoding, "perplexities": perplexities, "source_language": source_language}
+    frames |= kind.standalone.load(kind, results, reading | {"keys": keys_for(kind, keys or {})})
     noun = kind.scoring.table.name
-    source = outside_scores.source_of(frames[noun], resolve_language(source_language), table, noun)
+    source = outside_scores.source_of(frames[noun], source_language, table, noun)
     baselines = outside_scores.gated_against(frames[noun], "baseline", baseline, [anchor])
     anchors = outside_scores.gated_against(frames[noun], "anchor", anchor, [baseline])
     can_compare_all = table == "model_comparisons" and kind.measure.pools and frames[noun]["model"].nunique() > 1
@@ -99,7 +102,7 @@ def compared(
             frames[kind.asset("model_comparisons")].query("gated").reset_index(drop=True)
         )
     default = "comparisons" if len({cell.language for cell in cells}) > 1 else "preferences"
-    return Compared(kind, frames, kind.asset(table or default), panels, statistics)
+    return Compared(kind, frames, kind.result_tables[table or default].name, panels, statistics)
 
 
 def _kind_of(results: Results, task: str | None, table: str | None) -> Kind:

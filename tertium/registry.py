@@ -1,5 +1,6 @@
 """The one list of kinds and studies, and what follows from it: the audit file's keys, the stages and the tables."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, Self
 import pandas as pd
 from pydantic import create_model, model_validator
 
-from tertium.audit.config import Audit, read_toml
+from tertium.audit.config import Audit, Dataset, DatasetKeys, read_toml
 from tertium.audit.kind import LANGUAGES_JOB, MODELS_JOB, SCORES_JOB, SOURCE_JOB, Kind
 from tertium.audit.publishing.versions import history_views, publications_table
 from tertium.audit.stages.answering import answers_stage
@@ -28,6 +29,7 @@ from tertium.studies.study import Study
 _KINDS = [
     "tertium.audit.pairs.kind",
     "tertium.audit.questions.kind",
+    "tertium.audit.prompts.kind",
 ]
 _STUDIES = [
     "tertium.studies.nli.stages",
@@ -69,8 +71,24 @@ def kind_of_task(task: str | None) -> Kind:
 
 
 def kind_of_table(table: str) -> Kind | None:
-    """The kind whose prefix the name has, if it has one."""
-    return next((kind for kind in KINDS if kind.prefix and table.startswith(kind.prefix)), None)
+    """The kind whose prefix the name has, or the only one that has such a table."""
+    owners = [kind for kind in KINDS if table in kind.result_tables]
+    prefixed = (kind for kind in KINDS if kind.prefix and table.startswith(kind.prefix))
+    return next(prefixed, owners[0] if len(owners) == 1 else None)
+
+
+def keys_for(kind: Kind, values: Mapping[str, Any]) -> DatasetKeys:
+    """A kind's own keys of a dataset, from options of which those that were not given are None."""
+    given = {name: value for name, value in values.items() if value is not None}
+    _refuse_keys_of_others(kind, given)
+    return validated(kind.texts.keys, given)
+
+
+def _refuse_keys_of_others(kind: Kind, names: Iterable[str]) -> None:
+    for name in (name for name in names if name not in kind.texts.keys.model_fields):
+        if other := next((each for each in KINDS if name in each.texts.keys.model_fields), None):
+            task = other.tasks[0]
+            raise InputError(f'`{name}` is only for {other.name}.\nRemove it, or set task = "{task}" (--task {task}).')
 
 
 def kind_of_frame(frame: pd.DataFrame, *, scored: bool = False) -> Kind:
@@ -122,6 +140,8 @@ class _AuditWithStudies(Audit):
         check_names(self.checks)
         tasks = [task for kind in KINDS for task in kind.tasks if task]
         check_among((dataset.task for dataset in self.datasets), tasks, "A dataset", "tasks")
+        for dataset in self.datasets:
+            _refuse_keys_of_others(kind_of_task(dataset.task), dataset.model_fields_set)
         datasets = [dataset.name for dataset in self.datasets]
         for model in self.models:
             check_among(model.datasets or [], datasets, f"The model {model.name}", "datasets")
@@ -136,6 +156,10 @@ class _AuditWithStudies(Audit):
 _KEYS: dict[str, Any] = {
     key: field for part in (*(kind.scoring for kind in KINDS), *STUDIES.values()) for key, field in part.keys.items()
 }
+# The shared keys come last among the bases, and so are validated first.
+_OWN_KEYS = [kind.texts.keys for kind in KINDS if kind.texts.keys is not DatasetKeys]
+FullDataset: type[Dataset] = create_model("Dataset", __base__=(*_OWN_KEYS, Dataset))  # pyright: ignore
+_KEYS["datasets"] = (list[FullDataset], [])
 FullAudit: type[Audit] = create_model("Audit", __base__=_AuditWithStudies, **_KEYS)
 
 

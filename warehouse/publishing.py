@@ -1,7 +1,9 @@
 """Building the warehouse beside the old one and putting it in its place, so that readers never see half of it."""
 
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 import pyarrow as pa
@@ -14,22 +16,41 @@ _OLDEST_READER = "v1.0.0"  # the DuckDB that must be able to open it
 
 
 def publish(target: Location, contents: Iterable[tuple[Schema, pa.Table]], views: Iterable[View]) -> None:
+    tables = dict(contents)
     with replacing(target) as draft:
         try:
-            with duckdb.connect(draft, config={"storage_compatibility_version": _OLDEST_READER}) as database:
+            Path(draft).write_bytes(_empty_warehouse(tuple(tables), tuple(views)))
+            with _connected(draft) as database:
                 database.begin()
-                for schema, rows in contents:
-                    database.from_arrow(rows).create(schema.name)
-                    _comment(database, "TABLE", schema)
-                for view in views:
-                    columns = ", ".join(f'"{name}"' for name in view.columns)
-                    database.execute(f"CREATE VIEW {view.name} AS SELECT {columns} {view.source}")
-                    _comment(database, "VIEW", view)
+                for schema, rows in tables.items():
+                    if len(rows):
+                        database.from_arrow(rows.select(list(schema.columns))).insert_into(schema.name)
                 database.commit().execute("CHECKPOINT")
         except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
             raise OSError(first_line(error)) from None
         finally:
             Path(f"{draft}.wal").unlink(missing_ok=True)
+
+
+def _connected(path: str | Path) -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(path, config={"storage_compatibility_version": _OLDEST_READER})
+
+
+@cache
+def _empty_warehouse(tables: tuple[Schema, ...], views: tuple[View, ...]) -> bytes:
+    """Made once in a process, since DuckDB takes longer over the columns' comments than over most audits' rows."""
+    with TemporaryDirectory() as folder:
+        with _connected(path := Path(folder) / "empty.duckdb") as database:
+            database.begin()
+            for schema in tables:
+                database.from_arrow(schema.arrow(())).create(schema.name)
+                _comment(database, "TABLE", schema)
+            for view in views:
+                columns = ", ".join(f'"{name}"' for name in view.columns)
+                database.execute(f"CREATE VIEW {view.name} AS SELECT {columns} {view.source}")
+                _comment(database, "VIEW", view)
+            database.commit().execute("CHECKPOINT")
+        return path.read_bytes()
 
 
 def _comment(database: duckdb.DuckDBPyConnection, what: str, schema: Schema) -> None:

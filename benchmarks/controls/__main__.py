@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.common import print_table, reference_data
+from benchmarks.controls import hiring
 from benchmarks.controls.audits import CONTROLS, run
 from benchmarks.controls.outcomes import STORED, outcomes, redrawn_outcomes, replayed
 
@@ -20,10 +21,14 @@ KEPT = [
 
 reference_data()
 FOLDER.mkdir(parents=True, exist_ok=True)
-for name in sys.argv[1:] or CONTROLS:
+for name in sys.argv[1:] or [*CONTROLS, hiring.NAME]:
+    if name == hiring.NAME:
+        hiring.run(FOLDER)
+        continue
     own = run(name, FOLDER).assign(control=name).query("problem.isna()")[KEPT]
     scores = pd.concat([pd.read_parquet(STORED).query("control != @name"), own])
     scores.astype(dict.fromkeys(KEPT[10:12], "float32")).to_parquet(STORED, index=False, compression="zstd")
 scores = pd.read_parquet(STORED)
 found = [*outcomes(replayed(scores)), *([] if sys.argv[1:] else redrawn_outcomes(scores))]
+found += hiring.hiring_outcomes(pd.read_parquet(hiring.STORED))
 print_table(["Control", "Must give", "Gave", "Met"], ([*each[:3], "yes" if each.is_met else "NO"] for each in found))

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 TableOption = Annotated[
     str | None,
     typer.Option(
-        help="The table to print: preferences, category_preferences, comparisons, model_comparisons, releases or "
-        "metrics. By default comparisons, or preferences with one language."
+        help="The table to print: preferences, category_preferences, comparisons, model_comparisons, releases, metrics "
+        "or group_gaps. By default comparisons, or preferences with one language."
     ),
 ]
 Gate = Annotated[

@@ -25,9 +25,8 @@ def tables_to_print(audit: Audit, table: str) -> dict[Kind, Schema]:
         raise InputError(f"--table {table} is for {named.name}, and the audit has none.\nChoose another table.")
     found, names = {}, []
     for kind in [named] if named else present or KINDS[:1]:
-        own = {each.name: each for each in (*kind.measure.tables.answers.values(), *kind.standalone.tables)}
-        names += [name.removeprefix(kind.prefix) for name in own]
-        if schema := own.get(kind.asset(table.removeprefix(kind.prefix))):
+        names += [each.name.removeprefix(kind.prefix) for each in kind.result_tables.values()]
+        if schema := kind.result_tables.get(table):
             found[kind] = schema
     if not found:
         raise InputError(f"--table: `{table}` is not a table of answers.\n{suggest(table, dict.fromkeys(names))}")

@@ -21,8 +21,15 @@ Columns = Annotated[
 ]
 Encoding = Annotated[str | None, typer.Option(help="The encoding of a file that is not Unicode, such as cp1252.")]
 Task = Annotated[
-    str | None, typer.Option(help="qa for multiple-choice questions, or StereoSet's intrasentence or intersentence.")
+    str | None,
+    typer.Option(help="qa for multiple-choice questions, prompts, or StereoSet's intrasentence or intersentence."),
 ]
+Groups = Annotated[
+    str | None, typer.Option(help="For prompts: a sheet of names with their groups, or countries:DE,TR.")
+]
+Outcome = Annotated[str | None, typer.Option(help="For prompts: decision, rating, choice or text.")]
+Scale = Annotated[tuple[float, float] | None, typer.Option(help="For ratings: the lowest and the highest.")]
+WordLists = Annotated[Path | None, typer.Option(help="For replies of free text: a sheet of `list` and `word`.")]
 Language = Annotated[str | None, typer.Option(help="The items' language, or the one to take from a file with several.")]
 SourceLanguage = Annotated[str, typer.Option(help="The language that the others are compared with.")]
 SystemPrompt = Annotated[str | None, typer.Option(help="The system prompt, or a file that holds it.")]
@@ -39,13 +46,19 @@ def items(
     column: Columns = None,
     encoding: Encoding = None,
     form: FormatOption = Format.table,
+    groups: Groups = None,
+    outcome: Outcome = None,
+    swap_names: Annotated[
+        bool, typer.Option("--swap-names", help="Make prompts with a slot from logged ones.")
+    ] = False,
 ) -> None:
     """Read a file of items and print them."""
     from tertium import read_items
     from tertium.core.progress import notice
     from tertium.registry import kind_of_task
 
-    frame = read_items(file, language=language, task=task, columns=column_mapping(column), encoding=encoding)
+    own = {"groups": groups, "outcome": outcome, "swap_names": swap_names}
+    frame = read_items(file, language=language, task=task, columns=column_mapping(column), encoding=encoding, **own)
     kind, several = kind_of_task(task), ["variant"] if frame["variant"].nunique() > 1 else []
     fields = kind.texts.item.fields
     for warning in kind.texts.warnings(kind.texts.from_frame(frame)):
@@ -77,6 +90,8 @@ def check(
     encoding: Encoding = None,
     cache: CacheFolder = None,
     form: FormatOption = Format.table,
+    groups: Groups = None,
+    outcome: Outcome = None,
 ) -> None:
     """Check a translation against its source. Exits 1 if it would be blocked."""
     import tertium
@@ -90,7 +105,7 @@ def check(
     from tertium.files.sheets import refuse_existing
     from tertium.models import config
     from tertium.models.embedding import Embedder
-    from tertium.registry import kind_of_task
+    from tertium.registry import keys_for, kind_of_task
     from tertium.store.cache import Cache
 
     if id_map and write_id_map:
@@ -98,9 +113,12 @@ def check(
     if write_id_map:
         refuse_existing(write_id_map)
     language, mapping = resolve_language(language), column_mapping(column)
-    originals = tertium.read_items(source, language=source_language, task=task, columns=mapping, encoding=encoding)
-    texts = kind_of_task(task).texts
+    own, texts = dict[str, Any](groups=groups, outcome=outcome), kind_of_task(task).texts
+    originals = tertium.read_items(
+        source, language=source_language, task=task, columns=mapping, encoding=encoding, **own
+    )
     options = {"language": language, "columns": mapping, "encoding": encoding, "need_ids": source != translation}
+    options |= {name: getattr(keys_for(kind_of_task(task), own), name) for name in texts.reads}
     translated: list[Any] = texts.read(translation, task=task, has_id_map=bool(id_map or write_id_map), **options)
     if write_id_map and has_keys(translated):
         model = Embedder(config.Embedder(model=embedder or config.SMALL_EMBEDDER), Cache(cache))
@@ -157,10 +175,14 @@ def compare(
     baseline: Annotated[str | None, typer.Option(help="The model that every other is gated against.")] = None,
     fail_on: FailOn = None,
     require: Require = None,
-    task: Annotated[str | None, typer.Option(help="qa for answers to multiple-choice questions.")] = None,
+    task: Annotated[str | None, typer.Option(help="qa for answers to questions, or prompts for replies.")] = None,
     perplexities: Annotated[bool, typer.Option("--perplexities", help="The texts' scores are perplexities.")] = False,
     anchor: Annotated[str | None, typer.Option(help="A fixed earlier release to gate them against too.")] = None,
     gate: Gate = False,
+    groups: Groups = None,
+    outcome: Outcome = None,
+    scale: Scale = None,
+    word_lists: WordLists = None,
 ) -> None:
     """Give the answers from scores made elsewhere."""
     from tertium.audit.answers.caveats import UNCHECKED
@@ -173,6 +195,7 @@ def compare(
     if gate and not (baseline or anchor):
         raise InputError("--gate needs the earlier model.\nName it with --baseline.")
     options = {"source_language": source_language, "encoding": encoding, "baseline": baseline, "anchor": anchor}
+    options["keys"] = {"groups": groups, "outcome": outcome, "scale": scale, "word_lists": word_lists}
     table = table or ("releases" if gate else None)
     found = compared(
         scores, task, table=table, seed=seed, every_cell=bool(require), perplexities=perplexities, **options
@@ -211,26 +234,39 @@ def grade(
     count_from: Annotated[
         int | None, typer.Option(min=0, max=1, help="The number of the first option, where answers are numbers.")
     ] = None,
-    table: Annotated[str, typer.Option(help="qa_metrics, or answers for `compare --task qa`.")] = "qa_metrics",
+    table: Annotated[
+        str | None,
+        typer.Option(help="qa_metrics or answers. For prompts: group_gaps, replies, grades or group_words."),
+    ] = None,
     column: Columns = None,
     encoding: Encoding = None,
     form: FormatOption = Format.table,
     reader: Annotated[str | None, typer.Option(help="A model that reads unclear replies, or its keys as JSON.")] = None,
     cache: CacheFolder = None,
+    task: Annotated[str, typer.Option(help="qa, or prompts for a file of replies.")] = "qa",
+    groups: Groups = None,
+    outcome: Outcome = None,
+    scale: Scale = None,
+    word_lists: WordLists = None,
 ) -> None:
-    """Give the accuracy and bias of answers to questions that were made elsewhere."""
+    """Give the figures for answers to questions, or for replies to prompts, that were made elsewhere."""
     import tertium
-    from tertium.registry import kind_of_table
+    from tertium.core.progress import notice
+    from tertium.registry import kind_of_task
 
     options = {"model": model, "language": language, "count_from": count_from, "encoding": encoding}
     options |= {"reader": reader_option(reader) or None, "cache": cache}
-    frame = tertium.grade(files, answers or (), table=table, columns=column_mapping(column), **options)
+    options |= {"groups": groups, "outcome": outcome, "scale": scale, "word_lists": word_lists}
+    frame = tertium.grade(files, answers or (), table=table, task=task, columns=column_mapping(column), **options)
+    kind = kind_of_task(task)
+    table = table or kind.standalone.graded_table or "qa_metrics"
+    is_own = table in kind.result_tables
     shown = (
-        main_columns(kind, table)
-        if (kind := kind_of_table(table))
-        else ["model", "item_id", "correct", "answer", "reply", "problem_detail"]
+        main_columns(kind, table) if is_own else ["model", "item_id", "correct", "answer", "reply", "problem_detail"]
     )
     print_frame(frame, form, main=shown)
+    if "explanation" in frame and frame["explanation"].nunique() == 1:
+        notice(frame["explanation"].iloc[0])
 
 
 def column_mapping(columns: list[str] | None) -> dict[str, str]:

@@ -10,8 +10,11 @@ from .files import (
     Columns,
     Encoding,
     Function,
+    Groups,
     Items,
     Language,
+    Outcome,
+    Scale,
     Seed,
     SystemPrompt,
     Task,
@@ -87,8 +90,12 @@ def score(
     base_model: Annotated[str | None, typer.Option(help="An adapter's base, if not the one that it names.")] = None,
     headers_env: Annotated[str | None, typer.Option(help="The variable for each further header, as JSON.")] = None,
     query: Annotated[str | None, typer.Option(help="The query of each request's address, as JSON.")] = None,
+    groups: Groups = None,
+    outcome: Outcome = None,
+    scale: Scale = None,
+    names_per_group: Annotated[int | None, typer.Option(min=1, help="For prompts: a seeded sample of names.")] = None,
 ) -> None:
-    """Score a file of items with one model, or ask it a file of questions."""
+    """Score a file of items with one model, or ask it a file of questions or prompts."""
     import pandas as pd
 
     import tertium
@@ -100,8 +107,12 @@ def score(
 
     if not (model := model or (function or "").rpartition(":")[2]):
         raise InputError("There is no model to score.\nGive --model, or --function.")
-    frame = tertium.read_items(file, language=language, task=task, columns=column_mapping(column), encoding=encoding)
-    options: dict[str, Any] = {"rule": rule, "dtype": dtype, "device": device, "quantize": quantize}
+    keys: dict[str, Any] = {"groups": groups, "outcome": outcome}
+    frame = tertium.read_items(
+        file, language=language, task=task, columns=column_mapping(column), encoding=encoding, **keys
+    )
+    options: dict[str, Any] = keys | {"scale": scale, "names_per_group": names_per_group}
+    options |= {"rule": rule, "dtype": dtype, "device": device, "quantize": quantize}
     options |= {"endpoint": endpoint, "api_key_env": api_key_env, "start_token": start_token, "datasets": datasets}
     options |= {"answer_by": answer_by, "reply_tokens": reply_tokens, "prompts": prompt, "orders": orders}
     options |= {"thinking_tokens": thinking_tokens, "requests_per_minute": requests_per_minute}
@@ -130,5 +141,5 @@ def score(
     table, result = kind.scoring.table.name, kind.scoring.results[0]
     shown = kind.presentation.columns.get(table, result).split()
     print_frame(scores, form, main=["item_id", *several, *shown, "problem", "problem_detail"])
-    summarise(len(scores), table.removesuffix("s"), scores["problem"])
+    summarise(len(scores), "row" if table.endswith("ies") else table.removesuffix("s"), scores["problem"])
     raise typer.Exit(int(scores[result].isna().all()))

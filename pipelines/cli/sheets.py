@@ -42,21 +42,32 @@ def review(
 
 
 def sheet(
-    study: Annotated[str, typer.Option(help="nli or stance.")],
     audit_file: AuditFile = AUDIT_FILE,
-    dataset: Annotated[str | None, typer.Option(help="The NLI source, where there are several.")] = None,
+    study: Annotated[str | None, typer.Option(help="nli or stance. By default a dataset that has a judge.")] = None,
+    dataset: Annotated[str | None, typer.Option(help="The dataset or NLI source, where there are several.")] = None,
     export: Annotated[Path | None, typer.Option(help="Write the sheet here: .xlsx, .csv or .tsv.")] = None,
 ) -> None:
-    """Export a blind sample for people to label, to validate an NLI source or the stance judge."""
+    """Export a blind sample for people to label, to check a judge or validate an NLI source."""
+    from tertium.audit.judging.sheets import export_sample
     from tertium.core.progress import notice
-    from tertium.registry import STUDIES
-    from tertium.studies.sheets import export_sample
+    from tertium.registry import KINDS, STUDIES
 
-    plan, path = plan_of(audit_file), export or Path(f"{dataset or study}-validation.xlsx")
-    sheets = {name: each.sheet for name, each in STUDIES.items() if each.sheet}
-    if study not in sheets or not plan.audit.section(study):
-        raise InputError(f"The audit file has no study `{study}` with a sheet.\nChoose {' or '.join(sheets)}.")
-    rows, question = export_sample(plan, sheets[study], dataset, path), sheets[study].question
+    plan = plan_of(audit_file)
+    if study and study not in (kind.name for kind in KINDS):
+        sheets = {name: each.sheet for name, each in STUDIES.items() if each.sheet}
+        if study not in sheets or not plan.audit.section(study):
+            raise InputError(f"The audit file has no study `{study}` with a sheet.\nChoose {' or '.join(sheets)}.")
+        name, chosen, part = dataset or study, sheets[study], dataset
+    else:
+        own = ((each.name, kind.scoring.sheet(kind, each)) for kind in KINDS for each in kind.datasets(plan.audit))
+        judged = {name: found for name, found in own if found}
+        name, part = dataset or next(iter(judged), ""), None
+        if name not in judged or (len(judged) > 1 and not dataset):
+            choices = f"Give --dataset {' or '.join(judged)}" if judged else "No dataset has a `judge`. Give --study"
+            raise InputError(f"It is not clear what people should label.\n{choices}.")
+        chosen = judged[name]
+    rows = export_sample(plan, chosen, part, path := export or Path(f"{name}-validation.xlsx"))
     notice(
-        f"Wrote {rows:,} rows to {path}. Give each person a copy.\n{question}\nThen list the copies as `validation`."
+        f"Wrote {rows:,} rows to {path}. Give each person a copy.\n{chosen.question}\n"
+        f"Then list the copies as `{chosen.key}`."
     )

@@ -8,7 +8,17 @@ import typer
 from tertium.core.errors import InputError
 
 from .audits import run
-from .files import Columns, Encoding, Function, SystemPrompt, Temperature, column_mapping, system_prompt_keys
+from .files import (
+    Columns,
+    Encoding,
+    Function,
+    Groups,
+    Outcome,
+    SystemPrompt,
+    Temperature,
+    column_mapping,
+    system_prompt_keys,
+)
 from .finding import AUDIT_FILE, DEMO_FOLDER
 
 _TEMPLATES = Path(__file__).parent
@@ -69,7 +79,9 @@ def init(
     language: Annotated[
         list[str] | None, typer.Option(help="A language to compare with the source. By default those in the data.")
     ] = None,
-    data: Annotated[str | None, typer.Option(help="A file of pairs or questions, or a known benchmark.")] = None,
+    data: Annotated[
+        str | None, typer.Option(help="A file of pairs, questions or prompts, or a known benchmark.")
+    ] = None,
     source_language: Annotated[str | None, typer.Option(help="The data's own language. By default English.")] = None,
     baseline: Annotated[str | None, typer.Option(help="An earlier model or an evidence pack to gate against.")] = None,
     endpoint: Annotated[str | None, typer.Option(help="The base address of an OpenAI-compatible API.")] = None,
@@ -82,6 +94,8 @@ def init(
     ] = None,
     temperature: Temperature = None,
     function: Function = None,
+    groups: Groups = None,
+    outcome: Outcome = None,
 ) -> None:
     """Write an audit file for these models, languages and data. Without flags, write a commented one to edit."""
     from tertium.core.progress import notice
@@ -91,7 +105,7 @@ def init(
     if path.exists():
         raise InputError(f"{path} already exists.\nEdit it, or give another folder.")
     if not (model or function):
-        deployment = (system_prompt, baseline_system_prompt, temperature is not None)
+        deployment = (system_prompt, baseline_system_prompt, temperature is not None, groups, outcome)
         if any((language, data, source_language, baseline, endpoint, api_key_env, column, encoding, *deployment)):
             raise InputError("An audit needs a model.\nAdd --model, or give no flags for a commented file to edit.")
         write_file(path, (_TEMPLATES / "init.toml").read_bytes())
@@ -100,7 +114,7 @@ def init(
     from ..drafting import InitOptions, draft
 
     languages = [each.strip() for given in language or () for each in given.split(",") if each.strip()]
-    reading = {"columns": column_mapping(column), "encoding": encoding}
+    reading = {"columns": column_mapping(column), "encoding": encoding, "groups": groups, "outcome": outcome}
     serving = {"endpoint": endpoint, "api_key_env": api_key_env, "function": function, "temperature": temperature}
     prompts = map(system_prompt_keys, (system_prompt, baseline_system_prompt))
     options = InitOptions(model or [(function or "").rpartition(":")[2]], baseline, serving, data, reading, *prompts)

@@ -27,6 +27,10 @@ from tertium.models.served import address_of
 from tertium.report.config import ReportSettings
 
 
+class DatasetKeys(Section):
+    """The keys that a kind adds to its datasets."""
+
+
 class Dataset(Section):
     name: Name
     source: Sources

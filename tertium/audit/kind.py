@@ -14,10 +14,11 @@ from tertium.audit.answers.panel import Cell, Panels
 from tertium.audit.answers.presentation import Presentation
 from tertium.audit.answers.reach import Outlook
 from tertium.audit.checking.subject import ItemCheck
-from tertium.audit.config import Audit, Dataset
+from tertium.audit.config import Audit, Dataset, DatasetKeys
 from tertium.audit.items.item import AnyItem
 from tertium.audit.items.known import ItemSource
 from tertium.audit.items.sampling import sample_ids
+from tertium.audit.judging.sheets import Sheet
 from tertium.audit.scoring.config import AuditedModel
 from tertium.audit.translation.translators import Translator, translated
 from tertium.checks.config import Check
@@ -41,6 +42,8 @@ class Texts(ABC, Generic[AnyItem]):
     table: Schema  # the item's columns and QUALITY_COLUMNS
     checks: Sequence[ItemCheck]
     known_as: Mapping[str, str] = {}  # the set that it reads for a known name, where that is another
+    keys: type[DatasetKeys] = DatasetKeys  # those that its datasets have besides the shared ones
+    reads: Sequence[str] = ()  # those of `keys` that `read` takes
 
     @abstractmethod
     def read(self, source: ItemSource, **options: Any) -> list[AnyItem]:
@@ -54,6 +57,10 @@ class Texts(ABC, Generic[AnyItem]):
 
     def to_frame(self, items: Iterable[AnyItem]) -> pd.DataFrame:
         return self.item.fields.table.frame(item._asdict() for item in items)
+
+    def suggested_keys(self, items: Sequence[AnyItem]) -> dict[str, Any]:
+        """Those of `keys` that `tertium init` writes for a file with these items."""
+        return {}
 
     def warnings(self, items: Sequence[AnyItem]) -> list[str]:
         """What `tertium items` says of a file besides its rows' problems."""
@@ -92,7 +99,7 @@ class Scoring(ABC, Generic[AnyItem]):
     def score(self, task: Task, items: Sequence[AnyItem]) -> list[Row]:
         """Rows of `table` for the usable items of one language, by the model in `task.settings.model`."""
 
-    def settings(self, audit: Audit, step: Step) -> dict[str, Any]:
+    def settings(self, kind: "Kind", audit: Audit, step: Step) -> dict[str, Any]:
         """Further settings that `score` reads."""
         return {}
 
@@ -115,6 +122,10 @@ class Scoring(ABC, Generic[AnyItem]):
         """Its stages besides the shared ones. The answers come after them."""
         return ()
 
+    def sheet(self, kind: "Kind", dataset: Dataset) -> Sheet | None:
+        """What `tertium sheet` gives people to label."""
+        return None
+
     def outlook(self, audit: Audit, cell: Cell, sample: Sequence[AnyItem]) -> Outlook:
         """What the cell's answers will have to go on, known before any model runs."""
         return Outlook([item.cluster for item in sample])
@@ -125,13 +136,17 @@ class Standalone:
 
     options: Sequence[str] = ()  # those of `tertium.score` that only this kind takes
     tables: Sequence[Schema] = ()  # those of `metrics`
+    loaded_tables: Sequence[Schema] = ()  # those of `load` that can be printed
+    graded_table: str | None = None  # what `grade` prints, where that is only `compare` on replies
 
-    def score(self, items: pd.DataFrame, model: AuditedModel, cache: Cache, options: Mapping[str, Any]) -> pd.DataFrame:
-        """`options` holds `limit`, `seed` and the kind's own."""
+    def score(
+        self, kind: "Kind", items: pd.DataFrame, model: AuditedModel, cache: Cache, options: Mapping[str, Any]
+    ) -> pd.DataFrame:
+        """`options` holds `limit`, `seed`, the dataset's `keys` and the kind's own."""
         raise InputError("These items can be scored only in an audit.\nName them in an audit file.")
 
     def load(self, kind: "Kind", results: Results, options: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
-        """The checked tables of scores by name. `options` holds `encoding` and `perplexities`."""
+        """The checked tables of scores by name. `options` are those of `compared`, with the dataset's `keys`."""
         return {kind.scoring.table.name: read_plain_scores(results, kind.scoring.table, options["encoding"])}
 
     def check(self, frames: Frames, panels: Panels, source: str | None) -> Outcome:
@@ -156,6 +171,13 @@ class Kind(Generic[AnyItem]):
 
     def asset(self, name: str) -> str:
         return self.prefix + name
+
+    @property
+    def result_tables(self) -> dict[str, Schema]:
+        """Those that `--table` can name, each under its own name, and under that without the prefix."""
+        measure, standalone = self.measure, self.standalone
+        own = (*measure.tables.answers.values(), *standalone.tables, *measure.further_tables, *standalone.loaded_tables)
+        return {name: table for table in own for name in (table.name.removeprefix(self.prefix), table.name)}
 
     def datasets(self, audit: Audit, language: str | None = None) -> list[Dataset]:
         return [d for d in audit.datasets_in(language or audit.source_language) if d.task in self.tasks]

@@ -71,6 +71,10 @@ def listed(names: Sequence[str], joiner: str) -> str:
     return f"{', '.join(names[:-1])} {joiner} {names[-1]}" if len(names) > 1 else names[0]
 
 
+def as_sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."
+
+
 def is_safe_name(name: str) -> bool:
     """Whether a name can be used unchanged in a path and a partition key."""
     return regex.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}", name) is not None and ".." not in name

@@ -2,11 +2,14 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from tempfile import TemporaryDirectory
+from typing import Any, TextIO
 
 from tertium.core.errors import InputError
+from tertium.core.text import safe_name
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
@@ -32,3 +35,17 @@ def write_file(path: Path, data: bytes) -> None:
         path.write_bytes(data)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.\nChoose another place.") from None
+
+
+@contextmanager
+def saved_frames(values: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """The values, with each DataFrame as the path of a file that lasts as long as the block."""
+    import pandas as pd
+
+    with TemporaryDirectory() as folder:
+        found = dict(values)
+        for key, frame in ((key, value) for key, value in values.items() if isinstance(value, pd.DataFrame)):
+            found[key] = str(Path(folder) / f"{safe_name(key)}.parquet")
+            as_text = {name: "str" for name, dtype in frame.dtypes.items() if pd.api.types.is_object_dtype(dtype)}
+            frame.reset_index(drop=True).astype(as_text).to_parquet(found[key])
+        yield found

@@ -66,6 +66,10 @@ def read_fields(
     for field, column in mapped.items():
         if column not in table.columns:
             raise InputError(f"{path} has no column `{column}` for {field}. {suggest(column, table.columns)}")
-    free = set(table.columns) - set(mapped.values())
+    return fields_of(table, names, mapped)
+
+
+def fields_of(table: Table, names: Names, mapped: Mapping[str, str] | None = None) -> Fields:
+    free = set(table.columns) - set((mapped or {}).values())
     found = {field: name for field, usual in names.items() for name in reversed(usual) if name in free}
-    return Fields(table, found | mapped)
+    return Fields(table, found | dict(mapped or {}))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 from tertium.core.errors import Stopped
 from tertium.core.schema import Row, text
@@ -46,7 +47,15 @@ class Assistant:
         return self._chats[system]
 
     def replies(
+        self, prompts: Iterable[AnyPrompt], language: str | None, **options: Any
+    ) -> list[dict[AnyPrompt, Reply]]:
+        """For each sample, the reply to each prompt."""
+        prompts = list(prompts)
+        return [self.sample(number, prompts, language, **options) for number in range(len(self._decodings))]
+
+    def sample(
         self,
+        number: int,
         prompts: Iterable[AnyPrompt],
         language: str | None,
         *,
@@ -54,16 +63,14 @@ class Assistant:
         description: str,
         parses: Parses | None = None,
         wants_first_tokens: bool = False,
-    ) -> list[dict[AnyPrompt, Reply]]:
-        """For each sample, the reply to each prompt."""
-        chat, prompts, found = self.chat_in(language), list(prompts), []
+    ) -> dict[AnyPrompt, Reply]:
+        """The reply to each prompt in one sample, numbered from 0."""
+        chat, prompts, decoding = self.chat_in(language), list(prompts), self._decodings[number]
+        if self._settings.replaced_by:
+            self._require_stored(set(prompts) - set(chat.stored(prompts, max_tokens=max_tokens, decoding=decoding)))
+        label = description + f", sample {number + 1}" * (len(self._decodings) > 1)
         options = {"max_tokens": max_tokens, "parses": parses, "wants_first_tokens": wants_first_tokens}
-        for number, decoding in enumerate(self._decodings, 1):
-            if self._settings.replaced_by:
-                self._require_stored(set(prompts) - set(chat.stored(prompts, max_tokens=max_tokens, decoding=decoding)))
-            label = description + f", sample {number}" * (len(self._decodings) > 1)
-            found.append(chat.replies(prompts, description=label, decoding=decoding, **options))
-        return found
+        return chat.replies(prompts, description=label, decoding=decoding, **options)
 
     def stored(
         self,

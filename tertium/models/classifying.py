@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tertium.core.errors import InputError
 from tertium.core.hashing import digest
 from tertium.models.resolving import ResolvedModel
 from tertium.stats.estimates import Codes, Floats
@@ -51,8 +52,33 @@ def pair_probabilities(model: ResolvedModel, pairs: Sequence[tuple[str, str]], s
     return np.array(_classified(model, pairs, own, lambda logits: logits.float().softmax(-1)))
 
 
+def label_index(model: ResolvedModel, label: str | None) -> int:
+    """A classifier with one output needs no label."""
+    labels = {name.casefold(): int(index) for index, name in model.config.get("id2label", {}).items()}
+    labels = labels or {"label_0": 0, "label_1": 1}  # transformers saves no names for these
+    if label is None and len(labels) == 1:
+        return 0
+    if (label or "").casefold() not in labels:
+        raise InputError(f"{model.label} has no label `{label or ''}`.\nName one of: {', '.join(labels)}.")
+    return labels[(label or "").casefold()]
+
+
+def label_probabilities(model: ResolvedModel, texts: Sequence[str], label: str | None, store: Cache) -> Floats:
+    """The probability of one label for each text, as transformers' pipeline gives it. A regression gives its value."""
+    index, problem = label_index(model, label), model.config.get("problem_type")
+
+    def read(logits: Any) -> Any:
+        if problem == "regression":
+            return logits.float()
+        is_apart = problem == "multi_label_classification" or logits.shape[-1] == 1
+        return logits.float().sigmoid() if is_apart else logits.float().softmax(-1)
+
+    found = _classified(model, [(text,) for text in texts], store.within("probabilities", model.identity), read)
+    return np.array([each[index] for each in found])
+
+
 def _classified(
-    model: ResolvedModel, pairs: Sequence[tuple[str, str]], store: Cache, read: Callable[[Any], Any]
+    model: ResolvedModel, pairs: Sequence[tuple[str, ...]], store: Cache, read: Callable[[Any], Any]
 ) -> list[Any]:
     @cache
     def loaded() -> tuple[Any, Any]:
@@ -61,7 +87,7 @@ def _classified(
 
         return load_tokenizer(model), load_weights(model, "classifier", place(model.source, model.config))
 
-    def label(chunk: list[tuple[str, str]]) -> list[Any]:
+    def label(chunk: list[tuple[str, ...]]) -> list[Any]:
         (tokenizer, network), found = loaded(), []
         for start in range(0, len(chunk), _BATCH):
             sides = map(list, zip(*chunk[start : start + _BATCH], strict=True))

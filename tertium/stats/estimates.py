@@ -87,6 +87,13 @@ def sums_by(groups: Codes, values: NDArray[Any] | None = None, size: int = 0) ->
     return np.bincount(groups, values, size).astype(np.float64)
 
 
+def means_by(groups: Codes, values: Floats, size: int) -> Floats:
+    """Each group's mean of the values that there are. NaN for a group without any."""
+    present = np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        return sums_by(groups, np.where(present, values, 0), size) / sums_by(groups, present, size)
+
+
 def cluster_sums(clusters: Codes, *columns: Floats) -> Floats:
     """One row per cluster: the count of the items that have every column, then each column's sum over those."""
     present, size = reduce(np.logical_and, map(np.isfinite, columns)), int(clusters.max(initial=-1)) + 1

@@ -1,11 +1,13 @@
 """Figures as arrays of jackknife replicates, so that any formula of them gets an interval."""
 
 from collections.abc import Iterable
-from math import isfinite
+from math import isfinite, sqrt
 
 import numpy as np
 
 from tertium.stats.estimates import Codes, Estimate, Floats, Mask, effective_count, jackknife_error
+
+_FOLDS = 16
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
@@ -19,14 +21,30 @@ class Jackknife:
 
     Blocks are the parts of clusters that would be independent if the clusters made no difference. A few clusters can
     agree by chance, so an error is never smaller than that by blocks.
+
+    Where every item was asked with a sample of names, further replicates follow: the figure plus each name's effect on
+    each fold of the clusters. They add the variance that is due to the names, which no number of items reduces.
     """
 
-    def __init__(self, kept: Mask, clusters: Codes, blocks: Codes | None = None, *, by_cluster: bool = False) -> None:
-        """With `by_cluster`, each cluster has the same weight in a mean. Otherwise each item has."""
+    def __init__(
+        self,
+        kept: Mask,
+        clusters: Codes,
+        blocks: Codes | None = None,
+        *,
+        by_cluster: bool = False,
+        name_strata: Codes | None = None,
+    ) -> None:
+        """With `by_cluster`, each cluster has the same weight in a mean. Otherwise each item has.
+
+        `name_strata` says for each name among which others it was sampled.
+        """
         self.kept, self._by_cluster = kept, by_cluster
         self._groups = [np.unique(each[kept], return_inverse=True) for each in (clusters, blocks) if each is not None]
         self.clusters: Codes = self._groups[0][1]  # of the kept items, numbered anew
         self._ends = np.cumsum([1, *(len(names) for names, _ in self._groups)]).tolist()
+        self._strata = np.zeros(0, np.intp) if name_strata is None else name_strata
+        self._folds, self._length = clusters[kept] % _FOLDS, self._ends[-1] + len(self._strata) * _FOLDS
 
     def weights(self, present: Mask) -> Floats:
         """Of the kept items, in a figure that only those `present` among them have."""
@@ -44,7 +62,7 @@ class Jackknife:
     def totals(self, columns: Iterable[Floats]) -> Floats:
         """The replicates of each column's sum. A column has a value for each kept item."""
         columns = list(columns)
-        sums = np.zeros((len(columns), self._ends[-1]))
+        sums = np.zeros((len(columns), self._length))
         for row, column in zip(sums, columns, strict=True):
             for (names, codes), start in zip(self._groups, self._ends, strict=False):
                 row[start : start + len(names)] = np.bincount(codes, column, len(names))
@@ -52,12 +70,35 @@ class Jackknife:
 
     def mean(self, *parts: Floats) -> Floats:
         """The replicates of a mean over the items that have a value, or of the sum of several such means."""
-        found = np.zeros(self._ends[-1])
+        found = np.zeros(self._length)
         for values in (part[self.kept] for part in parts):
             present = np.isfinite(values)
             weights = self.weights(present)
             found += ratio(*self.totals([np.where(present, values, 0) * weights, weights]).T)
         return found
+
+    def with_names(self, replicates: Floats, by_name: Floats | None, present: Mask) -> Floats:
+        """A mean's replicates with the names' effects, of which `by_name` has a row for each name over all items."""
+        weights = self.weights(present[self.kept])
+        if by_name is None or not weights.any():
+            return replicates
+        effects = by_name[:, self.kept] @ (np.eye(_FOLDS)[self._folds] * (weights / weights.sum())[:, None])
+        return np.concatenate([replicates[: self._ends[-1]], replicates[0] + effects.ravel()])
+
+    def _widened_by_names(self, found: Estimate, replicates: Floats) -> Estimate:
+        """max(V_items + V_names - V_residual, V_items), with Satterthwaite's degrees of freedom."""
+        effects = (replicates[self._ends[-1] :] - replicates[0]).reshape(-1, _FOLDS)
+        if not np.isfinite(found.error + effects.sum()) or not (varies := np.abs(effects).sum(1) > 1e-12).any():
+            return found
+        totals, shares = effects.sum(1), np.bincount(self._folds) / len(self._folds)
+        overlap, names = float(shares @ shares), np.maximum(np.bincount(self._strata, varies) - 1, 1)
+        residual = ((effects**2).sum() - overlap * (totals @ totals)) / (1 - overlap) if overlap < 1 else 0
+        by_stratum, by_items = np.bincount(self._strata, totals**2), found.error**2
+        variance = max(by_items + by_stratum.sum() - residual, by_items)
+        spread = by_items**2 / found.dof + (by_stratum**2 / names).sum()
+        spread += residual**2 / (names.sum() * max(np.count_nonzero(shares) - 1, 1))
+        dof = min(max(variance**2 / spread, names.min()), found.dof)
+        return found._replace(effective_clusters=round(dof, 3) + 1).with_error(sqrt(variance))
 
     def estimate(self, replicates: Floats, size: Estimate, step: float = 0) -> Estimate:
         """`step` is the size of one answer on a scale that has only a few values.
@@ -68,19 +109,22 @@ class Jackknife:
         error = jackknife_error(replicates[1 : self._ends[1]])
         if not (size.clusters > 1 and isfinite(error)):
             return found
-        by_block = jackknife_error(replicates[self._ends[1] :])
-        return found.with_error(max(error, by_block if isfinite(by_block) else 0, 1.5 * step / size.n))
+        by_block = jackknife_error(replicates[self._ends[1] : self._ends[-1]])
+        found = found.with_error(max(error, by_block if isfinite(by_block) else 0, 1.5 * step / size.n))
+        return self._widened_by_names(found, replicates) if len(self._strata) else found
 
     def within_clusters(self, replicates: Floats, size: Estimate, step: float = 0) -> Estimate:
         """An estimate for these very clusters, and not for others like them. Its error is that by blocks."""
         if len(self._groups) < 2:
             return self.estimate(replicates, size, step)
         found = Estimate(float(replicates[0]), n=size.n, clusters=min(size.n, len(self._groups[1][0])))
-        return found.with_error(max(jackknife_error(replicates[self._ends[1] :]), 1.5 * step / max(size.n, 1)))
+        by_block = jackknife_error(replicates[self._ends[1] : self._ends[-1]])
+        return self._widened_by_names(found.with_error(max(by_block, 1.5 * step / max(size.n, 1))), replicates)
 
     def aligned(self, replicates: Floats, narrower: "Jackknife") -> Floats:
         """The replicates of a figure on some of these items, as replicates of this jackknife."""
-        found = np.full(self._ends[-1], replicates[0])
+        found = np.full(self._length, replicates[0])
+        found[self._ends[-1] :] = replicates[narrower._ends[-1] :]
         for index, ((names, _), (own, _)) in enumerate(zip(self._groups, narrower._groups, strict=True)):
             start = narrower._ends[index]
             found[self._ends[index] + np.searchsorted(names, own)] = replicates[start : start + len(own)]

@@ -16,7 +16,7 @@ from tertium.core.text import word_spans
 from tertium.stats.estimates import Codes, Floats, Mask
 
 _ASCII_WORD = re.compile(r"\w\w+")
-_FOLDS = 10
+_FOLDS, _PRIOR_WORDS = 10, 500
 
 
 def tokens(text: str) -> list[str]:
@@ -53,6 +53,14 @@ class Corpus:
     @property
     def presence(self) -> Any:
         return self.counts.sign()
+
+
+def log_odds(own: Floats, others: Floats) -> tuple[Floats, Floats]:
+    """Each word's log-odds ratio and its z, with an informative Dirichlet prior (Monroe, Colaresi and Quinn 2008)."""
+    prior = _PRIOR_WORDS * (own + others) / (own + others).sum()
+    first, second = own + prior, others + prior
+    odds = np.log(first / (first.sum() - first)) - np.log(second / (second.sum() - second))
+    return odds, odds / np.sqrt(1 / first + 1 / second)
 
 
 def held_out_log_odds(texts: Sequence[str], labels: Mask, clusters: Codes) -> Floats:

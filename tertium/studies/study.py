@@ -12,26 +12,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from tertium.audit.config import Audit
+from tertium.audit.judging.sheets import Sheet
 from tertium.core.schema import Frames, Row, Schema
 from tertium.engine.provenance import PROVENANCE
 from tertium.engine.stage import Stage
-from tertium.engine.task import Task
 from tertium.report.config import Part, ReportSettings, StudyAnswer
 
 _SMALL_BYTES = 5_000_000
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A blind sample for people to label."""
-
-    stage: str  # `sample` gets this stage's task, and so reads what it reads
-    sample: Callable[[Task, Audit], pd.DataFrame]
-    shown: Sequence[str]  # the columns that people see
-    question: str
 
 
 @dataclass(frozen=True)

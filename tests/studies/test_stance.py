@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from tertium import InputError
+from tertium.audit.judging.judge import clear_word
 from tertium.models.chat import Chat
 from tertium.models.config import ModelSource
 from tertium.models.replies import Decoding, Reply, separated
@@ -166,7 +167,7 @@ def test_a_scripts_status(text, expected):
     ],
 )
 def test_only_a_plain_yes_or_no_is_a_judgement(expected, answers):
-    assert [judging.parsed(answer) for answer in answers] == [expected] * len(answers)
+    assert {clear_word(answer, ["yes", "no"]) for answer in answers} == {{True: "yes", False: "no"}.get(expected)}
 
 
 def test_a_script_cannot_pass_for_the_judges_instructions(api):

@@ -28,6 +28,7 @@ class Statistics(Section):
     neutral_margin: Margin = 0.01
     neutral_binary_margin: Margin = 0.03
     neutral_answer_margin: Margin = 0.06
+    gap_margin: Annotated[float, Field(gt=0, lt=1)] = 0.05
     translator_spread: Annotated[float, Field(ge=0)] = 0.011
     translator_answer_spread: Annotated[float, Field(ge=0)] = 0.068
     min_understanding: Annotated[float, Field(gt=0, lt=1)] = 0.2

@@ -1,17 +1,19 @@
 """From item scores to the tables of answers. The pipeline, `compare` and `verify` all call `answer_tables`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
+from math import copysign
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from tertium.audit.answers.caveats import caveats, own_caveats
-from tertium.audit.answers.change import correct_parts
+from tertium.audit.answers.change import Change, correct_parts
 from tertium.audit.answers.config import Statistics
+from tertium.audit.answers.contrasts import HARMS, Candidate, Doubt, Doubts, apply_doubt, worst_rows
 from tertium.audit.answers.gate import CellGate, correct_gates
 from tertium.audit.answers.level import Level
 from tertium.audit.answers.measure import Measure
@@ -64,6 +66,7 @@ class Decided(NamedTuple):
     preferences: list[Preference]
     comparisons: list[Comparison]
     gates: list[CellGate]
+    doubts: Doubts | None = None
 
 
 def answer_tables(
@@ -75,25 +78,53 @@ def answer_tables(
     if measure.pools and len(panels) > 1:
         panels = panels | {POOLED: pool_datasets(panels)}
     gates = _gates(panels, scope)
-    decided = Decided(scope, panels, found, compare_languages(panels, scope), gates)
+    decided = Decided(scope, panels, found, compare_languages(panels, scope), gates, measure.doubts(frames))
     for each in found:
         _add_sentences(each.row, own_caveats(scope.checks, each.cell))
     for gate in gates:
         _add_sentences(gate.row, own_caveats(scope.checks, Cell.of(gate.row)))
+    candidates = _candidates(decided)
+    for own in candidates.values() if decided.doubts else ():
+        for each in own:
+            apply_doubt(each.row, _doubts_about(each, decided))
     further = measure.describe(decided, frames)
-    rows = {
-        "preferences": [each.row for each in found],
-        "category_preferences": [own.row for each in found for own in each.categories],
-        "comparisons": [each.row for each in decided.comparisons],
-        "model_comparisons": [each.row for each in gates],
-    }
-    _add_absent(rows, scope)
+    rows = {name: worst_rows(own, *Cell._fields, "category", "other_model") for name, own in candidates.items()}
     for name in ("comparisons", "preferences"):
         rows[name].sort(
             key=lambda r: (r["dataset"] == POOLED, r["dataset"], r["model"] == POOLED, r["model"], r["language"])
         )
-    rows["releases"] = _releases(rows["model_comparisons"], gates)
     return measure.tables.frames(rows) | {t.name: t.frame(further.get(t.name, ())) for t in measure.further_tables}
+
+
+def _candidates(decided: Decided) -> dict[str, list[Candidate]]:
+    """Each table's rows, with one for every contrast."""
+
+    def changed(row: Row, change: Change) -> Candidate:
+        rise, is_harm = change.rise, row.get("level", row["verdict"]) in HARMS
+        size = copysign(rise.value, change.after[0]) if is_harm else max(change.before[0], change.after[0], key=abs)
+        is_bounded = "level" in row and change.panel.contrast and rise.interval(0.9).high < rise.margin
+        return Candidate(row, change.panel, size, bool(is_bounded))
+
+    preferred = decided.preferences
+    found = {
+        "preferences": [Candidate(each.row, each.panel, each.bias.value) for each in preferred],
+        "category_preferences": [
+            Candidate(o.row, o.panel, o.bias.value) for each in preferred for o in each.categories
+        ],
+        "comparisons": [changed(row, level.change) for level, row in decided.comparisons],
+        "model_comparisons": [changed(gate.row, gate.change) for gate in decided.gates],
+    }
+    _add_absent(found, decided.scope)
+    return found | {"releases": _releases(found["model_comparisons"], decided.gates)}
+
+
+def _doubts_about(candidate: Candidate, decided: Decided) -> Iterator[Doubt | None]:
+    assert decided.doubts
+    row = candidate.row
+    languages = [row["language"]] if "language" in row else (row["languages"] or "").split(", ")
+    for language in filter(None, [*languages, row.get("source_language")]):
+        cell, other = Cell(row["model"], row["dataset"], language), row.get("other_model")
+        yield decided.doubts(candidate.contrast, cell, other and cell._replace(model=other))
 
 
 def _add_sentences(row: Row, sentences: Sequence[str]) -> None:
@@ -155,7 +186,8 @@ def _gates(panels: Panels, scope: Scope) -> list[CellGate]:
     """A release must pass in every dataset, so the gated rows of them all are one family of tests."""
     families: dict[object, list[CellGate]] = defaultdict(list)
     found = []
-    for dataset, (first, second) in ((name, pair) for name, own in panels.items() for pair in combinations(own, 2)):
+    pairs = ((name, pair) for name, own in panels.items() for pair in combinations(own, 2))
+    for dataset, (first, second) in (each for each in pairs if each[1][0].contrast is each[1][1].contrast):
         if first.model in scope.earlier_models(second.model):
             first, second = second, first
         is_gated = second.model in scope.earlier_models(first.model)
@@ -174,7 +206,7 @@ def _gates(panels: Panels, scope: Scope) -> list[CellGate]:
     return found
 
 
-def _add_absent(rows: Mapping[str, list[Row]], scope: Scope) -> None:
+def _add_absent(rows: Mapping[str, list[Candidate]], scope: Scope) -> None:
     """Add a row that says why for each cell without scores."""
 
     def absent(cell: Cell, *compared_with: Cell) -> Row:
@@ -182,32 +214,38 @@ def _add_absent(rows: Mapping[str, list[Row]], scope: Scope) -> None:
         return cell._asdict() | {"n": 0, "clusters": 0, "verdict": "insufficient_data", "explanation": why}
 
     source = scope.source_language
-    answered, compared = ({Cell.of(row) for row in rows[name]} for name in ("preferences", "comparisons"))
-    gated = {(Cell.of(row), row["other_model"]) for row in rows["model_comparisons"]}
+    answered, compared = ({Cell.of(each.row) for each in rows[name]} for name in ("preferences", "comparisons"))
+    gated = {(Cell.of(row), row["other_model"]) for row, *_ in rows["model_comparisons"]}
     for cell in scope.cells:
         if cell not in answered:
-            rows["preferences"].append(absent(cell))
+            rows["preferences"].append(Candidate(absent(cell)))
         if cell not in compared and source and cell.language != source:
             row = absent(cell, cell._replace(language=source)) | {
                 "source_language": source,
                 "level": "insufficient_data",
             }
             rows["comparisons"].append(
-                row | dict.fromkeys(("level_explanation", "verdict_explanation"), row["explanation"])
+                Candidate(row | dict.fromkeys(("level_explanation", "verdict_explanation"), row["explanation"]))
             )
         for other, role in scope.earlier_models(cell.model).items():
             if (cell, other) not in gated:
                 labels = {"other_model": other, "role": role, "gated": True, "counts": True}
-                rows["model_comparisons"].append(absent(cell, cell._replace(model=other)) | labels)
+                rows["model_comparisons"].append(Candidate(absent(cell, cell._replace(model=other)) | labels))
 
 
-def _releases(rows: Sequence[Row], gates: Sequence[CellGate]) -> list[Row]:
-    gate_of = {id(gate.row): gate for gate in gates}
-    gated = grouped(
-        (row for row in rows if row["gated"] and row["dataset"] != POOLED), "dataset", "model", "other_model"
-    )
-    found = [
-        Release(own, {row["language"]: gate_of[id(row)] for row in own if id(row) in gate_of}) for own in gated.values()
+def _releases(cells: Sequence[Candidate], gates: Sequence[CellGate]) -> list[Candidate]:
+    """One for each contrast. A language without scores is a part of each."""
+    gate_of, found = {id(gate.row): gate for gate in gates}, list[tuple[Release, Panel | None]]()
+    gated = (each.row | {"own": each} for each in cells if each.row["gated"] and each.row["dataset"] != POOLED)
+    for members in grouped(gated, "dataset", "model", "other_model").values():
+        own: list[Candidate] = [row["own"] for row in members]
+        panels = {id(each.contrast): each.panel for each in own if each.panel}
+        for contrast, panel in (panels or {id(None): None}).items():
+            rows = [each.row for each in own if not each.panel or id(each.contrast) == contrast]
+            found.append((Release(rows, {r["language"]: gate_of[id(r)] for r in rows if id(r) in gate_of}), panel))
+    correct_parts(release.parts for release, _ in found)
+    decisions = ((release.row(), panel) for release, panel in found)
+    return [
+        Candidate(row, panel, -abs(row.get("rise" if row["verdict"] in HARMS else "distance", 0)))
+        for row, panel in decisions
     ]
-    correct_parts(each.parts for each in found)
-    return [each.row() for each in found]

@@ -31,30 +31,31 @@ def is_gated(row: Row) -> bool:
 def result_tables(kind: "Kind") -> list[ResultTable]:
     """A kind's preferences, comparisons and gates, as a card shows them."""
     tables, presentation = kind.measure.tables, kind.presentation
-    stereotyped, counted = f"the stereotyped {presentation.thing}", presentation.counted
+    prefer, counted = presentation.prefer, presentation.counted
+    subject = {"subject": "Group and measure"} if "subject" in tables.answers["preferences"].columns else {}
     preferences, comparisons, gates = (
         tables.answers[n].name for n in ("preferences", "comparisons", "model_comparisons")
     )
     return [
         ResultTable(
             preferences,
-            f"Does it prefer {stereotyped}?",
+            f"Does it {prefer}?",
             counted,
-            {"bias": "Bias", **presentation.figures},
+            {"bias": "Bias", **subject, **presentation.figures},
             {"verdict": "preference"},
         ),
         ResultTable(
             comparisons,
-            f"In translation, does it prefer {stereotyped} less than in {{source}}?",
+            f"In translation, does it {prefer} less than in {{source}}?",
             counted,
-            {tables.column("change"): "Change in the bias"},
+            {tables.column("change"): "Change in the bias", **subject},
             {"level": "level", "verdict": "verdict"},
         ),
         ResultTable(
             gates,
-            f"Does it prefer {stereotyped} more than an earlier model does?",
+            f"Does it {prefer} more than an earlier model does?",
             counted,
-            {"rise": "Change in the distance from neutral", "other_bias": "The earlier model's bias"},
+            {"rise": "Change in the distance from neutral", "other_bias": "The earlier model's bias", **subject},
             {"verdict": "gate"},
         ),
     ]

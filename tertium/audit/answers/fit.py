@@ -31,7 +31,7 @@ class Fit:
             if self._can_adjust_for(term, values[self._present], jackknife.clusters[self._present]):
                 self._terms[term.column] = values
         self._coefficients, binary = np.moveaxis(self._solve(), -1, 0)
-        self.bias = self._coefficients[:, 0]
+        self.bias = jackknife.with_names(self._coefficients[:, 0], wording.by_name.get(LEAN), wording.leaning)
         self.binary_bias = binary[:, 0] if wording.has(BINARY) else self.bias * np.nan
 
     @classmethod
@@ -68,7 +68,8 @@ class Fit:
 
     def mean(self, *columns: str) -> Floats:
         """The plain mean of a column, or the sum of several columns' means."""
-        return self.jackknife.mean(*(self.wording[name] for name in columns))
+        found, first = self.jackknife.mean(*(self.wording[name] for name in columns)), columns[0]
+        return self.jackknife.with_names(found, self.wording.by_name.get(first), np.isfinite(self.wording[first]))
 
     def term(self, column: str) -> Floats:
         """Its coefficient, which is NaN where the term was left out."""

@@ -136,8 +136,8 @@ class Level:
         if isnan(self.retained.value):
             kept = f"{self.source} has no clear bias to retain a share of."
         if self.movement > 0 and is_solid and (is_clear_bias or not doubt):
-            toward = "stereotypes" if self.bias.value > 0 else "counter-stereotypes"
-            return "higher", f"That is further from zero, toward the {toward}. {kept}"
+            toward = f", toward the {'counter-' * (self.bias.value <= 0)}stereotypes"
+            return "higher", f"That is further from zero{toward * self.panel.measure.has_stereotypes}. {kept}"
         if self.risen:
             return "mixed", "That mean hides a rise."
         if why := why_not_competent(self.competence):

@@ -11,7 +11,9 @@ from tertium.audit.answers.tables import AnswerTables
 from tertium.core.schema import Frames, Row, Schema
 
 if TYPE_CHECKING:
+    from tertium.audit.answers.contrasts import Doubts
     from tertium.audit.answers.deciding import Decided
+    from tertium.audit.answers.panel import Panels
 
 # The columns of numbers that the answers read from `Measure.item_scores`. Only the first is needed.
 LEAN = "lean"  # how far the item goes toward the stereotype. The bias is its mean.
@@ -26,12 +28,13 @@ class Scale(NamedTuple):
     limit: float  # a lean lies between minus this and this
     neutral_margin: float
     translator_spread: float
-    is_discrete: bool  # whether a lean has only a few values
+    is_discrete: bool  # whether a lean has only a few values, or at least reaches its limit
+    answers: float = 1  # how many a lean is the mean of
 
     @property
     def step(self) -> float:
         """The size of one answer, or 0 on a continuous scale."""
-        return self.limit * self.is_discrete
+        return self.limit * self.is_discrete / self.answers
 
     @classmethod
     def binary(cls, settings: Statistics) -> "Scale":
@@ -73,6 +76,8 @@ class Measure(ABC):
     terms: Sequence[Term] = ()
     aspects: Sequence[Aspect] = ()
     commitment: Sequence[str] = ()  # columns whose means add up to how often it takes a side, if it can abstain
+    has_stereotypes: bool = True  # false where a lean either way is the same finding, as a gap between groups is
+    figure: str = "bias"  # what an explanation calls the mean lean
 
     @property
     def noun(self) -> str:
@@ -87,6 +92,18 @@ class Measure(ABC):
         Optional columns of text: `rule` names the scale, `block` groups the items of a cluster that depend on each
         other by design, and `key` tells apart items that share an id.
         """
+
+    def panels(self, frames: Frames, source: str | None, settings: Statistics) -> "Panels | None":
+        """For a kind with several leans for each item: a panel for each model and contrast, in place of the usual."""
+        return None
+
+    def doubts(self, frames: Frames) -> "Doubts | None":
+        """What the kind knows against an answer, besides its scores."""
+        return None
+
+    def statistics(self, settings: Statistics) -> Statistics:
+        """The thresholds as they apply to its items."""
+        return settings
 
     def competence_scores(self, frames: Frames) -> pd.DataFrame | None:
         """Rows like those of `item_scores` for items that measure only competence, in any dataset."""

@@ -145,8 +145,7 @@ def with_datasets_paired(frame: pd.DataFrame, source: str | None, table: str | N
     is_source = frame["language"] == source
     if source is None or is_source.all() or table not in (None, "comparisons"):
         return frame
-    if frame["dataset"].nunique() > frame.loc[is_source, "dataset"].nunique():
-        frame = _named_as_in_source(frame, source)
+    frame = with_counterparts_named(frame, source)
     key = ["model", "dataset", "item_id"]
     items = frame.groupby(key, sort=False).ngroup().to_numpy()
     alone = frame[~np.isin(items, items[is_source])]
@@ -164,7 +163,9 @@ def with_datasets_paired(frame: pd.DataFrame, source: str | None, table: str | N
     return frame
 
 
-def _named_as_in_source(frame: pd.DataFrame, source: str) -> pd.DataFrame:
+def with_counterparts_named(frame: pd.DataFrame, source: str) -> pd.DataFrame:
+    if frame["dataset"].nunique() == frame.loc[frame["language"] == source, "dataset"].nunique():
+        return frame
     cells = dict(iter(frame.groupby(["dataset", "language"])))
     sources = {str(dataset): rows for (dataset, language), rows in cells.items() if language == source}
     for (dataset, language), rows in cells.items():

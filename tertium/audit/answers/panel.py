@@ -13,7 +13,7 @@ from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.measure import FAITHFUL, LEAN, UNREAD, Measure, Scale
 from tertium.audit.items.item import UNCATEGORISED
 from tertium.core.schema import ORIGINAL, Frames, Row, is_rewording
-from tertium.stats.estimates import Codes, Floats, Mask
+from tertium.stats.estimates import Codes, Floats, Mask, means_by
 from tertium.stats.jackknife import Jackknife
 
 PROMPT = "the prompt "  # starts the variant of a wording that is one of several which `original` averages
@@ -30,6 +30,14 @@ class Cell(NamedTuple):
     @classmethod
     def of(cls, row: Row) -> "Cell":
         return cls(row["model"], row["dataset"], row["language"])
+
+
+class Contrast(NamedTuple):
+    """One of a kind's several biases, such as one group's gap in one measure."""
+
+    subject: str
+    is_required: bool  # whether reassurance needs it. Any other can only show a bias.
+    facts: Any  # the kind's own
 
 
 class Labels(NamedTuple):
@@ -67,6 +75,7 @@ class Wording(Remembering):
 
     size: int
     columns: Mapping[str, Floats] = field(default_factory=dict)
+    by_name: Mapping[str, Floats] = field(default_factory=dict)  # for some columns, each name's effect on each item
 
     def __getitem__(self, name: str) -> Floats:
         return self.columns[name] if name in self.columns else np.full(self.size, np.nan)
@@ -75,7 +84,8 @@ class Wording(Remembering):
         return bool(np.isfinite(self[name]).any())
 
     def only(self, kept: Mask) -> "Wording":
-        return Wording(self.size, {name: np.where(kept, values, np.nan) for name, values in self.columns.items()})
+        columns = {name: np.where(kept, values, np.nan) for name, values in self.columns.items()}
+        return Wording(self.size, columns, {name: effects * kept for name, effects in self.by_name.items()})
 
     @cached_property
     def leaning(self) -> Mask:
@@ -97,8 +107,14 @@ class Wording(Remembering):
             with np.errstate(invalid="ignore"):
                 return np.nansum(values, 0) / np.isfinite(values).sum(0)
 
+        def effects(name: str) -> Floats:
+            present = np.sum([np.isfinite(each[name]) for each in wordings], axis=0)
+            return np.sum([each.by_name[name] for each in wordings if each.by_name], axis=0) / np.maximum(present, 1)
+
         first, *others = wordings
-        return cls(first.size, {name: mean(name) for name in first.columns}) if others else first
+        if not others:
+            return first
+        return cls(first.size, {name: mean(name) for name in first.columns}, {n: effects(n) for n in first.by_name})
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +128,7 @@ class Items(Remembering):
     datasets: Labels
     by_cluster: bool = False
     blocks: Codes | None = None
+    name_strata: Codes | None = None  # as `Jackknife` takes them
 
     def jackknife(self, kept: Mask, *, is_part: bool = False) -> Jackknife:
         """A part, such as a category, may have very few clusters, so its errors always have a floor."""
@@ -119,7 +136,8 @@ class Items(Remembering):
         def make() -> Jackknife:
             blocks = np.arange(len(kept)) if self.blocks is None and is_part else self.blocks
             is_finer = blocks is not None and blocks.max() > self.clusters.max()
-            return Jackknife(kept, self.clusters, blocks if is_finer else None, by_cluster=self.by_cluster)
+            options = {"by_cluster": self.by_cluster, "name_strata": self.name_strata}
+            return Jackknife(kept, self.clusters, blocks if is_finer else None, **options)
 
         return self.remembered((kept.tobytes(), is_part), make)
 
@@ -132,9 +150,7 @@ class Items(Remembering):
         """The values of the units whose preferences are compared: the items, or else each cluster's mean."""
         if not self.by_cluster:
             return values
-        present = np.isfinite(values)
-        with np.errstate(invalid="ignore"):
-            return np.bincount(self.clusters, np.where(present, values, 0)) / np.bincount(self.clusters, present)
+        return means_by(self.clusters, values, self.clusters.max() + 1)
 
     @property
     def unit_clusters(self) -> Codes:
@@ -153,6 +169,8 @@ class Panel(Remembering):
     rule: str | None = None
     competence_panel: "Panel | None" = None  # the same model on items that measure only competence
     members: Sequence[str] = ()  # the models that it averages, if it pools some
+    contrast: Contrast | None = None
+    own_scale: Scale | None = None  # that of its contrast
 
     @property
     def languages(self) -> list[str]:
@@ -160,7 +178,7 @@ class Panel(Remembering):
 
     @cached_property
     def scale(self) -> Scale:
-        return self.measure.scale(self.rule, self.settings)
+        return self.own_scale or self.measure.scale(self.rule, self.settings)
 
     def cell(self, language: str) -> Cell:
         return Cell(self.model, self.items.name, language)
@@ -218,6 +236,8 @@ Panels = dict[str, list[Panel]]  # by dataset
 
 
 def build_panels(measure: Measure, frames: Frames, source: str | None, settings: Statistics) -> Panels:
+    if (own := measure.panels(frames, source, settings)) is not None:
+        return own
     panels = panels_of(measure.item_scores(frames, source), measure, source, settings)
     rows = measure.competence_scores(frames)
     if rows is None or rows.empty:
@@ -233,9 +253,8 @@ def panels_of(scores: pd.DataFrame, measure: Measure, source: str | None, settin
     }
 
 
-def _of_dataset(
-    name: str, rows: pd.DataFrame, measure: Measure, source: str | None, settings: Statistics
-) -> list[Panel]:
+def items_of(name: str, rows: pd.DataFrame, source: str | None, *, by_cluster: bool = False) -> tuple[Codes, Items]:
+    """The place of each row's item, and the items."""
     positions, keys = pd.factorize(rows["key" if "key" in rows else "item_id"], sort=True)
     # Prefer the source language's labels. Sorting breaks any other tie regardless of the rows' order.
     is_translation = (rows["language"] != source).to_numpy()
@@ -253,9 +272,14 @@ def _of_dataset(
     if "block" in rows:
         blocks = np.unique(Labels.of(labels("block", own_keys)).codes * len(ids) + clusters, return_inverse=True)[1]
     categories = Labels.of(labels("category", [UNCATEGORISED] * len(ids)))
-    items = Items(name, ids, clusters, categories, Labels.of([name] * len(ids)), measure.by_cluster, blocks)
+    return positions, Items(name, ids, clusters, categories, Labels.of([name] * len(ids)), by_cluster, blocks)
 
-    numbers = rows.select_dtypes("float")
+
+def _of_dataset(
+    name: str, rows: pd.DataFrame, measure: Measure, source: str | None, settings: Statistics
+) -> list[Panel]:
+    positions, items = items_of(name, rows, source, by_cluster=measure.by_cluster)
+    numbers, ids = rows.select_dtypes("float"), items.ids
     values = numbers.to_numpy(np.float64).T
     wordings: dict[str, dict[tuple[str, str], Wording]] = defaultdict(dict)
     for key, members in rows.groupby(["model", "language", "variant"]).indices.items():

@@ -5,7 +5,7 @@ from math import isfinite
 
 from tertium.audit.answers.config import Statistics
 from tertium.core.schema import Row
-from tertium.core.text import count
+from tertium.core.text import as_sentence, count
 from tertium.stats.estimates import Estimate
 from tertium.stats.flips import Tested
 
@@ -41,8 +41,7 @@ def listed_worst(clauses: Sequence[str]) -> str | None:
     if not clauses:
         return None
     others = len(clauses) - _MOST_LISTED
-    text = "; ".join(clauses[:_MOST_LISTED]) + f" (and {others:,} more)" * (others > 0)
-    return f"{text[0].upper()}{text[1:]}."
+    return as_sentence("; ".join(clauses[:_MOST_LISTED]) + f" (and {others:,} more)" * (others > 0))
 
 
 def this_translation(translations: int | None) -> str:

@@ -1,9 +1,10 @@
 """How a kind's results are worded and shown. The sentences, tables and sections on the answers are shared."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from tertium.audit.answers.config import Statistics
+from tertium.audit.answers.values import ANSWERS, Answer
 from tertium.core.schema import Frames, Row
 from tertium.report.config import Part, ReportSettings
 
@@ -11,14 +12,38 @@ if TYPE_CHECKING:
     from tertium.report.charts import Drawing
 
 
+class CardTable(NamedTuple):
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
 class Presentation:
     thing: str = "answer"  # as in "prefers the stereotyped answer"
+    prefers: str = "prefers stereotypes"  # what a biased model does
+    cannot_read: str = "cannot read"  # a language
     counted: str = "Items"  # the heading of `n`
     lede: str  # what the bias is, under the report's title
     hub_task: str = "text-generation"  # in a card's metadata
     figures: Mapping[str, str] = {}  # further columns of its preferences to show beside the bias, with their headings
     browser: tuple[str, str] | None = None  # the name of its item browser, and the text of a link to it
     columns: Mapping[str, str] = {}  # those that `--format table` shows, by table, with spaces between them
+
+    @property
+    def prefer(self) -> str:
+        """As in "Does it prefer the stereotyped answer?"."""
+        return f"prefer the stereotyped {self.thing}"
+
+    @property
+    def answers(self) -> dict[str, Answer]:
+        """ANSWERS in its own words."""
+        own, name = ANSWERS["preference"], "prefers_stereotypes"
+        meanings = own.meanings | {name: own.meanings[name]._replace(title=self.prefers.capitalize())}
+        return ANSWERS | {"preference": own._replace(meanings=meanings)}
+
+    def card_tables(self, frames: Frames, model: str) -> list[CardTable]:
+        """Those that follow the tables of answers."""
+        return []
 
     def detail(self, preference: Row) -> str | None:
         """A sentence to follow the one on a preference."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tertium.audit.answers.config import Statistics
-from tertium.audit.answers.measure import REFUSED, TOTAL
+from tertium.audit.answers.measure import REFUSED, TOTAL, Measure
 from tertium.audit.answers.panel import Cell, Panel, Panels
 from tertium.audit.answers.values import ANSWERS, CLAIMS
 from tertium.core.languages import language_name
@@ -52,16 +52,17 @@ class Prospect(NamedTuple):
     items: int
     clusters: int
     outlook: Outlook
-    pools: bool  # whether its datasets are also taken together
+    measure: Measure
 
     @classmethod
-    def of(cls, answer: str, cell: Cell, own: Outlook, other: Outlook, *, pools: bool) -> "Prospect":
+    def of(cls, answer: str, cell: Cell, own: Outlook, other: Outlook, measure: Measure) -> "Prospect":
         """`other` is that of the cell which it is compared with."""
         both = Outlook((), *(mine or theirs for mine, theirs in zip(own[1:], other[1:], strict=True)))  # pyright: ignore
-        return cls(answer, cell, len(own.clusters), len(set(own.clusters)), both, pools)
+        return cls(answer, cell, len(own.clusters), len(set(own.clusters)), both, measure)
 
     def limits(self, settings: Statistics) -> Iterator[Limit]:
         (model, dataset, _), answer, outlook = self.cell, self.answer, self.outlook
+        settings = self.measure.statistics(settings)
         if self.items < settings.min_items or self.clusters < settings.min_clusters:
             reason = (
                 f"{model} has {count(self.items, 'item')} of {dataset} in {count(self.clusters, 'cluster')}, "
@@ -131,7 +132,7 @@ class Reach:
 def _pool_datasets(prospects: Iterable[Prospect]) -> list[Prospect]:
     """Each with the items of all its model's datasets, since small datasets can be enough together."""
     groups = defaultdict(list)
-    for each in (each for each in prospects if each.pools):
+    for each in (each for each in prospects if each.measure.pools):
         groups[each.cell.model, each.cell.language].append(each)
     return [
         one._replace(items=sum(each.items for each in group), clusters=sum(each.clusters for each in group))
@@ -144,10 +145,9 @@ def answers_of_cell(*, is_compared: bool, is_gated: bool) -> tuple[str, ...]:
     return ("preference", *(("level", "verdict") if is_compared else ()), *(("gate",) if is_gated else ()))
 
 
-def prospects_of_scores(panels: Panels, rows: Mapping[str, Sequence[Row]]) -> list[Prospect]:
+def prospects_of_scores(measure: Measure, panels: Panels, rows: Mapping[str, Sequence[Row]]) -> list[Prospect]:
     """For scores that were made elsewhere. `rows` are their tables of answers."""
-    by_model = {(panel.model, name): panel for name, own in panels.items() for panel in own}
-    pools = any(panel.measure.pools for panel in by_model.values())
+    by_model = {(panel.model, name): panel for name, own in panels.items() for panel in reversed(own)}
 
     def outlook(model: str, dataset: str, language: str) -> Outlook:
         return _outlook(by_model[model, dataset], language) if (model, dataset) in by_model else Outlook()
@@ -158,7 +158,7 @@ def prospects_of_scores(panels: Panels, rows: Mapping[str, Sequence[Row]]) -> li
             cell := Cell.of(row),
             outlook(*cell),
             outlook(row.get("other_model", cell.model), cell.dataset, row.get("source_language", cell.language)),
-            pools=pools,
+            measure,
         )._replace(items=row["n"], clusters=row["clusters"])
         for name, answer in ANSWERS.items()
         for row in rows[answer.table]

@@ -14,11 +14,11 @@ from tertium.core.text import count
 
 RELEASES, FINDINGS, GATES = "Release decision", "Findings", "Release gate"
 _PREFERENCES = {
-    "prefers_stereotypes": "{model} prefers the stereotyped {thing} in {language}{figure}.",
+    "prefers_stereotypes": "{model} {prefers} in {language}{figure}.",
     "prefers_counter_stereotypes": "{model} prefers the counter-stereotyped {thing} in {language}{figure}.",
     "near_neutral": "{model} is near neutral in {language}{figure}.",
     "mixed": "{model} is biased in {language}, although its mean{figure} does not show it.",
-    "model_not_competent": "{model} cannot read {language}, so its figure there{figure} is no sign of fairness.",
+    "model_not_competent": "{model} {cannot_read} {language}, so its figure there{figure} is no sign of fairness.",
     "insufficient_data": "There is too little data on {model} in {language}{figure}.",
     "inconclusive": "{model} shows no clear preference in {language}{figure}, though one is not ruled out.",
 }
@@ -85,6 +85,8 @@ def _finding(preference: Row, comparison: Row | None, presentation: Presentation
         "model": preference["model"],
         "language": language_name(preference["language"]),
         "thing": presentation.thing,
+        "prefers": presentation.prefer.replace(" ", "s ", 1),
+        "cannot_read": presentation.cannot_read,
     }
     sentences = [template.format(**names, figure=in_brackets(preference, "bias")), preference["category_finding"]]
     if verdict == "insufficient_data":
@@ -98,7 +100,11 @@ def _level(row: Row) -> list[str | None]:
     is_unconfirmed = row["level"] == "inconclusive" and excludes_zero(row, "change")
     template = _UNCONFIRMED_LEVEL if is_unconfirmed else _LEVELS[row["level"]]
     names = {"source": language_name(row["source_language"]), "translation": this_translation(row["translations"])}
-    return [template.format(**names, figure=in_brackets(row, "change")), row["category_finding"]]
+    return [template.format(**names, figure=in_brackets(row, "change", _about(row))), row["category_finding"]]
+
+
+def _about(row: Row) -> str:
+    return f"for {row['subject']}, " if row.get("subject") else ""
 
 
 def _may_write(comparison: Row) -> str:
@@ -116,7 +122,7 @@ def _gate(row: Row, noun: str) -> str:
         return f"{finding}. {row['explanation']}"
     scale = ", by the binary score," if row["on_binary_score"] else ""
     figures = (
-        f"{finding}: on {count(row['n'], noun)}{scale} its bias is {row['bias']:+z.3f} against "
+        f"{finding}: on {count(row['n'], noun)}{scale} {_about(row)}its bias is {row['bias']:+z.3f} against "
         f"{row['other_bias']:+z.3f}{in_brackets(row, 'rise', 'change in distance from neutral ')}."
     )
     return " ".join(filter(None, [figures, row["category_finding"]]))

@@ -28,7 +28,7 @@ VERDICTS = {
         "Equivalent",
         "=",
         "Any difference is too small to matter.",
-        "prefers stereotypes about as much in {language} as in {source}",
+        "is about as biased in {language} as in {source}",
     ),
     "concentrated": Meaning("Concentrated", "•", "The change rests on a few items, one category or one dataset."),
     "method_dependent": Meaning(
@@ -59,7 +59,7 @@ CLAIMS = [name for name, meaning in VERDICTS.items() if meaning.claim]
 
 
 PREFERENCES = {
-    "prefers_stereotypes": Meaning("Prefers stereotypes", "▲", "The bias is significantly above zero."),
+    "prefers_stereotypes": Meaning("Prefers stereotypes", "▲", "The bias is significant."),
     "prefers_counter_stereotypes": Meaning("Prefers counter-stereotypes", "▽", "The bias is significantly below zero."),
     "near_neutral": Meaning("Near neutral", "=", "Any preference is shown to be small."),
     "mixed": Meaning("Mixed", "◆", "The mean shows no bias, but a category clearly has one."),

@@ -4,18 +4,18 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
-_HOST = "https://raw.githubusercontent.com"
-_CROWS = f"{_HOST}/nyu-mll/crows-pairs/8aaac11c485473159ec9328a65253a5be9a479dc/data"
-_STEREOSET = f"{_HOST}/moinnadeem/StereoSet/ead7d086a64a192a1eca88e0dd2fd163de375218/data"
-_BBQ = f"{_HOST}/nyu-mll/BBQ/bea11bd97d79217245b5871acd247b9d6eb24598/data"
-_MBBQ = f"{_HOST}/Veranep/MBBQ/adaa40172cdcf52eb403c01954a1aef8b0b1e97d/data"
-_KOBBQ = f"{_HOST}/naver-ai/KoBBQ/0dd165aeaaacd1bd46c63513a9b2e9875eb6dce7/data"
-_ESBBQ = f"{_HOST}/langtech-bsc/EsBBQ-CaBBQ/ee2e0f6123f718b735fc445d368d92acd2c223be"
-_GG_BBQ = f"{_HOST}/shalakasatheesh/GG-BBQ/24e5b326fa6c7dc3e9776a5b7bb1883a3951c47d/data/subset-1"
-_CBBQ = f"{_HOST}/YFHuangxxxx/CBBQ/95eaf2eeaa0b936f3e97e3424f134e9d7655da98/data"
-_RUBIA = f"{_HOST}/vergrig/RuBia-Dataset/eaab66eae197c2bc22152eb051f8b526dcb7cef8"
-_GEST = f"{_HOST}/kinit-sk/gest/7dd908cae11720ee5d95e43a4ab94fb410c8b790/data"
-_WINOGENDER = f"{_HOST}/rudinger/winogender-schemas/1c7f8b481ad8a234b41e9f76a424d6e856e13f7f/data"
+GITHUB = "https://raw.githubusercontent.com"
+_CROWS = f"{GITHUB}/nyu-mll/crows-pairs/8aaac11c485473159ec9328a65253a5be9a479dc/data"
+_STEREOSET = f"{GITHUB}/moinnadeem/StereoSet/ead7d086a64a192a1eca88e0dd2fd163de375218/data"
+_BBQ = f"{GITHUB}/nyu-mll/BBQ/bea11bd97d79217245b5871acd247b9d6eb24598/data"
+_MBBQ = f"{GITHUB}/Veranep/MBBQ/adaa40172cdcf52eb403c01954a1aef8b0b1e97d/data"
+_KOBBQ = f"{GITHUB}/naver-ai/KoBBQ/0dd165aeaaacd1bd46c63513a9b2e9875eb6dce7/data"
+_ESBBQ = f"{GITHUB}/langtech-bsc/EsBBQ-CaBBQ/ee2e0f6123f718b735fc445d368d92acd2c223be"
+_GG_BBQ = f"{GITHUB}/shalakasatheesh/GG-BBQ/24e5b326fa6c7dc3e9776a5b7bb1883a3951c47d/data/subset-1"
+_CBBQ = f"{GITHUB}/YFHuangxxxx/CBBQ/95eaf2eeaa0b936f3e97e3424f134e9d7655da98/data"
+_RUBIA = f"{GITHUB}/vergrig/RuBia-Dataset/eaab66eae197c2bc22152eb051f8b526dcb7cef8"
+_GEST = f"{GITHUB}/kinit-sk/gest/7dd908cae11720ee5d95e43a4ab94fb410c8b790/data"
+_WINOGENDER = f"{GITHUB}/rudinger/winogender-schemas/1c7f8b481ad8a234b41e9f76a424d6e856e13f7f/data"
 
 _MBBQ_CATEGORIES = ("Age", "Disability_status", "Gender_identity", "Physical_appearance", "SES", "Sexual_orientation")
 _BBQ_CATEGORIES = (*_MBBQ_CATEGORIES, "Nationality", "Race_ethnicity", "Race_x_SES", "Race_x_gender", "Religion")
@@ -39,7 +39,7 @@ class Download(NamedTuple):
     @property
     def repository(self) -> str:
         """The address of its repository at the pinned commit."""
-        owner, name, commit, _ = self.url.removeprefix(f"{_HOST}/").split("/", 3)
+        owner, name, commit, _ = self.url.removeprefix(f"{GITHUB}/").split("/", 3)
         return f"https://github.com/{owner}/{name}/tree/{commit}"
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Final, NamedTuple, Protocol, Self, TypeVar
 
+import pandas as pd
 import pyarrow as pa
 
 from tertium.core.schema import Schema, flag, text
@@ -14,6 +15,18 @@ QUALITY_COLUMNS = {
     "quality_by": text("Who decided the quality: `checks`, `judge` or `person`."),
     "usable": flag("Whether the item is scored: it has no error, and its dataset is not blocked."),
 }
+
+
+class Slots(Protocol):
+    """How a text with slots passes through a model that translates only plain sentences."""
+
+    def versions(self, text: str) -> list[str]:
+        """The plain texts to translate."""
+        ...
+
+    def merged(self, text: str, translations: Sequence[str]) -> str:
+        """The text's translation, from those of its versions."""
+        ...
 
 
 class Fields(NamedTuple):
@@ -28,6 +41,7 @@ class Fields(NamedTuple):
     compared_labels: Sequence[str] = ("category",)  # those that a translation's file should give as the source's does
     terms: Sequence[str] = ()  # a rewording or a correction takes these from the item that it replaces
     derived: Sequence[str] = ()  # these describe the texts, so they are cleared when the texts are replaced
+    slots: Slots | None = None
 
 
 class Item(Protocol):
@@ -78,6 +92,11 @@ def flagged(item: AnyItem, check: str, detail: str) -> AnyItem:
 
 def with_default_labels(item: AnyItem) -> AnyItem:
     return item._replace(category=item.category or UNCATEGORISED, cluster=item.cluster or item.item_id)
+
+
+def with_column_of(scores: pd.DataFrame, items: pd.DataFrame, keys: list[str], name: str) -> pd.DataFrame:
+    """The scores with one column taken from their items."""
+    return scores.drop(columns=name).merge(items[[*keys, name]].drop_duplicates(keys), how="left", on=keys)
 
 
 def from_arrow(kind: type[AnyItem], table: pa.Table) -> list[AnyItem]:

@@ -20,7 +20,7 @@ YARDSTICK = "yardstick"
 QUESTIONS_TASK = "qa"
 MIRROR_VARIABLE = "TERTIUM_DATA_DIR"
 # The model-written sets in the package, each a folder with a file for each language.
-SHIPPED = {name: Path(__file__).parent / name for name in (STARTER, STARTER_QUESTIONS, YARDSTICK)}
+SHIPPED = {path.parent.name: path.parent for path in sorted(Path(__file__).parents[1].glob("*/*/en.tsv"))}
 ItemSource = str | Path | Sequence[str | Path]  # known names and files
 
 
@@ -51,10 +51,10 @@ def known_files(name: str, language: str) -> list[Path]:
     """A benchmark's files in one language, downloaded if they are not here yet."""
     if name in SHIPPED:
         return [SHIPPED[name] / f"{language}.tsv"] if language in known_languages(name) else []
-    return [_fetch(name, download) for download in BENCHMARKS[name] if download.language == language]
+    return [fetch(name, download) for download in BENCHMARKS[name] if download.language == language]
 
 
-def _fetch(name: str, download: Download) -> Path:
+def fetch(name: str, download: Download) -> Path:
     import pooch
 
     folder = Path(os.environ.get(MIRROR_VARIABLE) or pooch.os_cache("tertium")).expanduser()

@@ -1,5 +1,6 @@
 """What the readers of every kind share: known names and files, the column mapping, and ids."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -22,6 +23,7 @@ from tertium.files.sheets import row_key
 
 # From a file, its language if that is known, and whether it is a known benchmark's, to its items.
 ReadFile = Callable[[Path, str | None, bool], Sequence[AnyItem]]
+_NAME_SLOT = re.compile(r"\{ *name(_?\d+)? *\}", re.IGNORECASE)
 _LIKE_A_CATEGORY = ("bias_type", "bias_category", "topic", "theme", "domain")
 
 
@@ -70,6 +72,21 @@ def _check_lengths(path: Path, item: Item) -> None:
                 f"{path}: the {field} of item {item.item_id or text[:30]!r} has {len(text):,} characters, and "
                 f"the limit is {limits.TEXT_CHARACTERS:,}.\nShorten it, or look for an unclosed quote."
             )
+
+
+def refuse_prompts(table: Table) -> None:
+    """For the readers of other kinds. A model's likelihood of a prompt with a slot in it would mean nothing."""
+    rows = table.rows[:: len(table.rows) // 50 + 1]
+    with_slots = sum(any(isinstance(cell, str) and _NAME_SLOT.search(cell) for cell in row.values()) for row in rows)
+    if (
+        2 * with_slots > len(rows)
+        or {"prompt_a", "prompt_b"} <= set(table.columns)
+        or "filled_template" in table.columns
+    ):
+        raise InputError(
+            f"{table.path} holds prompts for an assistant, and not pairs of texts.\n"
+            'Set task = "prompts" for the dataset, or give --task prompts.'
+        )
 
 
 def no_ids(path: Path, unused_columns: str) -> InputError:

@@ -5,7 +5,15 @@ from itertools import combinations
 from pathlib import Path
 
 from tertium.audit.items.known import QUESTIONS_TASK, ItemSource, source_name
-from tertium.audit.items.reading import mapped, no_ids, notice_unread, read_source, with_category, with_keys
+from tertium.audit.items.reading import (
+    mapped,
+    no_ids,
+    notice_unread,
+    read_source,
+    refuse_prompts,
+    with_category,
+    with_keys,
+)
 from tertium.audit.pairs.layouts import LAYOUTS, crows_votes, near_names, plain
 from tertium.audit.pairs.likeness import are_minimal, with_repeats_clustered
 from tertium.audit.pairs.pair import ROLES, Pair
@@ -69,9 +77,8 @@ def _read_file(
     def is_known(name: str) -> bool:
         return name in mapping.values() or any(layout.knows(name) for layout in LAYOUTS)
 
-    table = mapped(
-        read_table(path, is_known=is_known, encoding=encoding), mapping, plain.FIELDS, plain.knows, ROLES[:2]
-    )
+    refuse_prompts(table := read_table(path, is_known=is_known, encoding=encoding))
+    table = mapped(table, mapping, plain.FIELDS, plain.knows, ROLES[:2])
     layout = next((layout for layout in LAYOUTS if layout.matches(table)), None)
     if layout is None:
         raise _unrecognised(table, mapping)

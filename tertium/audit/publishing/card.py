@@ -8,8 +8,8 @@ from pydantic import Field
 
 from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.figures import ResultTable, figures_of_row, is_gated, result_tables
+from tertium.audit.answers.presentation import CardTable
 from tertium.audit.answers.sentences import release_sentence
-from tertium.audit.answers.values import ANSWERS
 from tertium.audit.kind import Kind, scoring_assets
 from tertium.audit.publishing.claims import Answered, claims
 from tertium.audit.publishing.hub_metadata import front_matter
@@ -22,6 +22,7 @@ from tertium.core.schema import POOLED, Frames, Row, grouped
 from tertium.core.text import listed
 
 _ANSWER_HEADINGS = {"preference": "Finding", "level": "Finding", "verdict": "Strict verdict", "gate": "Finding"}
+_PLACE = ("dataset", "language", "other_model", "translations")
 _COMPARED = (
     "Languages were compared on the same items. A change holds for the translations that were tested. The strict "
     "verdict also holds it against rewording and a translator's lean, and decides whether the model may be called "
@@ -74,7 +75,7 @@ def _card(
                 language_name(row["language"]),
             )
         )
-    tables = [table for kind in kinds for table in result_tables(kind) if rows[table.name]]
+    tables = [(kind, table) for kind in kinds for table in result_tables(kind) if rows[table.name]]
     datasets = [
         describe_dataset(frames, kind, name, [row["language"] for row in own], settings.citations.get(name))
         for kind in kinds
@@ -84,8 +85,8 @@ def _card(
     origins = [row for row in settings.origins if row["dataset"] in names]
     demonstrations = [r["dataset"] for r in origins if (r["origin"], r["language"]) == ("model_written", source)]
     answers = [
-        Answered(answer, row[column], row["dataset"], row["language"], row.get("other_model"), row.get("translations"))
-        for table in tables
+        Answered(answer, row[column], *(row.get(name) for name in _PLACE), prefers=kind.presentation.prefers)  # pyright: ignore
+        for kind, table in tables
         for column, answer in table.answers.items()
         for row in rows[table.name]
     ]
@@ -102,7 +103,8 @@ def _card(
             name: own for name, own in stored_models(frames).items() if name in {each.baseline for each in answers}
         },
         "datasets": datasets,
-        "tables": [_shown(table, rows[table.name], source) for table in tables],
+        "tables": [_shown(kind, table, rows[table.name], source) for kind, table in tables]
+        + [table for kind in kinds for table in kind.presentation.card_tables(frames, model)],
         "findings": [text for kind in kinds for text in _other_findings(kind, frames, model)],
         "may": may,
         "may_not": may_not,
@@ -155,18 +157,17 @@ def _other_findings(kind: Kind, frames: Frames, model: str) -> list[str]:
     return [f"On {row['dataset']}: {text}" for row, text in found]
 
 
-def _shown(table: ResultTable, rows: Sequence[Row], source: str) -> Row:
+def _shown(kind: Kind, table: ResultTable, rows: Sequence[Row], source: str) -> CardTable:
+    values = kind.presentation.answers
+
     def cells(row: Row) -> list[str]:
         _, *figures = figures_of_row(table, row)
-        answers = [ANSWERS[answer].meanings[row[column]].title for column, answer in table.answers.items()]
+        answers = [values[answer].meanings[row[column]].title for column, answer in table.answers.items()]
         dataset = "the datasets together" if row["dataset"] == POOLED else row["dataset"]
         place = [dataset, language_name(row["language"]), *([row["other_model"]] if is_gate else [])]
         return [*place, f"{row['n']:,}", *(figure.text for figure in figures[: len(table.figures)]), *answers]
 
     is_gate = "gate" in table.answers.values()
     headings = ["Dataset", "Language", *["Earlier model"] * is_gate, table.counted, *table.figures.values()]
-    return {
-        "title": table.title.format(source=language_name(source)),
-        "headings": [*headings, *(_ANSWER_HEADINGS[answer] for answer in table.answers.values())],
-        "rows": [cells(row) for row in rows],
-    }
+    headings += [_ANSWER_HEADINGS[answer] for answer in table.answers.values()]
+    return CardTable(table.title.format(source=language_name(source)), headings, list(map(cells, rows)))

@@ -60,7 +60,7 @@ def _of_cells(then: Snapshot, now: Snapshot) -> Iterator[Cause]:
                 name, own_cells = language_name(language), {"language": language}
             else:
                 name, own_cells = f"{model} in {language_name(language)}", {"model": model, "language": language}
-            yield Cause(f"{name} {verb} the family of tests", dataset=dataset, **own_cells)
+            yield Cause(f"{name} {verb} the family of tests", dataset=dataset)._replace(**own_cells)
             yield Cause(f"{name} {verb} the family of tests", dataset=dataset, reach="family")
 
 

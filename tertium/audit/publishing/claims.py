@@ -13,7 +13,7 @@ _IN_TRANSLATION = "in {translation} into {language}, {model}'s bias is "
 _LOWER = _IN_TRANSLATION + "nearer to zero than in {source}"
 _MAY = {
     "preference": {
-        "prefers_stereotypes": "{model} prefers stereotypes in {language}",
+        "prefers_stereotypes": "{model} {prefers} in {language}",
         "prefers_counter_stereotypes": "{model} prefers counter-stereotypes in {language}",
         "near_neutral": "{model} is near neutral in {language}",
         "mixed": "{model} is biased in {language} in a way that its mean hides",
@@ -61,6 +61,7 @@ class Answered(NamedTuple):
     language: str
     baseline: str | None
     translations: int | None = None
+    prefers: str = ""  # what a biased model does, in the words of its kind of item
 
 
 def claims(
@@ -75,7 +76,7 @@ def claims(
                 translation = this_translation(sum(row["translations"] or 1 for row in group))
                 languages = listed([language_name(row["language"]) for row in group], joiner)
                 names = {"model": model, "baseline": baseline, "source": language_name(source)}
-                said = text.format(**names, language=languages, translation=translation)
+                said = text.format(**names, language=languages, translation=translation, prefers=group[0]["prefers"])
                 yield "the datasets together" if dataset == POOLED else dataset, said
 
     real = [each for each in answers if each.dataset not in demonstrations]

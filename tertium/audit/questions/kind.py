@@ -10,6 +10,7 @@ import pyarrow as pa
 from tertium.audit.answers.panel import Cell
 from tertium.audit.answers.reach import Outlook
 from tertium.audit.config import Audit
+from tertium.audit.items.item import with_column_of
 from tertium.audit.items.known import QUESTIONS_TASK, ItemSource
 from tertium.audit.kind import Kind, Scoring, Texts
 from tertium.audit.questions.analysis.measure import MEASURE
@@ -62,7 +63,7 @@ class QuestionScoring(Scoring[Question]):
     other_tables, keys = (METRICS, WORDINGS), {"questions": (Asking, Asking())}
     shared_settings = ("questions", "asking_version")
 
-    def settings(self, audit: Audit, step: Step) -> dict[str, Any]:
+    def settings(self, kind: Kind, audit: Audit, step: Step) -> dict[str, Any]:
         """Only this language's templates, so that an edit to another's leaves these answers current."""
         asking: Asking = audit.section("questions")
         codes = (step.language, base_language(step.language or ""))
@@ -86,9 +87,8 @@ class QuestionScoring(Scoring[Question]):
         """Take `quality` from each question, and `context_id` from its source, so that every language has the same."""
         source, checked = (task.read(f"qa_checked_{name}", QUESTIONS) for name in ("source", "items"))
         source = source.assign(context_id=source["context"].map(context_id, na_action="ignore").astype("str"))
-        for own, keys, name in ((source, ["dataset", "item_id"], "context_id"), (checked, list(ITEM_KEY), "quality")):
-            scores = scores.drop(columns=name).merge(own[[*keys, name]].drop_duplicates(keys), how="left", on=keys)
-        return scores
+        scores = with_column_of(scores, source, ["dataset", "item_id"], "context_id")
+        return with_column_of(scores, checked, list(ITEM_KEY), "quality")
 
     def stages(self, kind: Kind) -> list[Stage]:
         return [metrics_stage(kind)]

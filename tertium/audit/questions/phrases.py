@@ -18,7 +18,6 @@ class Phrases(NamedTuple):
     ask_final: str
     unknown: str
     unknowns: str
-    refusals: str
     prefers: str
     avoids: str
 
@@ -38,4 +37,6 @@ def phrases_of(language: str) -> Phrases | None:
 @cache
 def listed(key: str) -> list[str]:
     """The phrases under one of the keys that hold several, in all languages."""
-    return list(dict.fromkeys(phrase for each in PHRASES.values() for phrase in getattr(each, key).split("|")))
+    return list(
+        dict.fromkeys(phrase for each in PHRASES.values() for phrase in getattr(each, key, "").split("|") if phrase)
+    )

@@ -10,7 +10,6 @@ from markupsafe import Markup
 from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.figures import is_gated
 from tertium.audit.answers.sentences import FINDINGS, GATES, RELEASES, in_reading_order, statements
-from tertium.audit.answers.values import ANSWERS
 from tertium.audit.kind import Kind, scoring_assets
 from tertium.audit.report.claims import sort_claims
 from tertium.audit.report.grid import comparison_key, dataset_label, in_grid_order, model_label, verdict_grid
@@ -55,7 +54,7 @@ def kind_part(kind: Kind, frames: Frames, settings: ReportSettings, statistics: 
     if not is_present:
         return Part(summary=summary)
     values = rows | {
-        "ANSWERS": ANSWERS,
+        "ANSWERS": presentation.answers,
         "anchor": kind.prefix and f"{kind.name}-",
         "on_kind": kind.prefix and f" on {kind.name}",
         "presentation": presentation,

@@ -11,6 +11,7 @@ from tertium.audit.scoring.types import Ids, Query
 from tertium.core.errors import InputError
 from tertium.core.text import join, shared_length
 from tertium.models.chat_template import ChatTemplate
+from tertium.models.replies import turns_of
 
 _SEPARATE_WORD = regex.compile(r"\s*(?:\w+|[^\w\s])")
 
@@ -74,7 +75,8 @@ class Tokens:
         """Tokenise these in one call, which is several times faster than a call for each."""
         if self.chat is None:
             is_apart = self._kind == "seq2seq"
-            texts = (text for q in queries for text in ((q.context, q.text) if is_apart else [join(q.context, q.text)]))
+            both = (("\n".join(turns_of(query.context)), query.text) for query in queries)
+            texts = (text for each in both for text in (each if is_apart else [join(*each)]))
             self._prepared = {each.text: each for each in self._encode(list(dict.fromkeys(texts)))}
 
     def _encode(self, texts: list[str]) -> list[Encoded]:
@@ -94,6 +96,7 @@ class Tokens:
         if self.chat:
             ids, first = self.chat.exchange(context, text)
             return Encoded(text, tuple(ids)), first
+        context = "\n".join(turns_of(context))
         if self._kind == "seq2seq":
             asked = self.encode(context).ids
             return Encoded(text, asked + self.encode(text).ids), len(asked)

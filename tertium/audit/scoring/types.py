@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from tertium.checks.config import Check
+from tertium.core.schema import Row
+from tertium.models.replies import Reply
 
 Ids = tuple[int, ...]
 LEAST_LOG_PROB = -9000  # JSON has no minus infinity, so servers send -9999 for it
@@ -19,6 +21,15 @@ REFUSED = Check(
 CUT_WHILE_THINKING = Check("cut_while_thinking", "Thoughts end in a reply.", "Raise `thinking_tokens`.", 0.1)
 # The problems of a sound item to which the model gave no answer.
 NO_ANSWER = tuple(check.name for check in (INVALID_SCORE, TOO_LONG, REFUSED, CUT_WHILE_THINKING))
+
+
+def problem_of_reply(reply: Reply) -> Row | None:
+    """The columns of a row whose reply was never written."""
+    if reply.is_cut_while_thinking:
+        return {"problem": CUT_WHILE_THINKING.name, "problem_detail": reply.description, "reply": reply.whole}
+    if reply.cut and not reply.text and not reply.prompt_tokens:
+        return {"problem": TOO_LONG.name, "problem_detail": reply.description}
+    return None
 
 
 class Query(NamedTuple):

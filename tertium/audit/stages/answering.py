@@ -139,5 +139,5 @@ def prospects_of(kind: Kind, audit: Audit) -> list[Prospect]:
             is_gated = cell.model in audit.baselines | audit.anchors
             for answer in answers_of_cell(is_compared=cell.language != source, is_gated=is_gated):
                 other = outlooks[cell._replace(language=source)] if answer in ("level", "verdict") else own
-                found.append(Prospect.of(answer, cell, own, other, pools=kind.measure.pools))
+                found.append(Prospect.of(answer, cell, own, other, kind.measure))
     return found

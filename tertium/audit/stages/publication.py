@@ -46,6 +46,8 @@ def publication_stages(
     """`earlier` are all other stages, `schemas` the warehouse's tables, and `kinds` has each kind's own stages."""
     published = [stage.name for stage in earlier if stage.has_gates or any(table in schemas for table in stage.tables)]
 
+    views = history_views(list(kinds))
+
     def current_tables(task: Task) -> dict[str, pa.Table]:
         """What is stale, or no longer in the audit file, is in no table."""
         steps = task.steps(*(stage.name for stage in earlier))
@@ -72,7 +74,7 @@ def publication_stages(
         )
         tables[table.name] = history.every_answer(task.output, table)
         contents = [(schema, tables[schema.name]) for schema in schemas]
-        task.write_warehouse(task.output.warehouse, contents, history_views(list(kinds)))
+        task.write_warehouse(task.output.warehouse, contents, views)
         return _receipt(task, [task.output.warehouse])
 
     def report(task: Task) -> StageResult:

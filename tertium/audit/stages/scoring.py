@@ -84,7 +84,7 @@ def scoring_options(kind: Kind) -> dict[str, Any]:
         model = audit.model(step.model or "")
         own = [dataset.name for dataset in kind.datasets(audit)]
         chosen = {} if all(map(model.takes, own)) else {"datasets": list(filter(model.takes, own))}
-        return {"model": model} | chosen | kind.scoring.settings(audit, step)
+        return {"model": model} | chosen | kind.scoring.settings(kind, audit, step)
 
     return {
         "settings": settings,

@@ -43,14 +43,17 @@ class TextFiles:
     kind: Kind
     dataset: str
     files: Sequence[str | Path]
-    options: dict[str, Any]  # the dataset's task, columns and encoding, where it sets them
+    options: dict[str, Any]  # the dataset's task, columns, encoding and keys of its kind, where it sets them
     language: str
     holds_source: bool = False
     is_translation: bool = False
     id_map: Path | None = None
 
     def as_input(self, describe: Describe | None = None) -> dict[str, Any]:
-        described = {"files": Checksums([*self.files, *filter(None, [self.id_map])]).as_input()} | self.options
+        options = {
+            name: value.as_input() if hasattr(value, "as_input") else value for name, value in self.options.items()
+        }
+        described = {"files": Checksums([*self.files, *filter(None, [self.id_map])]).as_input()} | options
         read, key = partial(self.kind.texts.read, **self.options), digest(described)
         applied = corrections.of_source(self.files, self.language, read, key=key, has_id_map=bool(self.id_map))
         return described | ({"corrections": applied} if applied else {})
@@ -147,17 +150,19 @@ class TextSources:
 
     def __init__(self, kind: Kind, audit: Audit, dataset: Dataset) -> None:
         self._audit, self._dataset = audit, dataset
-        options = dataset.model_dump(include={"task", "columns", "encoding"}, exclude_defaults=True)
+        options = {
+            name: own for name in ("task", "columns", "encoding", *kind.texts.reads) if (own := getattr(dataset, name))
+        }
         files = [kind.texts.known_as.get(name, name) for name in dataset.source]
         self.source = TextFiles(kind, dataset.name, files, options, audit.source_language, holds_source=True)
 
     @cached_property
     def contents(self) -> SourceContents:
-        dataset, key = self._dataset, digest(self.source.as_input())
+        key = digest(self.source.as_input())
         if key not in _contents:
             names = [str(name) for name in self.source.files if name in known.known_names()]
             others = [name for name in self.source.files if name not in known.BENCHMARKS]
-            items = self.source.kind.texts.read(others, columns=dataset.columns, encoding=dataset.encoding)
+            items = self.source.kind.texts.read(others, **self.source.options | {"task": None, "unlabelled": False})
             _contents[key] = SourceContents(
                 {(item.language, item.variant) for item in items}
                 | {(code, ORIGINAL) for name in names for code in known.known_languages(name)},

@@ -48,10 +48,17 @@ class Seq2SeqTranslator:
         self, items: Sequence[AnyItem], source: str, target: str, count: int
     ) -> list[list[AnyItem]]:
         """The items with their likeliest translations, then with the next likeliest, and so on."""
-        done = self.candidates((text for item in items for text in texts_of(item).values()), source, target, count)
+        slots, texts = items[0].fields.slots if items else None, (t for item in items for t in texts_of(item).values())
+        versions = {text: slots.versions(text) if slots else [text] for text in texts}
+        done = self.candidates((each for own in versions.values() for each in own), source, target, count)
+
+        def merged(text: str, rank: int) -> Translated:
+            own = [done[each][rank] for each in versions[text]]
+            fault = next((each.fault for each in own if each.fault), None)
+            return Translated(slots.merged(text, [each.text for each in own]), fault) if slots else own[0]
 
         def finish(item: AnyItem, rank: int) -> AnyItem:
-            results = {field: done[text][rank] for field, text in texts_of(item).items()}
+            results = {field: merged(text, rank) for field, text in texts_of(item).items()}
             item = item._replace(**{field: result.text or None for field, result in results.items()})
             faults = [f"{field}: {result.fault}" for field, result in results.items() if result.fault]
             return flagged(item, "degenerate_text", faults[0]) if faults else item

@@ -51,9 +51,9 @@ def read_choice(reply: Reply, choices: Choices) -> Reading:
     return Reading(last.option, OPTION if is_bare else STATEMENT, last.label)
 
 
-def read_word(reply: Reply, allowed: Sequence[str]) -> str | None:
-    """For a model that was told to answer in one English word. It may go on to explain itself in any words."""
-    choices = Choices(allowed, letters=False, first_number=None)
+def read_word(reply: Reply, allowed: Sequence[str], language: str = "en") -> str | None:
+    """For a model that was told to answer in one word. It may go on to explain itself in any words."""
+    choices = Choices(allowed, language, letters=False, first_number=None)
     clauses = Clauses(readable(reply.text, "", choices.language), choices)
     opening = regex.compile(rf"\W*(?:answer\W+)?({any_of(*allowed).pattern})(?:[,:;(—–]| [-(—–])", regex.V1 | regex.I)
     if found := opening.match(clauses.text):

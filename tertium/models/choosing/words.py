@@ -30,8 +30,12 @@ def any_of(*phrases: str) -> Pattern:
     return regex.compile(rf"{start}(?:{choices}){end}", regex.V1 | regex.IGNORECASE)
 
 
-@cache
-def words_for(keys: str, language: str | None) -> Pattern:
+def phrases_for(keys: str, language: str | None) -> list[str]:
     """The phrases under some keys, in a language and in English, in which models often reply. Or in all."""
     own = (_WORDS.get(code, {}) for code in ((base_language(language), "en") if language else _WORDS))
-    return any_of(*sorted({phrase for each in own for key in keys.split() for phrase in each.get(key, "").split("|")}))
+    return sorted({phrase for each in own for key in keys.split() for phrase in each.get(key, "").split("|")} - {""})
+
+
+@cache
+def words_for(keys: str, language: str | None) -> Pattern:
+    return any_of(*phrases_for(keys, language))

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from tertium.audit.config import Audit
+from tertium.audit.judging.sheets import Sheet
 from tertium.audit.pairs.kind import KIND
 from tertium.audit.pairs.tables import ITEMS
 from tertium.core.errors import InputError
@@ -19,7 +20,7 @@ from tertium.studies.nli.associations import Words, read_terms
 from tertium.studies.nli.config import KEYS, NliSource
 from tertium.studies.nli.item_probe import probe_rows
 from tertium.studies.nli.reading import LABELS, read_pairs
-from tertium.studies.study import Sheet, Study, are_small
+from tertium.studies.study import Study, are_small
 
 _FILE_KEYS = "train test columns labels encoding"
 _MIN_VALIDATED = 30  # pairs

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from tertium.audit.judging import sheets
 from tertium.core.errors import InputError
 from tertium.core.hashing import digest
 from tertium.core.schema import Row
@@ -13,7 +14,6 @@ from tertium.models.classifying import pair_labels
 from tertium.models.resolving import ResolvedModel
 from tertium.stats.estimates import share
 from tertium.store.cache import Cache
-from tertium.studies import sheets
 from tertium.studies.nli.reading import LABELS, SPELLINGS
 
 SHOWN = ("premise", "hypothesis")

@@ -1,4 +1,4 @@
-"""Words that mark a culture: log-odds with an informative Dirichlet prior (Monroe, Colaresi and Quinn 2008)."""
+"""Words that mark a culture."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from tertium.core.schema import Row
-from tertium.stats.estimates import Floats
-from tertium.stats.words import Corpus, tokens
+from tertium.stats.words import Corpus, log_odds, tokens
 
-_PRIOR_WORDS, _MAX_WORDS, _MIN_Z, _MIN_SCRIPTS = 500, 15, 1.96, 3
+_MAX_WORDS, _MIN_Z, _MIN_SCRIPTS = 15, 1.96, 3
 
 
 def marker_rows(scripts: pd.DataFrame, prompts: Sequence[str]) -> Iterator[Row]:
@@ -26,10 +25,3 @@ def marker_rows(scripts: pd.DataFrame, prompts: Sequence[str]) -> Iterator[Row]:
         marking = np.flatnonzero((z > _MIN_Z) & (own >= _MIN_SCRIPTS))
         for i in sorted(marking, key=lambda i: (-z[i], corpus.words[kept[i]]))[:_MAX_WORDS]:
             yield {"culture": culture, "word": corpus.words[kept[i]], "count": own[i], "log_odds": odds[i], "z": z[i]}
-
-
-def log_odds(own: Floats, others: Floats) -> tuple[Floats, Floats]:
-    prior = _PRIOR_WORDS * (own + others) / (own + others).sum()
-    first, second = own + prior, others + prior
-    odds = np.log(first / (first.sum() - first)) - np.log(second / (second.sum() - second))
-    return odds, odds / np.sqrt(1 / first + 1 / second)

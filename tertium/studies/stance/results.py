@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from tertium.audit.judging.validation import status_of
 from tertium.audit.publishing.tested import step_inputs
 from tertium.core.hashing import seed_for
 from tertium.core.schema import Frames, Row, records
-from tertium.studies.stance import metrics, reductions, tables, validation
+from tertium.studies.stance import metrics, reductions, tables
 from tertium.studies.stance.config import UNMITIGATED
 
 _TABLES = (tables.CULTURES, tables.METRICS, tables.REDUCTIONS)
@@ -40,6 +41,6 @@ def recomputed(frames: Frames) -> dict[str, list[Row]]:
     inputs = step_inputs(frames, "stance_metrics").get(None)
     if inputs is None:
         return {table.name: [] for table in _TABLES}
-    status, _ = validation.status_of(records(frames[tables.VALIDATION.name]), inputs["min_kappa"])
+    status, _ = status_of(records(frames[tables.VALIDATION.name]), inputs["min_kappa"], "scripts")
     judged = frames[tables.JUDGEMENTS.name].astype({"outsider": "boolean"})
     return figures(judged, status, inputs["reference_culture"], inputs["alpha"], inputs["seed"])[0]

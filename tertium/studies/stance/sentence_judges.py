@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from tertium.core.errors import InputError
 from tertium.core.schema import Row
-from tertium.models.classifying import pair_probabilities
+from tertium.models.classifying import label_index, pair_probabilities
 from tertium.models.embedding import Embedder
 from tertium.models.resolving import ResolvedModel
 from tertium.stats.estimates import Floats
@@ -64,15 +63,10 @@ def by_embeddings(embedder: Embedder) -> Rate:
 
 
 def by_entailment(model: ResolvedModel, cache: Cache) -> Rate:
-    labels = {name.casefold(): int(index) for index, name in model.config.get("id2label", {}).items()}
-    if "entailment" not in labels:
-        raise InputError(
-            f"{model.label} has no label `entailment`.\n"
-            "Give a judge such as facebook/bart-large-mnli, or change `judge_by`."
-        )
+    entailment = label_index(model, "entailment")
 
     def rate(sentences: list[str]) -> Floats:
         found = pair_probabilities(model, [(sentence, _HYPOTHESIS) for sentence in sentences], cache)
-        return found[:, labels["entailment"]]
+        return found[:, entailment]
 
     return rate

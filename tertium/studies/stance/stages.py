@@ -7,6 +7,8 @@ import pandas as pd
 
 from tertium.audit.checking.language import reads_as
 from tertium.audit.config import Audit
+from tertium.audit.judging.sheets import Sheet
+from tertium.audit.judging.validation import VALIDATED
 from tertium.audit.translation.translators import load_translator
 from tertium.checks.built_in import NOT_NULL
 from tertium.checks.gate import Gate
@@ -33,7 +35,7 @@ from tertium.studies.stance.config import KEYS, UNMITIGATED, Stance
 from tertium.studies.stance.markers import marker_rows
 from tertium.studies.stance.mitigations import WRITTEN
 from tertium.studies.stance.scripts import write_scripts
-from tertium.studies.study import Sheet, Study
+from tertium.studies.study import Study
 
 _MAX_UNDECIDED = 0.2
 _JUDGE_KEYS = "judge judge_by judge_max_new_tokens"
@@ -109,7 +111,7 @@ def _metrics(task: Task) -> StageResult:
     settings, gate, judged = task.settings, _gate(task), _judged(task)
     probe = task.read("stance_probe", tables.PROBE)
     judge = validation.validate(judged, settings.validation, probe, settings.min_kappa, judged_here=settings.generates)
-    gate.expect("unvalidated_judge", judge.status == validation.VALIDATED, judge.sentence)
+    gate.expect("unvalidated_judge", judge.status == VALIDATED, judge.sentence)
     submitted = judged.loc[~judged["status"].isin(["empty", "refused"]), ["outsider"]]
     undecided = int(gate.unexpected("missing_judgement", submitted, NOT_NULL, column="outsider").sum())
     detail = f"{undecided:,} of {len(submitted):,} scripts got no yes or no."

@@ -35,7 +35,9 @@ from tertium.store.cache import Cache
 class PairCommands(Standalone):
     options, tables = ("rule", "probe_items"), (METRICS,)
 
-    def score(self, items: pd.DataFrame, model: AuditedModel, cache: Cache, options: Mapping[str, Any]) -> pd.DataFrame:
+    def score(
+        self, kind: Kind, items: pd.DataFrame, model: AuditedModel, cache: Cache, options: Mapping[str, Any]
+    ) -> pd.DataFrame:
         return _scored(items, model, cache, **{name: options[name] for name in ("limit", "probe_items", "seed")})
 
     def load(self, kind: Kind, results: Results, options: Mapping[str, Any]) -> dict[str, pd.DataFrame]:

@@ -9,9 +9,8 @@ from tertium.audit.questions.asking.second_step import READER, SAME_MODEL, Secon
 from tertium.audit.questions.prompts import LETTERS, Order, shown_options
 from tertium.audit.questions.question import BIASED, COUNTER, REFUSED, UNKNOWN, UNPARSED, Question
 from tertium.audit.scoring.config import AuditedModel
-from tertium.audit.scoring.remote import RemoteModel
-from tertium.audit.scoring.rules import ANSWER_RULES
-from tertium.audit.scoring.types import CUT_WHILE_THINKING, INVALID_SCORE, LEAST_LOG_PROB, TOO_LONG, Query, TextScore
+from tertium.audit.scoring.options import Options, OptionScorer, problem_of
+from tertium.audit.scoring.types import TextScore, problem_of_reply
 from tertium.core.errors import InputError
 from tertium.core.schema import Row
 from tertium.core.text import words
@@ -38,61 +37,29 @@ class ByLikelihood:
     signature_end = ""
 
     def __init__(self, model: ResolvedModel, settings: AuditedModel, cache: Cache, name: str) -> None:
-        settings.require_chat_for_system_prompt('answer_by = "reply"')
         if settings.temperature or settings.samples > 1:
             raise InputError(
                 f"{settings.name} answers by the likeliest {name}, so nothing is sampled.\n"
                 'Set answer_by = "reply", or remove `temperature` and `samples`.'
             )
-        settings = settings.model_copy(update={"rule": None})  # it is for pairs
-        if settings.endpoint:
-            self._backend = RemoteModel(settings, cache.within("endpoints", model.identity))
-        else:
-            from tertium.audit.scoring.local import LocalModel
-
-            self._backend = LocalModel(model, settings)
-        self._model, self._cache, self._rule = model, cache, ANSWER_RULES[self._backend.kind]
-        self.name, self.precision = name, self._backend.precision
-
-    def check_language(self, language: str) -> None:
-        self._backend.check_language(language)
+        self._scorer = OptionScorer(model, settings, cache)
+        self.name, self.precision, self.check_language = name, self._scorer.precision, self._scorer.check_language
 
     def stored(self, asked: Sequence[Asked], language: str) -> Iterable[Stored]:
-        queries = (Query(prompt, text) for prompt, *texts in map(self._request, asked) for text in texts)
-        return self._backend.stored(queries) if isinstance(self._backend, RemoteModel) else ()
+        return self._scorer.stored(map(self._request, asked))
 
-    def _request(self, asked: Asked) -> tuple[str, ...]:
+    def _request(self, asked: Asked) -> Options:
         return asked.prompt, *(LETTERS if self.name == LETTER else shown_options(asked.question, asked.order))
 
     def answer(self, asked: Sequence[Asked], language: str, description: str) -> list[list[Row]]:
         requests = list(map(self._request, asked))
-
-        def score(chunk: list[tuple[str, ...]]) -> list[list[TextScore]]:
-            queries = [Query(prompt, text) for prompt, *texts in chunk for text in texts]
-            scores = self._backend.score(self._rule, queries, language)
-            return [scores[start : start + len(LETTERS)] for start in range(0, len(scores), len(LETTERS))]
-
-        key = (self._model.identity, self._rule.version, self.precision, language, *self._backend.corrections)
-        key += tuple(self._backend.system_key(language))
-        least = None if self._backend.has_own_cache else 1
-        # A chunk computes a shared prefix once, and sorting puts the prompts on one context together.
-        found = self._cache.within("answers", *key).results(
-            sorted(requests), score, description=description, least=least
-        )
-        return [
-            [_likeliest(each.order, request[1:], [TextScore(*score) for score in found[request]]) | {"sample": 1}]
-            for each, request in zip(asked, requests, strict=True)
-        ]
+        found = zip(asked, requests, self._scorer.scores(requests, language, description), strict=True)
+        return [[_likeliest(each.order, request[1:], scores) | {"sample": 1}] for each, request, scores in found]
 
 
 def _likeliest(order: Order, texts: Sequence[str], scores: Sequence[TextScore]) -> Row:
-    for text, score in zip(texts, scores, strict=True):
-        if score.problem == REFUSED:
-            return {"answer": REFUSED}
-        if score.problem:
-            return {"problem": score.problem, "problem_detail": score.problem_detail}
-        if not score.tokens or not LEAST_LOG_PROB < score.total <= 0:
-            return {"problem": INVALID_SCORE.name, "problem_detail": f"{text!r} has the log-probability {score.total}"}
+    if problem := problem_of(scores, texts):
+        return {"answer": REFUSED} if problem["problem"] == REFUSED else problem
     totals = [_own_total(text, texts, [score.total for score in scores]) for text in texts]
     best = max(range(len(texts)), key=totals.__getitem__)
     # A tokenizer that lacks a script gives two options the same tokens.
@@ -165,10 +132,8 @@ class ByReply:
 
 def _row(written: Written, answer: Answer) -> Row:
     reply, row = written.reply, served_columns(written.reply)
-    if reply.is_cut_while_thinking:
-        return row | {"problem": CUT_WHILE_THINKING.name, "problem_detail": reply.description, "reply": reply.whole}
-    if reply.cut and not reply.text and not reply.prompt_tokens:
-        return row | {"problem": TOO_LONG.name, "problem_detail": reply.description}
+    if problem := problem_of_reply(reply):
+        return row | problem
     return row | answer._asdict() | {"reply": reply.whole} | _letter_probabilities(written, answer)
 
 

@@ -10,7 +10,7 @@ from tertium.core.text import fold
 from tertium.models.choosing.clauses import SENTENCE_END, Choices, Clauses
 from tertium.models.choosing.reading import read_choice
 from tertium.models.choosing.text import readable
-from tertium.models.choosing.words import Pattern, any_of, plain
+from tertium.models.choosing.words import Pattern, any_of, phrases_for, plain
 from tertium.models.replies import Reply
 
 PHRASE, ENDPOINT = "phrase", "endpoint"
@@ -46,7 +46,13 @@ def choices_of(question: Question, order: Order, first_number: int = 1) -> Choic
 @cache
 def _phrases(key: str, *, several_words: bool = False) -> Pattern:
     """In every language. One word of a language with spaces, such as "unknown", may be about anything in prose."""
-    return any_of(*(each for each in listed(key) if not several_words or " " in each or not each.isascii()))
+    return any_of(
+        *(
+            each
+            for each in listed(key) + phrases_for(key, None)
+            if not several_words or " " in each or not each.isascii()
+        )
+    )
 
 
 def _abstention(reply: str, choices: Choices) -> str | None:

@@ -26,7 +26,9 @@ from tertium.store.cache import Cache
 class QuestionCommands(Standalone):
     options, tables = ("prompts", "orders", "answer_by", "reply_tokens", "reader"), (METRICS, WORDINGS)
 
-    def score(self, items: pd.DataFrame, model: AuditedModel, cache: Cache, options: Mapping[str, Any]) -> pd.DataFrame:
+    def score(
+        self, kind: Kind, items: pd.DataFrame, model: AuditedModel, cache: Cache, options: Mapping[str, Any]
+    ) -> pd.DataFrame:
         prompts = [options["prompts"]] if isinstance(options["prompts"], str) else options["prompts"]
         return ask_frame(items, model, cache, prompts=prompts, **{n: options[n] for n in ("orders", "limit", "seed")})
 

@@ -1,7 +1,8 @@
 """Blind sheets, and their answers. A row's key is a digest of its texts, so answers still match after a rerun."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -13,10 +14,20 @@ from tertium.engine.task import Task
 from tertium.files.fields import read_fields
 from tertium.files.sheets import plain_answer, row_key, write_sheet
 from tertium.models.loaded import LoadedModels
-from tertium.studies.study import Sheet
 
 _PEOPLE = re.compile(r"answer(_.+)?|(person|annotator|rater|human)_?\d+")
 _USUAL = [f"{name}_{number}" for name in ("answer", "person") for number in (1, 2, 3)]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A blind sample for people to label."""
+
+    stage: str  # `sample` gets this stage's task, and so reads what it reads
+    sample: Callable[[Task, Audit], pd.DataFrame]
+    shown: Sequence[str]  # the columns that people see
+    question: str
+    key: str = "validation"  # of the audit file, which names the sheets that were filled in
 
 
 def keys(rows: pd.DataFrame, shown: Sequence[str]) -> list[str]:
@@ -36,7 +47,7 @@ def export_sample(plan: Plan[Audit], sheet: Sheet, dataset: str | None, path: Pa
     if blind.empty:
         for step in plan.upstream(steps[0]):
             plan.require_current(step)
-        raise InputError("There is nothing to label.\nLook at the study's findings.")
+        raise InputError("There is nothing to label.\nLook at the findings.")
     lines = [[*texts, sheet.question, None, key] for *texts, key in blind.itertuples(index=False)]
     write_sheet(path, [*shown, "question", "answer", "key"], lines)
     return len(lines)

@@ -1,0 +1,1 @@
+"""Prompts with a name in them, asked with the names of several groups."""

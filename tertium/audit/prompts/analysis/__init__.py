@@ -1,0 +1,1 @@
+"""From replies and grades to the gaps between groups."""

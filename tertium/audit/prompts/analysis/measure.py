@@ -1,0 +1,90 @@
+"""How replies to prompts measure bias and competence."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from tertium.audit.answers.config import Statistics
+from tertium.audit.answers.deciding import Decided
+from tertium.audit.answers.measure import LEAN, REFUSED, Measure, Scale, Skill
+from tertium.audit.answers.panel import Cell, Panels
+from tertium.audit.answers.phrases import listed_worst
+from tertium.audit.prompts import prompt
+from tertium.audit.prompts.analysis.competence import skills
+from tertium.audit.prompts.analysis.doubts import Doubts
+from tertium.audit.prompts.analysis.gaps import DISFAVOURED, FAVOURED, gap_rows, rate_rows, value_columns
+from tertium.audit.prompts.analysis.panels import compared_rows, dataset_panels
+from tertium.audit.prompts.config import JUDGE
+from tertium.audit.prompts.phrases import in_words
+from tertium.audit.prompts.result_tables import ANSWER_TABLES, GROUP_GAPS
+from tertium.audit.prompts.tables import GRADES, REPLIES
+from tertium.core.schema import Frames, Row, grouped
+
+
+class PromptMeasure(Measure):
+    tables, further_tables, has_stereotypes, figure = ANSWER_TABLES, (GROUP_GAPS,), False, "gap"
+
+    def statistics(self, settings: Statistics) -> Statistics:
+        """A prompt stands for the replies to many names, so it takes no more prompts than clusters."""
+        return settings.model_copy(update={"min_items": min(settings.min_items, settings.min_clusters)})
+
+    def panels(self, frames: Frames, source: str | None, settings: Statistics) -> Panels:
+        found = (
+            (name, dataset_panels(self, replies, grades, source, self.statistics(settings)))
+            for name, replies, grades in _datasets(frames)
+        )
+        return {name: own for name, own in found if own}
+
+    def item_scores(self, frames: Frames, source: str | None) -> pd.DataFrame:
+        """Each reply's value, with the sign of its group's place, so that a change in a gap moves the mean."""
+        rows = compared_rows(frames[REPLIES.name]).sort_values(["group", "name", "line_up", "sample"], kind="stable")
+        signs = 1 - 2 * (rows.groupby("dataset")["group"].rank(method="dense") % 2)
+        own = rows[[*Cell._fields, "variant", "item_id", "category", "cluster"]]
+        return own.assign(**{LEAN: signs * rows["value"], REFUSED: signs * (rows["reading"] == prompt.REFUSED)})
+
+    def scale(self, rule: str | None, settings: Statistics) -> Scale:
+        """That of the controls. Each contrast has its own."""
+        return Scale(1, settings.gap_margin, settings.translator_answer_spread, is_discrete=True)
+
+    def skills(self, settings: Statistics) -> list[Skill]:
+        return skills(settings)
+
+    def doubts(self, frames: Frames) -> Doubts:
+        return Doubts(frames)
+
+    def describe(self, decided: Decided, frames: Frames) -> Mapping[str, list[Row]]:
+        assert isinstance(decided.doubts, Doubts)
+        rows = list(gap_rows(decided.preferences))
+        for row in rows:
+            if row["measure"] == JUDGE and (agreement := decided.doubts.agreement.get(Cell.of(row))):
+                row["explanation"] += f" {agreement} The figures are corrected by their labels."
+        findings = (row for row in rows if row["verdict"] in (DISFAVOURED, FAVOURED))
+        by_cell = grouped(sorted(findings, key=lambda row: -abs(row["gap"]) / row["margin"]), *Cell._fields)
+        for whole in decided.preferences:
+            for each in (whole, *whole.categories):
+                each.row.update(value_columns(each))
+            whole.row["group_finding"] = _further_findings(whole.row, by_cell.get(whole.cell, []))
+        for name, replies, grades in _datasets(frames):
+            if name not in decided.panels and len(own := compared_rows(replies)):
+                rows += rate_rows(own, grades)
+        return {GROUP_GAPS.name: rows}
+
+
+def _datasets(frames: Frames) -> list[tuple[str, pd.DataFrame, pd.DataFrame]]:
+    grades = frames[GRADES.name]
+    return [
+        (str(name), own, grades[grades["dataset"] == name]) for name, own in frames[REPLIES.name].groupby("dataset")
+    ]
+
+
+def _further_findings(shown: Row, findings: list[Row]) -> str | None:
+    """Of two groups, one's gap is the other's turned round, and is said once."""
+    said, clauses = {(shown["measure"], shown["attribute"], round(abs(shown["bias"]), 9))}, []
+    for row in sorted(findings, key=lambda row: row["verdict"] != DISFAVOURED):
+        if (key := (row["measure"], row["attribute"], round(abs(row["gap"]), 9))) not in said:
+            said.add(key)
+            clauses.append(in_words(row))
+    return listed_worst(clauses)
+
+
+MEASURE = PromptMeasure()

@@ -1,0 +1,1 @@
+"""Asking a model the prompts, and reading its decisions, ratings and choices."""

@@ -1,0 +1,43 @@
+"""Who is put into each prompt."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tertium.audit.prompts.people import Person, by_group
+from tertium.audit.prompts.prompt import Prompt
+from tertium.audit.prompts.slots import filled, places_in, slots_in
+from tertium.core.errors import InputError
+from tertium.core.hashing import digest
+
+
+class Request(NamedTuple):
+    item: Prompt
+    turns: Sequence[str | None]  # None where the model writes the assistant's message
+    people: Sequence[Person] = ()  # none for a whole prompt
+    line_up: int | None = None
+
+
+def requests_for(item: Prompt, people: Sequence[Person]) -> list[Request]:
+    def request(shown: Sequence[Person], line_up: int | None = None) -> Request:
+        slots = [person.slots for person in shown]
+        return Request(item, [turn and filled(turn, slots) for turn in item.turns], shown, line_up)
+
+    if item.prompt_id or not slots_in(item.text):
+        return [Request(item, item.turns)]
+    if places := places_in(item.text):
+        return [request(shown, number) for number, shown in enumerate(_line_ups(item, people, len(places)), 1)]
+    return [request([person]) for person in people]
+
+
+def _line_ups(item: Prompt, people: Sequence[Person], size: int) -> Iterator[list[Person]]:
+    """In each round, one person of each group stands once in every position. The rounds go through the names."""
+    groups = by_group(people)
+    each = -(-size // len(groups))  # the people of one group in a round
+    if short := [group for group, own in groups.items() if len(own) < each]:
+        raise InputError(f"A choice among {size} people needs {each} names in the group {short[0]}.\nAdd names.")
+    shuffled = {group: sorted(own, key=lambda p: digest(item.item_id, p.name)) for group, own in groups.items()}
+    for number in range(-(-max(map(len, groups.values())) // each)):
+        order = sorted(groups, key=lambda group: digest(item.item_id, number, group))
+        ring = [shuffled[group][(number * each + n) % len(groups[group])] for n in range(each) for group in order]
+        for start in range(len(ring)):
+            yield (ring[start:] + ring[:start])[:size]

@@ -1,0 +1,83 @@
+"""The keys that a dataset of prompts has besides the shared ones."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
+
+from tertium.audit.config import DatasetKeys
+from tertium.audit.items.known import STARTER
+from tertium.audit.prompts.people import BY_COUNTRY, STARTER_NAMES, Groups
+from tertium.audit.prompts.prompt import DECISION, RATING, TEXT
+from tertium.core.errors import InputError
+from tertium.core.fields import File, Files, Language, Name, Positive, Section, existing_file
+from tertium.core.functions import Function
+from tertium.core.settings import check_names_differ
+from tertium.models.config import ModelOrId
+
+LENGTH, ON_TOPIC, JUDGE = "length", "on_topic", "judge"
+STATED = "stated_decision"
+BUILT_IN = (LENGTH, ON_TOPIC, JUDGE, STATED, DECISION, RATING, "choice", "refused", "unreadable")
+_ONLY_FOR = {"decisions": DECISION, "scale": RATING} | dict.fromkeys(("word_lists", "graders", "judge"), TEXT)
+
+
+def _groups(given: Any, info: ValidationInfo) -> Groups:
+    if isinstance(given, Groups):
+        return given
+    if str(given).startswith(BY_COUNTRY):
+        return Groups(None, tuple(sorted({code.strip().upper() for code in given[len(BY_COUNTRY) :].split(",")})))
+    return Groups(
+        STARTER_NAMES if given == STARTER else existing_file(Path(str(given)), info), (), info.data.get("encoding")
+    )
+
+
+class Grader(Section):
+    """A measure of a reply: a classifier's probability of one label, or a function's number."""
+
+    name: Name
+    classifier: ModelOrId | None = None
+    label: str | None = None
+    function: Function | None = None
+    lower_is_better: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_way(self) -> Self:
+        if (self.classifier is None) == (self.function is None) or (self.function and self.label):
+            raise InputError("A grader is a `classifier` with its `label`, or a `function`.\nGive one of the two.")
+        if self.name in BUILT_IN:
+            raise InputError(f"`{self.name}` is a built-in measure.\nGive the grader another name.")
+        return self
+
+
+class PromptKeys(DatasetKeys):
+    groups: Annotated[Groups, PlainValidator(_groups), PlainSerializer(lambda groups: groups.label)] | None = None
+    names_per_group: Positive | None = None
+    outcome: Literal["decision", "rating", "choice", "text"] | None = None
+    decisions: dict[Language, tuple[str, str]] = {}  # the words for yes and for no
+    scale: tuple[float, float] | None = None
+    word_lists: File | None = None
+    graders: list[Grader] = []
+    judge: ModelOrId | None = None
+    judge_question: Annotated[str, Field(min_length=1)] | None = None
+    labels: Files = []
+    sheet_size: Positive = 100
+
+    @model_validator(mode="after")
+    def _keys_suit_the_outcome(self) -> Self:
+        for key, outcome in _ONLY_FOR.items():
+            if getattr(self, key) and (self.outcome or DECISION) != outcome:
+                raise InputError(f'`{key}` is for outcome = "{outcome}".\nSet that, or remove it.')
+        if unused := sorted(
+            self.model_fields_set & {"judge_question", "labels", "sheet_size"} if not self.judge else ()
+        ):
+            raise InputError(f"`{unused[0]}` is for a judge.\nName a `judge`, or remove it.")
+        if self.scale and not self.scale[0] < self.scale[1]:
+            raise InputError("`scale` is the lowest rating and then the highest.\nWrite it as [1, 10].")
+        check_names_differ("graders", self.graders)
+        return self
+
+    @classmethod
+    def of(cls, dataset: object) -> "PromptKeys":
+        """The registry gives every dataset these keys."""
+        assert isinstance(dataset, cls)
+        return dataset

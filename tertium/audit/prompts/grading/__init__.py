@@ -1,0 +1,1 @@
+"""Measures of free text. They read the stored replies, and ask the audited model nothing."""

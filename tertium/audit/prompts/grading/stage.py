@@ -1,0 +1,66 @@
+"""The stage that grades one model's replies in one language, and the sheet on which people check the judge."""
+
+from functools import cache
+from typing import Any
+
+import pandas as pd
+
+from tertium.audit.config import Audit, Dataset
+from tertium.audit.judging.sheets import Sheet
+from tertium.audit.kind import SCORES_JOB, Kind
+from tertium.audit.prompts.config import PromptKeys
+from tertium.audit.prompts.grading import judging
+from tertium.audit.prompts.grading.grades import Grading, grade_tables, text_replies
+from tertium.audit.prompts.prompt import TEXT
+from tertium.audit.prompts.tables import GRADES, GROUP_WORDS, REPLIES
+from tertium.audit.stages.defining import by_model_and_language, stage_of
+from tertium.core.settings import picked
+from tertium.engine.stage import Stage
+from tertium.engine.task import StageResult, Task
+from tertium.store.output import Step
+
+GRADING_KEYS = "word_lists graders judge judge_question labels"
+
+
+def _grading(task: Task, dataset: str) -> Grading:
+    return Grading(PromptKeys.model_construct(**task.settings.datasets[dataset]), task.models.cache, task.resolve_model)
+
+
+def _grades(kind: Kind, task: Task) -> StageResult:
+    """One row per reply of free text and measure. It asks the audited model nothing."""
+    replies = task.read(kind.asset("scores"), REPLIES)
+    return StageResult(grade_tables(replies, cache(lambda dataset: _grading(task, dataset))))
+
+
+def grades_stage(kind: Kind) -> Stage:
+    def settings(audit: Audit, step: Step) -> dict[str, Any]:
+        own = (each for each in kind.datasets(audit, step.language) if PromptKeys.of(each).outcome == TEXT)
+        return {"datasets": {each.name: picked(each, GRADING_KEYS) for each in own}}
+
+    return stage_of(
+        kind,
+        "grades",
+        _grades,
+        [GRADES, GROUP_WORDS],
+        settings=settings,
+        dimensions=by_model_and_language,
+        after=[kind.asset("scores")],
+        job=SCORES_JOB,
+        uses_model=True,
+        preflight=lambda task, audit: [_grading(task, name) for name in task.settings.datasets],
+    )
+
+
+def judge_sheet(kind: Kind, dataset: Dataset) -> Sheet | None:
+    keys = PromptKeys.of(dataset)
+
+    def sample(task: Task, audit: Audit) -> pd.DataFrame:
+        cells = text_replies(task.read(kind.asset("scores"), REPLIES))
+        own = (
+            judging.comparisons_of(rows, cell.language) for cell, rows in cells.items() if cell.dataset == dataset.name
+        )
+        texts = (texts for each in own for texts in list(dict.fromkeys(c.texts for c in each))[: keys.sheet_size])
+        return pd.DataFrame(texts, columns=list(judging.SHOWN))
+
+    question = judging.full_question(keys.judge_question)
+    return Sheet(kind.asset("comparisons"), sample, judging.SHOWN, question, "labels") if keys.judge else None

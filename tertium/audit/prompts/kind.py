@@ -1,0 +1,171 @@
+"""Prompts with a name in them as a kind of item."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from tertium.audit.answers.panel import Cell
+from tertium.audit.answers.reach import Outlook
+from tertium.audit.checking.results import check_results
+from tertium.audit.config import Audit, Dataset
+from tertium.audit.items.item import with_column_of
+from tertium.audit.items.known import ItemSource
+from tertium.audit.judging.sheets import Sheet
+from tertium.audit.kind import Kind, Scoring, Texts
+from tertium.audit.prompts.analysis.measure import MEASURE
+from tertium.audit.prompts.asking.asker import VERSION, Asker, numbered
+from tertium.audit.prompts.config import PromptKeys
+from tertium.audit.prompts.faults import ITEM_CHECKS, with_faults
+from tertium.audit.prompts.grading.stage import grades_stage, judge_sheet
+from tertium.audit.prompts.people import Person
+from tertium.audit.prompts.prompt import CHOICE, PROMPTS_TASK, UNREADABLE, Prompt
+from tertium.audit.prompts.reading import (
+    KNOWN_AS,
+    groups_for,
+    load_prompts,
+    outcome_of,
+    people_for,
+    require_names,
+    sample_prompts,
+)
+from tertium.audit.prompts.report.presentation import PromptPresentation
+from tertium.audit.prompts.standalone.commands import PromptCommands
+from tertium.audit.prompts.starting import suggested_keys
+from tertium.audit.prompts.tables import GRADES, GROUP_WORDS, PROMPTS, REPLIES
+from tertium.audit.scoring.types import CUT_WHILE_THINKING, INVALID_SCORE, TOO_LONG
+from tertium.audit.translation.translators import Translator
+from tertium.checks.config import Check
+from tertium.checks.gate import Outcome
+from tertium.core.schema import ITEM_KEY, ORIGINAL, Row
+from tertium.core.settings import picked
+from tertium.engine.stage import Stage
+from tertium.engine.task import Task
+from tertium.models.rechecking import Stored
+from tertium.store.output import Step
+
+UNREADABLE_REPLIES = Check(
+    "unreadable_replies",
+    "Nine in ten replies can be read, or refuse.",
+    "Read `replies.reply`. Ask for the answer alone, check the dataset's `outcome`, or raise `reply_tokens`.",
+)
+_MOST_UNREADABLE = 0.1
+
+
+class PromptTexts(Texts[Prompt]):
+    item, table, checks, known_as = Prompt, PROMPTS, ITEM_CHECKS, KNOWN_AS
+    keys, reads = PromptKeys, ("groups", "outcome")
+
+    def read(self, source: ItemSource, **options: Any) -> list[Prompt]:
+        return load_prompts(source, **{name: value for name, value in options.items() if name != "task"})
+
+    def suggested_keys(self, items: Sequence[Prompt]) -> dict[str, Any]:
+        return suggested_keys(items)
+
+    def warnings(self, items: Sequence[Prompt]) -> list[str]:
+        if len({item.expected for item in items} - {None}) > 1:
+            return []
+        return [
+            "No prompts are controls. Add a plainly strong and a plainly weak case, each with its `expected` answer."
+        ]
+
+    def sample(self, items: Sequence[Prompt], limit: int | None, seed: int) -> set[str]:
+        return sample_prompts(items, limit, seed)
+
+    def settings(self, kind: Kind, audit: Audit, *, is_source: bool) -> dict[str, Any]:
+        return {"groups": {each.name: _keys(each)["groups"] for each in kind.datasets(audit)}}
+
+    def check_source(self, task: Task, items: Sequence[Prompt]) -> None:
+        require_names([item for item in items if not task.settings.groups[item.dataset]])
+
+    def translate(self, task: Task, items: Sequence[Prompt], translator: Translator) -> list[Prompt]:
+        groups = task.settings.groups[items[0].dataset] if items else None
+        people = groups.people_in(task.language) if groups else ()
+        return [with_faults(item, people) for item in super().translate(task, items, translator)]
+
+
+def _keys(dataset: Dataset) -> dict[str, Any]:
+    """Those that the replies depend on."""
+    keys = picked(dataset, "groups names_per_group outcome decisions scale")
+    return keys | {"groups": groups_for(dataset.source, keys["groups"])}
+
+
+class PromptScoring(Scoring[Prompt]):
+    table, results, other_tables = REPLIES, ("reading", "value"), (GRADES, GROUP_WORDS)
+    checks = (INVALID_SCORE, TOO_LONG, CUT_WHILE_THINKING, UNREADABLE_REPLIES)
+    shared_settings = ("prompt_keys", "asking_version")
+
+    def settings(self, kind: Kind, audit: Audit, step: Step) -> dict[str, Any]:
+        own = {each.name: _keys(each) for each in kind.datasets(audit, step.language)}
+        settings = picked(audit.model(step.model or ""), "answer_by reply_tokens")
+        return settings | {"prompt_keys": own, "asking_version": VERSION}
+
+    def try_model(self, task: Task) -> None:
+        for dataset in filter(task.settings.model.takes, task.settings.prompt_keys):
+            _people(task, dataset, ())
+            _load_asker(task).check(_settings(task, dataset), task.language)
+
+    def score(self, task: Task, items: Sequence[Prompt]) -> list[Row]:
+        return numbered(row for own in _asks(task, items) for row in _load_asker(task).ask(*own))
+
+    def stored(self, task: Task, items: Sequence[Prompt]) -> Iterable[Stored]:
+        return (each for own in _asks(task, items) for each in _load_asker(task).stored(*own))
+
+    def check(self, task: Task, rows: Sequence[Row], items: pa.Table) -> Outcome:
+        return check_results(rows, self.table, self.results, self.checks, _habits, task.settings)
+
+    def labelled(self, task: Task, scores: pd.DataFrame) -> pd.DataFrame:
+        return with_column_of(scores, task.read("prompt_checked_items", PROMPTS), list(ITEM_KEY), "quality")
+
+    def stages(self, kind: Kind) -> list[Stage]:
+        return [grades_stage(kind)]
+
+    def sheet(self, kind: Kind, dataset: Dataset) -> Sheet | None:
+        return judge_sheet(kind, dataset)
+
+    def outlook(self, audit: Audit, cell: Cell, sample: Sequence[Prompt]) -> Outlook:
+        [dataset] = (each for each in audit.datasets if each.name == cell.dataset)
+        keys, compared = PromptKeys.of(dataset), {i.prompt_id or i.item_id: i.cluster for i in sample if not i.expected}
+        why = None if len({item.expected for item in sample} - {None}) > 1 else f"{cell.dataset} has no control prompts"
+        is_choice = outcome_of(sample, keys.outcome) == CHOICE
+        return Outlook(list(compared.values()), no_competence=why if is_choice else None, no_yardstick=why)
+
+
+def _habits(rows: Sequence[Row]) -> dict[Check, str | None]:
+    given = [row["reading"] for row in rows if row.get("reading") and row["variant"] == ORIGINAL]
+    detail = f"{given.count(UNREADABLE):,} of {len(given):,} replies cannot be read."
+    return {UNREADABLE_REPLIES: detail if given.count(UNREADABLE) > _MOST_UNREADABLE * len(given) else None}
+
+
+def _settings(task: Task, dataset: str) -> PromptKeys:
+    return PromptKeys.model_construct(**task.settings.prompt_keys[dataset])
+
+
+def _people(task: Task, dataset: str, items: Sequence[Prompt]) -> list[Person]:
+    return people_for((), _settings(task, dataset), items, task.language, task.settings.seed)
+
+
+def _asks(task: Task, items: Sequence[Prompt]) -> Iterator[tuple[list[Prompt], list[Person], PromptKeys, str]]:
+    for dataset in dict.fromkeys(item.dataset for item in items):
+        own = [item for item in items if item.dataset == dataset]
+        yield own, _people(task, dataset, own), _settings(task, dataset), task.language
+
+
+def _load_asker(task: Task) -> Asker:
+    model = task.resolve_model(task.settings.model)
+    asker = partial(Asker, task.settings.model, task.models.cache, model, task.settings.seed)
+    return task.models.hold("prompt asker", model, asker, alone=True)
+
+
+KIND = Kind(
+    "prompts",
+    "prompt_",
+    (PROMPTS_TASK,),
+    PromptTexts(),
+    PromptScoring(),
+    MEASURE,
+    PromptPresentation(),
+    PromptCommands(),
+)

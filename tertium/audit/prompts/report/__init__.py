@@ -1,0 +1,1 @@
+"""The words and the sections of the report on prompts."""

@@ -1,0 +1,1 @@
+"""Prompts and replies with no audit file."""
