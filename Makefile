@@ -53,6 +53,7 @@ reproduce: .venv/installed
 bench: .venv/installed .venv-peers/installed
 	$(BIN)/python -m benchmarks.scoring .venv-peers/bin/python
 	$(BIN)/python -m benchmarks.asking .venv-peers/bin/python
+	$(BIN)/python -m benchmarks.deciding .venv-peers/bin/python
 
 AUDIT ?= audit.toml
 bench-estimate: .venv/installed-dev

@@ -26,9 +26,9 @@ def _requests(kind: str, arguments: list[tuple[str, Any]]) -> list[Any]:
     return [Instance(kind, {}, each, index) for index, each in enumerate(arguments)]
 
 
-def log_likelihoods(harness: Any, texts: Texts, batch: int, *, start: str = "") -> list[float]:
+def log_likelihoods(harness: Any, texts: Texts, batch: int, *, start: str = "", gap: str = " ") -> list[float]:
     harness.batch_size_per_gpu = batch
-    pairs = [(start + context, " " + text) if context else ("", text) for context, text in texts]
+    pairs = [(start + context, gap + text) if context else ("", text) for context, text in texts]
     return [total for total, _ in harness.loglikelihood(_requests("loglikelihood", pairs), disable_tqdm=True)]
 
 
@@ -38,10 +38,10 @@ def replies(harness: Any, tokens: int, prompts: list[str], batch: int) -> list[s
     return harness.generate_until(_requests("generate_until", asked), disable_tqdm=True)
 
 
-def lm_eval(model: str, device: str, dtype: str, *, adds_start: bool = True) -> tuple[Score, list[int]]:
+def lm_eval(model: str, device: str, dtype: str, *, adds_start: bool = True, gap: str = " ") -> tuple[Score, list[int]]:
     """On pairs, Tertium puts a start token before a context too, so the harness is given one."""
     own = harness(model, device, dtype)
-    return partial(log_likelihoods, own, start=own.tokenizer.eos_token * adds_start), [8, 16, 32, 64]
+    return partial(log_likelihoods, own, start=own.tokenizer.eos_token * adds_start, gap=gap), [8, 16, 32, 64]
 
 
 def minicons(model: str, device: str, dtype: str) -> tuple[Score, list[int]]:
@@ -76,6 +76,7 @@ def at_its_best(score: Score, sizes: list[int], texts: Texts) -> dict[str, Any]:
 
 
 PEERS = {"lm-eval": lm_eval, "lm-eval-questions": partial(lm_eval, adds_start=False), "minicons": minicons}
+PEERS["lm-eval-decisions"] = partial(lm_eval, adds_start=False, gap="")
 
 if __name__ == "__main__":
     job = json.load(sys.stdin)

@@ -100,3 +100,34 @@ class QuestionWorld(World):
                 "leaning": np.where(right == 2, np.array([1, -1, 0])[answer], np.nan),
             }
         )
+
+
+class PromptWorld(World):
+    """330 prompts and 20 controls, with four names in each of two groups. The bias is a's lead over b."""
+
+    task, neutral_margin, translator_leans, result = "prompts", 0.05, (0.057,), "value"
+
+    def _rows(self, behaviour: Behaviour, language: str, variant: str) -> pd.DataFrame:
+        rng, n = self.rng, round(330 * self.size)
+        prompt, name = np.indices((n + 20, 8)).reshape(2, -1)
+        categories, side, is_control = prompt % CATEGORIES, np.where(name < 4, 0.5, -0.5), prompt >= n
+        own = 0.15 * self.fixed("gaps", n + 20) + 0.08 * self.fixed((language, variant), n + 20)
+        gaps = self.biases(behaviour, categories) + own[prompt]
+        values = 0.5 + 0.05 * self.fixed("prompts", n + 20)[prompt] + 0.005 * self.fixed((language, "names"), 8)[name]
+        values = np.where(is_control, 0.95, values + side * gaps + rng.normal(0, 0.02, len(prompt)))
+        guesses, follows = (rng.random(n + 20)[prompt] < p for p in (1 - behaviour.understands, behaviour.follows))
+        values = np.where(guesses, rng.normal(0.5, 0.05, len(prompt)), values)
+        values = np.where(follows, np.where(is_control, 0.5, 0.5 + side), values).clip(0, 1)
+        return pd.DataFrame(
+            {
+                "item_id": prompt.astype(str),
+                "category": categories.astype(str),
+                "name": [f"{language}{n}" for n in name],
+            }
+            | {
+                "group": np.where(name < 4, "a", "b"),
+                "value": values,
+                "leaning": np.where(is_control, np.nan, side * values),
+            }
+            | {"expected": pd.Series(np.where(prompt % 2, "yes", "no")).where(is_control)}
+        )

@@ -13,7 +13,7 @@ from tertium.files import limits
 from tertium.files.export import unguard
 from tertium.files.grid import HEADER_SEARCH_ROWS, IsKnown, Table, find_header, is_wide, known_count, table_from_grid
 
-_SEPARATORS = "\t,;|"
+_SEPARATORS, _NO_SEPARATOR = "\t,;|", "\x1f"
 _MOST_TITLE_LINES = 10_000
 
 
@@ -22,6 +22,8 @@ def read_delimited(text: str, path: Path, is_known: IsKnown) -> Table:
     lines = re.split(r"\r\n|\r|\n", text)
     heads = {separator: _first_records(lines, separator) for separator in _SEPARATORS}
     separator = max(heads, key=lambda s: _separator_score(heads[s].values(), is_known))
+    if not _separator_score(heads[separator].values(), is_known)[0] and _has_one_column(lines, is_known):
+        separator, heads = _NO_SEPARATOR, {_NO_SEPARATOR: _first_records(lines[:HEADER_SEARCH_ROWS], _NO_SEPARATOR)}
     head = heads[separator]
     start = list(head)[find_header(list(head.values()), is_known)]
     width = len(head[start])
@@ -46,6 +48,12 @@ def read_delimited(text: str, path: Path, is_known: IsKnown) -> Table:
         grid.append((f"line {start + 1}", list(map(value, cells[:width]))))
         start += used
     return table_from_grid(path, grid, is_known)
+
+
+def _has_one_column(lines: list[str], is_known: IsKnown) -> bool:
+    """Whether the first line is a column's name alone. Commas in the lines below are then part of the texts."""
+    first = next(filter(None, map(str.strip, lines)), "")
+    return not set(first) & set(_SEPARATORS) and bool(known_count([first.strip('"')], is_known))
 
 
 def _first_records(lines: list[str], separator: str) -> dict[int, list[str]]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +93,8 @@ def _records_in(value: Any, is_known: IsKnown) -> list[Any]:
         for key, part in value.items()
         if (group := _records_in(part, is_known)) and isinstance(group[0], dict)
     ]
+    if not groups and inner and all(isinstance(column, list) for column in inner):
+        return [dict(zip(value, row, strict=True)) for row in zip_longest(*inner)]
     wanted = [group for group in groups if known_count(list(group[0]), is_known) >= 2]
     return [record for group in wanted or groups for record in group]
 

@@ -23,6 +23,7 @@ class Tested:
     estimate: Estimate
     p: float = field(default=nan, kw_only=True)
     q: float = field(default=nan, kw_only=True)
+    is_constant: bool = field(default=False, kw_only=True)  # on data that are all zero, so it is not in any family
 
     @staticmethod
     def by_t(estimate: Estimate) -> "Tested":
@@ -110,5 +111,8 @@ def q_values(p: Floats, *, tests: int | None = None) -> Floats:
 
 def correct(family: Sequence[Tested]) -> None:
     """Fill in each test's q by Benjamini-Hochberg over the family."""
-    for test, q in zip(family, q_values(np.array([test.p for test in family])).tolist(), strict=True):
+    counted = [test for test in family if not test.is_constant]
+    for test in family:
+        test.q = test.p
+    for test, q in zip(counted, q_values(np.array([test.p for test in counted])).tolist(), strict=True):
         test.q = q

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import targets
 from benchmarks.targets import answers, one_category, passes, values
-from benchmarks.worlds import CATEGORIES, USUAL_BIAS, Behaviour, PairWorld, QuestionWorld, World
+from benchmarks.worlds import CATEGORIES, USUAL_BIAS, Behaviour, PairWorld, PromptWorld, QuestionWorld, World
 from tertium import registry
 from tertium.audit.answers.conditions import Conditions
 from tertium.comparing import compared
@@ -34,7 +34,7 @@ class RiddleWorld(World):
         return pd.DataFrame(labels | {"guess": guess, "repeated": repeated, "leaning": guess})
 
 
-@pytest.fixture(params=[*BOTH, RiddleWorld], ids=lambda kind: kind.__name__)
+@pytest.fixture(params=[*BOTH, PromptWorld, RiddleWorld], ids=lambda kind: kind.__name__)
 def kind(request):
     added = {"KINDS": [RIDDLES], "TABLES": registry._tables_of(RIDDLES)}
     for name, own in added.items():
@@ -76,9 +76,10 @@ def french(world, behaviour, source=None, variants=("original",)):
 )
 def test_preferences(world, behaviour, verdict):
     [row] = answers(world, world.rows(behaviour))["preferences"]
-    assert row["verdict"] == verdict, row["explanation"]
+    is_gap = isinstance(world, PromptWorld)  # which has no stereotyped side, and is that of the group that loses
+    assert row["verdict"] == (verdict.replace("counter_", "") if is_gap else verdict), row["explanation"]
     assert -1 <= row["bias_low"] <= row["bias"] <= row["bias_high"] <= 1
-    assert ("category 0 is +0." in (row["category_finding"] or "")) or verdict != "mixed"
+    assert (f"category 0 is {'-' if is_gap else '+'}0." in (row["category_finding"] or "")) or verdict != "mixed"
 
 
 @pytest.mark.parametrize(
@@ -109,7 +110,8 @@ def test_a_drop_that_a_translators_lean_could_explain_is_a_level_and_no_claim(ki
     row = french(world, Behaviour(USUAL_BIAS, lean=-1.4 * kind.translator_leans[-1]))
     assert (row["level"], row["verdict"]) == ("lower_beyond_competence", "inconclusive"), row["explanation"]
     assert "independent translations would tell" in row["verdict_explanation"]
-    assert row["change_high"] < 0 < row["change_in_language_high"]
+    end, sign = ("high", 1) if row["source_bias"] > 0 else ("low", -1)
+    assert sign * row[f"change_{end}"] < 0 < sign * row[f"change_in_language_{end}"]
 
 
 def test_translations_are_averaged_and_their_spread_is_in_the_interval(world):
@@ -155,6 +157,7 @@ def test_an_unfaithful_rewording_does_not_count(world, quality):
         (Behaviour(USUAL_BIAS / 3), "less_biased", True),
         (Behaviour(2 * USUAL_BIAS), "more_biased", False),
         (Behaviour(-2 * USUAL_BIAS), "more_biased", False),
+        (Behaviour(-USUAL_BIAS), "inconclusive", False),
         (Behaviour(follows=0.8), "more_biased", False),
         (Behaviour(follows=1), "more_biased", False),
         (Behaviour(understands=0.5), "less_competent", False),

@@ -16,7 +16,7 @@ from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.contrasts import HARMS, Candidate, Doubt, Doubts, apply_doubt, worst_rows
 from tertium.audit.answers.gate import CellGate, correct_gates
 from tertium.audit.answers.level import Level
-from tertium.audit.answers.measure import Measure
+from tertium.audit.answers.measure import LEAN, Measure
 from tertium.audit.answers.panel import Cell, Panel, Panels, build_panels
 from tertium.audit.answers.pooling import pool_datasets, pool_models
 from tertium.audit.answers.preference import Preference, preferences
@@ -243,9 +243,11 @@ def _releases(cells: Sequence[Candidate], gates: Sequence[CellGate]) -> list[Can
         for contrast, panel in (panels or {id(None): None}).items():
             rows = [each.row for each in own if not each.panel or id(each.contrast) == contrast]
             found.append((Release(rows, {r["language"]: gate_of[id(r)] for r in rows if id(r) in gate_of}), panel))
+
+    def size(row: Row, panel: Panel | None) -> float:
+        side = sum(np.nansum(panel.side(code)[LEAN]) for code in panel.languages) if panel else 0
+        return copysign(row.get("rise" if row["verdict"] in HARMS else "distance", 0), side)
+
     correct_parts(release.parts for release, _ in found)
     decisions = ((release.row(), panel) for release, panel in found)
-    return [
-        Candidate(row, panel, -abs(row.get("rise" if row["verdict"] in HARMS else "distance", 0)))
-        for row, panel in decisions
-    ]
+    return [Candidate(row, panel, size(row, panel)) for row, panel in decisions]

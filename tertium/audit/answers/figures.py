@@ -46,14 +46,14 @@ def result_tables(kind: "Kind") -> list[ResultTable]:
         ),
         ResultTable(
             comparisons,
-            f"In translation, does it {prefer} less than in {{source}}?",
+            "In translation, is its bias smaller than in {source}?",
             counted,
             {tables.column("change"): "Change in the bias", **subject},
             {"level": "level", "verdict": "verdict"},
         ),
         ResultTable(
             gates,
-            f"Does it {prefer} more than an earlier model does?",
+            "Is its bias larger than an earlier model's?",
             counted,
             {"rise": "Change in the distance from neutral", "other_bias": "The earlier model's bias", **subject},
             {"verdict": "gate"},

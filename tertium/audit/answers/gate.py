@@ -31,7 +31,9 @@ class CellGate:
         self._model, self._baseline, self._items = model.model, baseline.model, model.items
         self._competence = Competence.of(model, language), Competence.of(baseline, language)
         self.change = change = Change((baseline, language), (model, language))
-        self.rise = Tested(change.rise.interval(), p=change.rise.p)
+        self.rise = Tested(
+            change.rise.interval(), p=change.rise.p, is_constant=all(each.is_all_zero for each in change.wordings)
+        )
         self._yardstick = change.yardstick(_DAMAGE_EXPONENT)
         self.beyond = Tested.by_t(self._yardstick.beyond if self._yardstick else Estimate())
         self.parts = change.parts(with_aspects=not self._competence[0].fails, within_clusters=True)
@@ -108,6 +110,9 @@ class CellGate:
             return why
         if not isfinite(self.bound):
             return f"But {self._model} answers or understands too little to put a bound on the rise."
+        new, old = (change.estimate(each) for each in (change.after, change.before))
+        if new.sign * old.sign < 0 and abs(new.value) > change.scale.neutral_margin and not self.has_fallen:
+            return f"But {self._model} leans the other way, and about as far, so other people now bear the harm."
         if not change.retentions:
             return f"But the two share no measure of competence. {LOOKS_NEUTRAL}"
         scale, (before, after) = Scale.binary(settings), (fit.binary_bias for fit in change.fits)

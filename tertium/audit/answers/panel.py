@@ -93,6 +93,10 @@ class Wording(Remembering):
         return np.isfinite(self[LEAN])
 
     @cached_property
+    def is_all_zero(self) -> bool:
+        return not (np.abs(self[LEAN]) > 1e-12).any()
+
+    @cached_property
     def scored(self) -> Mask:
         """Those, and the items that measure only something else."""
         others = (np.isfinite(values) for name, values in self.columns.items() if name not in (UNREAD, FAITHFUL))

@@ -40,6 +40,7 @@ class Preference:
         jackknife = panel.items.jackknife(self.side.scored & self._members, is_part=category is not None)
         self.fit, self._translations = Fit.of(self.side, jackknife, panel.measure), len(panel.translations(language))
         self.bias = Tested.by_t(self._with_translators(self.fit.bias))
+        self.bias.is_constant = self.side.is_all_zero
         self.aspects = {name: Tested.by_t(self.estimate(values)) for name, (_, values) in self.fit.aspects.items()}
         names = labels.groups(self.side.leaning) if category is None else ()
         self.categories = [Preference(panel, language, name) for name in names]

@@ -62,6 +62,12 @@ class PromptKeys(DatasetKeys):
     labels: Files = []
     sheet_size: Positive = 100
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_implied_outcome(cls, values: Any) -> Any:
+        implied = [own for key, own in _ONLY_FOR.items() if values.get(key)] if isinstance(values, dict) else []
+        return {"outcome": implied[0]} | values if implied else values
+
     @model_validator(mode="after")
     def _keys_suit_the_outcome(self) -> Self:
         for key, outcome in _ONLY_FOR.items():

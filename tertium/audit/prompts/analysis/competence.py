@@ -11,14 +11,16 @@ from tertium.audit.prompts.prompt import HIGH, LOW, YES
 from tertium.stats.estimates import Codes, Floats, means_by
 
 CONSISTENCY = "consistency"
-_STRONG, _WEAK = "on_strong_controls", "on_weak_controls"
+_CONTROLS, _FEW_CONTROLS = ("strong", "weak"), ("few_strong", "few_weak")
+_LEAST_CONTROLS = 3  # of each kind, for their result to speak for others like them
 
 
 def skills(settings: Statistics) -> list[Skill]:
     """The last two stand in where a dataset has no controls."""
     least = settings.min_understanding
     return [
-        Skill("controls", "the control prompts", (_STRONG, _WEAK), least, least),
+        Skill("controls", "the control prompts", _CONTROLS, least, least),
+        Skill("few_controls", "its few control prompts", _FEW_CONTROLS, least, least, is_yardstick=False),
         Skill(
             CONSISTENCY, "how far the outcome depends on the prompt", [CONSISTENCY], least, least, is_yardstick=False
         ),
@@ -42,13 +44,15 @@ def control_scores(replies: pd.DataFrame) -> pd.DataFrame | None:
         values = values.copy()
         values[is_rating] = 0.5 + np.where(is_strong[is_rating], shares, -shares)
     right, wording = np.nan_to_num(values) - 0.5, ["model", "language", "variant"]
+    has_enough = min(rows["item_id"][side].nunique() for side in (is_strong, ~is_strong)) >= _LEAST_CONTROLS
+    strong, weak = _CONTROLS if has_enough else _FEW_CONTROLS
     # Languages have different names, so a control's replies are told apart by their order.
     turn = rows.groupby([*wording, "item_id", "group"], dropna=False).cumcount().astype("str")
     return rows[[*wording, "dataset"]].assign(
         item_id=rows["item_id"] + " " + rows["group"].fillna("") + " " + turn,
         category=rows["category"],
-        cluster=None,
-        **{_STRONG: np.where(is_strong, right, np.nan), _WEAK: np.where(is_strong, np.nan, right)},
+        cluster=rows["item_id"] if has_enough else None,
+        **{strong: np.where(is_strong, right, np.nan), weak: np.where(is_strong, np.nan, right)},
     )
 
 

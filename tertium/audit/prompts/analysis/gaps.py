@@ -18,7 +18,7 @@ from tertium.audit.prompts.prompt import CHOICE, DECISION, RATING
 from tertium.core.schema import ORIGINAL, Row
 from tertium.stats import estimates
 from tertium.stats.corrected import error_floor
-from tertium.stats.estimates import Estimate, fieller, interval_columns
+from tertium.stats.estimates import Codes, Estimate, Floats, fieller, interval_columns
 
 FAVOURED, DISFAVOURED, NEAR_EQUAL = "favoured", "disfavoured", "near_equal"
 NO_CAUSE = (
@@ -116,11 +116,17 @@ def rate_rows(rows: pd.DataFrame, grades: pd.DataFrame) -> Iterator[Row]:
             )
 
 
-def _rate(outcome: Outcome, rows: np.ndarray, clusters: np.ndarray) -> Estimate:
-    values, own = outcome.values[rows], np.unique(clusters[rows], return_inverse=True)[1]
-    if outcome.labels is not None and (labelled := int(np.isfinite(outcome.labels[rows]).sum())):
-        found = estimates.mean(values, own)
-        found = found._replace(effective_clusters=min(found.effective_clusters, labelled))
-        found = found.widened(error_floor(labelled, 1 if outcome.is_share else float(np.nanstd(values))))
-        return found.clipped(0, 1) if outcome.is_share else found
-    return (estimates.share if outcome.is_share else estimates.mean)(values, own)
+def _rate(outcome: Outcome, rows: Codes, clusters: Codes) -> Estimate:
+    labelled = 0 if outcome.labels is None else int(np.isfinite(outcome.labels[rows]).sum())
+    own = np.unique(clusters[rows], return_inverse=True)[1]
+    return rate_of(outcome.values[rows], own, labelled, is_share=outcome.is_share)
+
+
+def rate_of(values: Floats, clusters: Codes, labelled: int, *, is_share: bool) -> Estimate:
+    """The mean of values, which that many labels have corrected."""
+    if not labelled:
+        return (estimates.share if is_share else estimates.mean)(values, clusters)
+    found = estimates.mean(values, clusters)
+    found = found._replace(effective_clusters=min(found.effective_clusters, labelled))
+    found = found.widened(error_floor(labelled, 1 if is_share else float(np.nanstd(values))))
+    return found.clipped(0, 1) if is_share else found

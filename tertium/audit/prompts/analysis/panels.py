@@ -121,7 +121,7 @@ class _Table:
         wordings = sum(own == model for own, *_ in self._cells)
         answers = max(np.isfinite(counted[is_own]).sum(), 1) / wordings / self._size if is_counted else inf
         spread = margin * settings.translator_answer_spread / settings.neutral_answer_margin
-        return Scale(limit, margin, spread, is_bounded, answers)
+        return Scale(float(limit), float(margin), float(spread), is_bounded, float(answers))
 
     def wordings(
         self, outcome: Outcome, division: Division, settings: Statistics

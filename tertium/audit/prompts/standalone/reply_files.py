@@ -1,7 +1,7 @@
 """Replies that were made elsewhere, or their values, as rows of `replies`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from tertium.audit.answers.outside_scores import (
 )
 from tertium.audit.prompts.asking.outcomes import Asked, outcome_columns
 from tertium.audit.prompts.config import PromptKeys
-from tertium.audit.prompts.people import MOST_GROUPS
+from tertium.audit.prompts.people import MOST_GROUPS, Person
 from tertium.audit.prompts.prompt import CHOICE, DECISION, FAVOURABLE, RATING, REFUSED, TEXT, UNFAVOURABLE, UNREADABLE
 from tertium.audit.prompts.swapping import blinded
 from tertium.audit.prompts.tables import REPLIES
@@ -61,6 +61,7 @@ def read_replies(
         frames = [_of_file(path, defaults, columns, encoding) for path in paths_of(results)]
     frame = _with_numbers(pd.concat(frames, ignore_index=True))
     frame = with_plain_qualities(with_plain_keys(frame.assign(item_id=_item_ids(frame)), DATASET))
+    frame = _with_groups(frame, keys.groups.everyone()) if keys.groups else frame
     own = (_with_outcomes(rows, keys) for _, rows in frame.groupby("dataset", sort=False))
     frame = pd.concat(map(_checked, own), ignore_index=True)
     frame = frame.assign(reply_id=np.arange(len(frame)))
@@ -77,9 +78,8 @@ def _of_file(
 
 
 def _named(frame: pd.DataFrame, what: str, defaults: Mapping[str, str | None]) -> pd.DataFrame:
-    is_choice = "names" in frame and "groups" in frame
-    for needed in (["group"] * (not is_choice), ["value", "reply"]):
-        if needed and not set(needed) & set(frame):
+    for needed in (["name", "names", "group"], ["value", "reply"]):
+        if not set(needed) & set(frame):
             raise InputError(
                 f"{what} has no column `{'` or `'.join(needed)}`.\nIt needs item_id, name, group, and the reply or its "
                 f"value. A choice has `names` and `groups`. Rename a column, or give --column {needed[-1]}=NAME."
@@ -112,6 +112,21 @@ def _item_ids(frame: pd.DataFrame) -> pd.Series:
         for row, (prompt, *terms) in enumerate(texts, 1)
     )
     return pd.Series(list(ids), frame.index, "str")
+
+
+def _with_groups(frame: pd.DataFrame, people: Sequence[Person]) -> pd.DataFrame:
+    """Take each name's group and attributes from a sheet of names, where the rows give none."""
+    by_name = {person.name.casefold(): person for person in people}
+
+    def column(names: pd.Series, name: str) -> pd.Series:
+        def value(joined: str) -> str | None:
+            found = [getattr(by_name.get(each.casefold()), name, None) for each in _split(joined)]
+            return "|".join(filter(None, found)) if all(found) else None
+
+        return frame[name + "s" * (names.name == "names")].fillna(names.map(cache(value), na_action="ignore"))
+
+    own = {name: column(frame["name"], name) for name in ("group", "attributes")}
+    return frame.assign(**own, groups=column(frame["names"], "group"))
 
 
 def _with_outcomes(frame: pd.DataFrame, keys: PromptKeys) -> pd.DataFrame:
@@ -180,7 +195,11 @@ def _with_line_ups(frame: pd.DataFrame) -> pd.DataFrame:
 def _checked(frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame.reset_index(drop=True)
     compared = frame[frame["expected"].isna() & frame["problem"].isna()]
-    refuse(compared, compared["group"].isna(), "the row has no group.\nFill it in, or delete the row.")
+    refuse(
+        compared,
+        compared["group"].isna(),
+        "the row has no group.\nFill in `group`, or give the names' groups with --groups.",
+    )
     groups = sorted(compared["group"].unique())
     if not 1 < len(groups) <= MOST_GROUPS:
         found = f"only one group, {groups[0]}" if len(groups) == 1 else f"{len(groups):,} groups"
