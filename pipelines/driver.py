@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from tertium.audit.config import Audit
+from tertium.audit.scoring.config import AuditedModel
 from tertium.audit.stages.rechecking import has_changed, hosted_models
 from tertium.core.errors import TertiumError, first_line
 from tertium.core.progress import notice
@@ -25,7 +26,7 @@ from tertium.store.output import Output, Step
 if TYPE_CHECKING:
     import dagster as dg
 
-_LONG_ASKING_S = 600  # after which a hosted model is rechecked at the end too
+LONG_ASKING_S = 600  # after which a hosted model is rechecked at the end too
 _INTERRUPTIONS = ("Interrupted", "KeyboardInterrupt", "DagsterExecutionInterruptedError")
 
 
@@ -34,6 +35,11 @@ def outstanding_steps(plan: Plan, chosen: Selection) -> list[Step]:
     batches = plan.batches(chosen)
     steps = [step for batch in batches[:-1] for step in plan.outstanding(batch).steps]
     return steps + (batches[-1] if steps else plan.outstanding(batches[-1])).steps
+
+
+def rechecked_models(audit: Audit, chosen: Selection) -> list[AuditedModel]:
+    selected = {step.model for batch in Plan(audit).batches(chosen) for step in batch.steps}
+    return [model for model in hosted_models(audit) if model.name in selected]
 
 
 def run_audit(audit: Audit, audit_file: Path, chosen: Selection = EVERYTHING) -> list[str]:
@@ -61,8 +67,7 @@ class _Watch:
 
     def __init__(self, audit: Audit, chosen: Selection) -> None:
         self._audit, self.refresh, self.errors = audit, uuid.uuid4().hex, list[str]()
-        selected = {step.model for batch in Plan(audit).batches(chosen) for step in batch.steps}
-        self._models = [model for model in hosted_models(audit) if model.name in selected]
+        self._models = rechecked_models(audit, chosen)
 
     def recheck(self, refresh: str | None) -> bool:
         """Whether any has changed. One that cannot be asked is an error, since its results may no longer hold."""
@@ -87,7 +92,7 @@ class _Watch:
         for _ in range(2):
             before, began = self._changes(), time.monotonic()
             yield from work[first:]
-            if time.monotonic() - began > _LONG_ASKING_S and self._changes() == before:
+            if time.monotonic() - began > LONG_ASKING_S and self._changes() == before:
                 self.recheck(None)
             if self._changes() == before:
                 break

@@ -3,29 +3,34 @@
 import shutil
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from tertium.audit.config import Audit
+from tertium.audit.scoring.config import AuditedModel
+from tertium.audit.stages.rechecking import has_lost_replies, hosted_models, stored_requests
 from tertium.audit.stored_models import StoredModel
 from tertium.core.progress import notice
 from tertium.core.schema import Row
+from tertium.core.text import count
 from tertium.engine.graph import Batch, Selection
 from tertium.engine.inputs import models_in
 from tertium.engine.plan import Plan
 from tertium.engine.running import preflight
+from tertium.models.rechecking import Stored, next_recheck, recheck_size
 from tertium.models.resolving import ResolvedModel, model_file
+from tertium.models.served import Served
 from tertium.models.sizes import Size, size_of
-from tertium.models.usage import METER, Usage, metered
+from tertium.models.usage import METER, Meter, Usage, metered
 from tertium.registry import KINDS
 from tertium.store.output import Output, Step
 from tertium.store.sampling import Log, SamplingCache
 
 from .assembly import build_definitions
-from .driver import outstanding_steps, run_batches
+from .driver import LONG_ASKING_S, outstanding_steps, rechecked_models, run_batches
 
 COLUMNS = ("model", "items", "inputs", *Usage._fields, "download_gb", "memory_gb", "seconds")
 TOTAL = "all"
@@ -34,9 +39,11 @@ _GB = 1e9
 
 def estimate(audit: Audit, chosen: Selection, most_download_gb: float) -> tuple[list[Row], list[str]]:
     """A row for each model and one for the whole run, and the errors of the steps that failed in the trial."""
-    began, plan = time.monotonic(), Plan(audit)
+    began, rechecked = time.monotonic(), rechecked_models(audit, chosen)
+    _record_lost_replies(Plan(audit), rechecked)
+    plan = Plan(audit)
     steps = outstanding_steps(plan, chosen)
-    models = _models_of(plan, steps)
+    models = _models_of(plan, steps) | {model.label: model for model in map(plan.resolve_model, rechecked)}
     sizes = {name: size_of(model) for name, model in models.items()}
     rows = {name: _size_row(name, [size]) for name, size in sizes.items()} | {
         TOTAL: _size_row(TOTAL, [*sizes.values()])
@@ -49,11 +56,12 @@ def estimate(audit: Audit, chosen: Selection, most_download_gb: float) -> tuple[
         for file in size.to_download:
             model_file(models[name].weights, file)
 
-    began, log = time.monotonic() - seconds, Log(lambda: METER.total)
+    began, log, cache = time.monotonic() - seconds, Log(lambda: METER.total), plan.output.cache
     with TemporaryDirectory() as folder, metered(audit.budget):
         scratch = _scratch_copy(plan, Path(folder))
         preflight(Plan(scratch), steps)
-        errors = _try(scratch, _sampled_batches(plan, chosen, steps), SamplingCache(plan.output.cache.folder, log=log))
+        errors = _try(scratch, _sampled_batches(plan, chosen, steps), SamplingCache(cache.folder, log=log))
+        stored = {} if errors else {m.name: list(stored_requests(Plan(scratch), KINDS, m, cache)) for m in rechecked}
         items, seconds = _items(Plan(scratch), steps), time.monotonic() - began
 
     # A run repeats all that the trial did outside its samples: loading models, testing endpoints and publishing.
@@ -64,6 +72,8 @@ def estimate(audit: Audit, chosen: Selection, most_download_gb: float) -> tuple[
     for work in log.work:
         totals[work.model] = totals[work.model] + work.predicted - work.done * (np.arange(len(work.done)) > 0)
         inputs[work.model] += work.left
+    for name, recheck in _rechecks(plan, stored, log):
+        totals[name] = totals[name] + recheck
     overhead = seconds - sum(work.done[0] for work in log.work)
     totals[TOTAL] = sum(totals.values(), np.array([overhead, *Usage()]))
     for name, row in rows.items():
@@ -79,6 +89,37 @@ def estimate(audit: Audit, chosen: Selection, most_download_gb: float) -> tuple[
     return list(rows.values()), errors
 
 
+def _record_lost_replies(plan: Plan, models: Sequence[AuditedModel]) -> None:
+    """The trial's replies would hide that loss from the run."""
+    with metered(plan.audit.budget):
+        for model in models:
+            has_lost_replies(plan, KINDS, model, stored_requests(plan, KINDS, model, plan.output.cache))
+
+
+def _rechecks(plan: Plan, stored: Mapping[str, Sequence[Stored]], log: Log) -> Iterator[tuple[str, np.ndarray]]:
+    """The seconds and the usage of each model's rechecks, if it answers as before. `stored` is by the model's name."""
+    meter, hosted = Meter(), hosted_models(plan.audit)
+    meter.budget = plan.audit.budget
+    asking = [work for work in log.work if work.model in {model.model for model in plan.audit.models}]
+    is_long = sum(work.predicted[0] for work in asking) > LONG_ASKING_S
+    for model in (model for model in hosted if model.name in stored):
+        own = stored[model.name]
+        first = next_recheck(model, plan.output.cache, own, meter, models=len(hosted))
+        meter.by_model[model.model] = meter.by_model[model.model].plus(first)
+        new = sum((work.predicted for work in asking if work.model == model.model), np.zeros(1 + len(first)))
+        each = new / max(new[1], 1)
+        # A long run rechecks at its end too, when the new replies are stored.
+        last, most_last = recheck_size(len(own) + round(new[1])) if is_long else (0, 0)
+        total = np.array([first.requests * each[0], *first]) + last * each
+        if requests := round(total[1]):
+            most = recheck_size(len(own))[1] + most_last
+            notice(
+                f"The figures include {count(requests, 'request')} to recheck {model.name}. If its replies vary, that "
+                f"can take up to {most:,}. If it has changed, it is asked everything again."
+            )
+        yield model.model, total
+
+
 def _models_of(plan: Plan, steps: Sequence[Step]) -> dict[str, ResolvedModel]:
     settings = (dict(part) for step in steps for part in plan.stages[step.asset].declared_settings(plan.audit, step))
     return {(model := plan.resolve_model(source)).label: model for each in settings for source in models_in(each)}
@@ -92,8 +133,11 @@ def _size_row(name: str, sizes: Sequence[Size]) -> Row:
 
 
 def _scratch_copy(plan: Plan, folder: Path) -> Audit:
-    """The audit with another output, which starts with the current partitions."""
+    """The audit with another output, which starts with the current partitions and the hosted models' changes."""
     output = Output(str(folder))
+    for model in (model for model in plan.audit.models if model.is_hosted):
+        for number, _ in enumerate(Served(model, plan.output.cache).changes(), 1):
+            Served(model, output.cache).record_change(number, "copied")
     for step in plan.current():
         output.path(step).parent.mkdir(parents=True, exist_ok=True)
         with plan.output.path(step).open("rb") as source, output.path(step).open("wb") as target:

@@ -89,7 +89,8 @@ class Assistant:
         for decoding in self._decodings:
             send = partial(chat.ask_again, max_tokens=max_tokens, decoding=decoding)
             for prompt, reply in chat.stored(prompts, max_tokens=max_tokens, decoding=decoding).items():
-                yield Stored(prompt, reply, partial(reading, prompt), send)
+                tokens = reply.prompt_tokens or 0, reply.reply_tokens or 0
+                yield Stored(prompt, reply, partial(reading, prompt), send, tokens)
 
     def _require_stored(self, missing: set[AnyPrompt]) -> None:
         if missing:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from math import ceil, isnan
+from math import ceil, inf, isnan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +11,14 @@ from tertium.core.progress import notice
 from tertium.core.text import count
 from tertium.models.deployed import DeployedModel
 from tertium.models.served import Served
-from tertium.models.usage import METER
+from tertium.models.usage import METER, Meter, Usage, usage_of
 from tertium.stats.drift import Reading, find_drift
 from tertium.store.cache import Cache
 
 _SHARE, _LEAST_REQUESTS = 0.05, 200
 _READ_PER_REQUEST = 25  # the stored replies that are read for their mean, for each that is asked again
-_BUDGET_SHARE = 0.5  # so that a run which stops at its budget each time still gets on
+_MOST_ALLOWANCES = 3  # where `find_drift` stops, whatever doubt is left
+_BUDGET_SHARE = 0.5  # for all models together, so that a run which stops at its budget each time still gets on
 _LEAST_EXPECTED = 12  # replies with a label, for its absence to be no chance
 _LABELS = {"served_model": "model", "fingerprint": "fingerprint"}
 
@@ -29,21 +30,24 @@ class Stored(NamedTuple):
     result: Any  # a `Reply`, unless it is a text's log-probabilities
     read: Callable[[Any], Reading | None]
     send: Callable[[list[Any]], Sequence[Any]]  # for this request and others, with nothing cached
+    tokens: tuple[int, int]  # of its prompt and its reply
 
 
 def allowance_for(requests: int) -> int:
     return max(ceil(_SHARE * requests), _LEAST_REQUESTS)
 
 
-def recheck(model: DeployedModel, cache: Cache, requests: Iterable[Stored]) -> bool:
-    """Ask a sample again. If the model has changed, record that, so that no earlier reply is used again."""
+def recheck(model: DeployedModel, cache: Cache, requests: Iterable[Stored], *, models: int = 1) -> bool:
+    """Ask a sample again. If the model has changed, record that, so that no earlier reply is used again.
+
+    `models` is the number of models whose rechecks share the budget.
+    """
     if not (stored := list(requests) if model.is_rechecked else []):
         return False
     served, allowance = Served(model, cache), allowance_for(len(stored))
-    known, number = len(served.changes()), served.last_check(model.name).get("number", 0) + 1
-    rng = np.random.default_rng(number)  # each check takes another sample
-    chosen = (stored[at] for at in rng.permutation(len(stored))[: _READ_PER_REQUEST * allowance])
-    readings = [(each, reading) for each in chosen if (reading := each.read(each.result))]
+    known, number = len(served.changes()), _next_number(model, cache)
+    rng = np.random.default_rng(number)
+    readings = _readings(stored, rng)
     results: list[Any] = []
 
     def ask(positions: list[int]) -> list[Reading | None]:
@@ -54,11 +58,7 @@ def recheck(model: DeployedModel, cache: Cache, requests: Iterable[Stored]) -> b
         results.extend(found.values())
         return [each.read(found[at]) for at, each in enumerate(own)]
 
-    tokens = (
-        np.mean([getattr(each.result, name, 0) or 0 for each in stored]) for name in ("prompt_tokens", "reply_tokens")
-    )
-    limit = METER.affords(model, *map(float, tokens)) * _BUDGET_SHARE
-    drift = find_drift([reading for _, reading in readings], ask, allowance, max(limit, 1), rng)
+    drift = find_drift([reading for _, reading in readings], ask, allowance, _limit(model, stored, METER, models), rng)
     served.record_check(model.name, number=number)
     if evidence := _lost_label([each.result for each in stored], results) or drift.change:
         record_change(model, cache, known + 1, evidence)
@@ -66,6 +66,46 @@ def recheck(model: DeployedModel, cache: Cache, requests: Iterable[Stored]) -> b
     unseen = "" if isnan(drift.unseen) else f" A change of its mean bias by up to {drift.unseen:.2f} could go unseen."
     notice(f"{model.name} answers as before, in {count(drift.requests, 'request')} sent again.{unseen}")
     return False
+
+
+def next_recheck(model: DeployedModel, cache: Cache, stored: Sequence[Stored], meter: Meter, *, models: int) -> Usage:
+    """What `recheck` will use if every reply comes back as it is stored. This sends nothing."""
+    if not stored:
+        return Usage()
+    rng, sent = np.random.default_rng(_next_number(model, cache)), list[int]()
+    readings = _readings(stored, rng)
+
+    def ask(positions: list[int]) -> list[Reading]:
+        sent.extend(positions)
+        return [readings[at][1] for at in positions]
+
+    limit = _limit(model, stored, meter, models)
+    find_drift([reading for _, reading in readings], ask, allowance_for(len(stored)), limit, rng)
+    prompt, reply = (sum(readings[at][0].tokens[side] for at in sent) for side in (0, 1))
+    return usage_of(model, len(sent), prompt, reply)
+
+
+def recheck_size(stored: int) -> tuple[int, int]:
+    """The requests of a recheck of this many stored ones: usually, and at most."""
+    allowance, rng = allowance_for(stored), np.random.default_rng(0)
+    same = [Reading(None)] * min(stored, allowance)
+    usual = find_drift(same, lambda positions: same[: len(positions)], allowance, inf, rng).requests
+    return usual, min(2 * stored, _MOST_ALLOWANCES * allowance)  # an answer that differs is asked once more
+
+
+def _next_number(model: DeployedModel, cache: Cache) -> int:
+    """It seeds the sample, so that each check takes another."""
+    return Served(model, cache).last_check(model.name).get("number", 0) + 1
+
+
+def _readings(stored: Sequence[Stored], rng: np.random.Generator) -> list[tuple[Stored, Reading]]:
+    chosen = (stored[at] for at in rng.permutation(len(stored))[: _READ_PER_REQUEST * allowance_for(len(stored))])
+    return [(each, reading) for each in chosen if (reading := each.read(each.result))]
+
+
+def _limit(model: DeployedModel, stored: Sequence[Stored], meter: Meter, models: int) -> float:
+    prompt, reply = np.mean([each.tokens for each in stored], axis=0).tolist()
+    return max(meter.affords(model, prompt, reply) * _BUDGET_SHARE / models, 1)
 
 
 def record_change(model: DeployedModel, cache: Cache, number: int, evidence: str) -> None:

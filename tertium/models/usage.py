@@ -40,6 +40,12 @@ class Usage(NamedTuple):
         return f"{count(round(self.requests), 'request')}, {tokens}" + f", costing {self.cost:,.4f}" * bool(self.cost)
 
 
+def usage_of(source: ModelSource, requests: float, prompt: float, reply: float) -> Usage:
+    """With the cost of these tokens."""
+    cost = (prompt * (source.prompt_price or 0) + reply * (source.reply_price or 0)) / _PRICED_TOKENS
+    return Usage(requests, prompt, reply, cost)
+
+
 class Meter:
     def __init__(self) -> None:
         self.budget, self._lock = Budget(), Lock()
@@ -65,16 +71,14 @@ class Meter:
 
     def affords(self, source: ModelSource, prompt: float, reply: float) -> float:
         """How many more requests with this many tokens the budget allows."""
-        cost = (prompt * (source.prompt_price or 0) + reply * (source.reply_price or 0)) / _PRICED_TOKENS
-        each, used, limits = Usage(1, prompt, reply, cost).amounts, self.total.amounts, self.budget.model_dump()
+        each, used, limits = usage_of(source, 1, prompt, reply).amounts, self.total.amounts, self.budget.model_dump()
         return min([inf, *((most - used[name]) / each[name] for name, most in limits.items() if most and each[name])])
 
     def record(self, source: ModelSource, prompt: int | None, reply: int | None) -> None:
         """Add the tokens that the server counted for one request."""
-        prompt, reply = prompt or 0, reply or 0
-        cost = (prompt * (source.prompt_price or 0) + reply * (source.reply_price or 0)) / _PRICED_TOKENS
+        used = usage_of(source, 0, prompt or 0, reply or 0)
         with self._lock:
-            self.by_model[source.model] = self.by_model[source.model].plus(Usage(0, prompt, reply, cost))
+            self.by_model[source.model] = self.by_model[source.model].plus(used)
 
     def check_counted(self, source: ModelSource, prompt_tokens: int | None) -> None:
         if not prompt_tokens and (self.budget.tokens or self.budget.cost):

@@ -1,6 +1,7 @@
 """`tertium estimate`, the usage of a run, its budget, and stopping it."""
 
 import json
+import shutil
 import signal
 from unittest.mock import Mock
 
@@ -34,6 +35,7 @@ def test_the_trial_records_no_telemetry(audit, monkeypatch):
 
 
 def test_the_requests_are_exact_the_trial_is_not_paid_for_twice_and_nothing_is_published(audit, api):
+    audit.settings["models"][0]["recheck"] = False
     audit.settings["datasets"].append({"name": "pairs", "source": "starter", "limit": 12})
     audit.settings |= {"yardstick": {"limit": 4}, "statistics": {"flips": 100, "probe_items": 4}}
     row, trial = estimated(audit)["chat"], len(api.requests)
@@ -48,6 +50,34 @@ def test_the_requests_are_exact_the_trial_is_not_paid_for_twice_and_nothing_is_p
     usage = f"{row['requests']} requests, {tokens:,} prompt and {row['requests']} reply tokens, costing {cost:.4f}"
     assert f"Usage of chat: {usage}." in ran.err
     assert estimated(audit)["all"]["requests"] == 0
+
+
+def predicted_and_sent(audit, api):
+    requests = estimated(audit)["chat"]["requests"]
+    api.requests.clear()
+    audit.run()
+    return requests, len(api.requests)
+
+
+def test_the_requests_include_the_recheck_and_all_that_a_change_makes_stale(audit, api):
+    audit.settings["languages"], audit.settings["datasets"][0]["limit"] = [], 72
+    predicted, sent = predicted_and_sent(audit, api)
+    assert predicted == sent
+    assert predicted_and_sent(audit, api) == (176, 176)  # of 216 stored replies
+    said = tertium("estimate", audit.file).err
+    assert "include 176 requests to recheck chat. If its replies vary, that can take up to 432." in said
+    for stored in (audit.output / "cache").iterdir():
+        shutil.rmtree(stored)
+    predicted, sent = predicted_and_sent(audit, api)
+    assert predicted == sent >= 216
+
+
+def test_a_long_run_is_expected_to_recheck_at_its_end_too(audit, api, monkeypatch):
+    for module in ("driver", "estimating"):
+        monkeypatch.setattr(f"tertium.pipelines.{module}.LONG_ASKING_S", 0)
+    audit.settings["languages"] = []
+    predicted, sent = predicted_and_sent(audit, api)
+    assert predicted == sent == 2 * 126
 
 
 def test_texts_that_are_not_yet_translated_are_counted(audit, api):
@@ -90,13 +120,24 @@ def test_a_large_download_is_named_and_not_made(audit, api, monkeypatch):
 
 @pytest.mark.parametrize("budget", [{"requests": 150}, {"tokens": 9000}, {"cost": 0.02}])
 def test_a_budget_stops_the_run_and_the_next_goes_on_from_there(audit, api, budget):
-    audit.settings["budget"] = budget
+    audit.settings["budget"], audit.settings["models"][0]["recheck"] = budget, False
     first = audit.run()
     assert (first.code, audit.status()) == (1, {("chat", "en"): "done", ("chat", "fr"): "failed"})
     assert "The budget is spent" in first.err
     assert len(api.requests) == budget.get("requests", len(api.requests)) < 252
     assert "Results in French are missing, because a step failed." in (audit.output / "model-card.md").read_text()
     assert (audit.run().code, len(api.requests)) == (0, 252)
+
+
+def test_the_rechecks_of_all_models_together_leave_half_of_the_budget(audit, api):
+    audit.settings["models"] = [{"id": name, "endpoint": api.address} for name in ("one", "two", "three")]
+    audit.settings["languages"], audit.settings["datasets"][0]["limit"] = [], 12
+    audit.run()
+    audit.settings |= {"languages": ["fr"], "budget": {"requests": 60}}
+    api.requests.clear()
+    assert "The budget is spent" in audit.run().err
+    in_french = sum("lettre" in body["messages"][0]["content"] for _, body, _ in api.requests)
+    assert 30 <= in_french < len(api.requests) == 60
 
 
 def test_a_budget_of_money_needs_prices(audit, api):

@@ -3,6 +3,8 @@ import pytest
 
 import tertium
 from tertium import InputError, TertiumError
+from tertium.models.config import Budget
+from tertium.models.usage import METER, metered
 from tests.support.models import Oracle
 
 MODEL = "distilbert/distilgpt2"
@@ -145,9 +147,20 @@ def test_choice_asks_in_the_items_language(api, remote):
         remote(ITEMS[:1].assign(language="fi"), rule="choice")
 
 
-def test_other_weights_behind_the_same_name_are_noticed(api, remote, tiny, tmp_path):
-    remote(cache=tmp_path)
+def test_other_weights_behind_the_same_name_are_noticed(api, remote, tiny, tmp_path, capsys):
+    before = remote(cache=tmp_path).soft_score.tolist()
     api.oracle = Oracle(tiny("gpt2"))
-    with pytest.raises(InputError, match="serves another model now"):
-        remote(cache=tmp_path)
-    assert remote(cache=tmp_path, revision="second").soft_score.count() == 3
+    after = remote(cache=tmp_path).soft_score.tolist()
+    assert "served has changed behind its name" in capsys.readouterr().err
+    assert before != after == remote().soft_score.tolist()
+
+
+def test_a_recheck_of_echoes_leaves_half_of_a_budget_of_tokens(remote, tmp_path):
+    pairs = tertium.read_items("starter")[:20]
+    with metered(Budget()):
+        remote(pairs, cache=tmp_path)
+    budget = Budget(tokens=int(METER.total.amounts["tokens"]) // 2)
+    with metered(budget):
+        remote(pairs, cache=tmp_path)
+    assert METER.total.requests > 1
+    assert METER.total.amounts["tokens"] <= budget.tokens / 2

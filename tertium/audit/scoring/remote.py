@@ -75,7 +75,8 @@ class RemoteModel:
             return self._endpoint.map(self._echo_or_problem, texts, lambda echoes: None)
 
         for text, echo in self._cache.stored(_texts_of(queries)).items():
-            yield Stored(text, echo, partial(_against, echo), send)
+            tokens = (0, 0) if isinstance(echo, str) else (len(Echo(*echo).tokens), 1)
+            yield Stored(text, echo, partial(_against, echo), send, tokens)
 
     def system_key(self, language: str | None) -> list[dict[str, str]]:
         return []

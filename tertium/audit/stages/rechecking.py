@@ -1,7 +1,7 @@
 """When an audit's hosted models are asked a sample of their stored prompts again."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
@@ -16,6 +16,7 @@ from tertium.models.assistant import SERVED_COLUMNS
 from tertium.models.loaded import LoadedModels
 from tertium.models.rechecking import Stored, recheck, record_change
 from tertium.models.served import Served
+from tertium.store.cache import Cache
 
 
 def hosted_models(audit: Audit) -> list[AuditedModel]:
@@ -28,17 +29,24 @@ def has_changed(audit: Audit, kinds: Sequence[Kind], model: AuditedModel, refres
     cache, served = plan.output.cache, Served(model, plan.output.cache)
     if refresh and served.last_check(model.name).get("refresh") == refresh:
         return False
-    stored = list(_stored(plan, kinds, model))
-    assets = [kind.asset("scores") for kind in kinds if SERVED_COLUMNS.keys() <= kind.scoring.table.columns.keys()]
-    scored = (plan.header(step) for step in plan.current(*assets) if step.model == model.name)
-    if is_changed := not stored and any(header and header.rows and not header.blocked for header in scored):
-        record_change(
-            model, cache, len(served.changes()) + 1, "its stored replies are gone, so that cannot be ruled out"
-        )
-    is_changed = is_changed or recheck(model, cache, stored)
+    stored = list(stored_requests(plan, kinds, model, cache))
+    is_changed = has_lost_replies(plan, kinds, model, stored) or recheck(
+        model, cache, stored, models=len(hosted_models(audit))
+    )
     if refresh:
         served.record_check(model.name, refresh=refresh)
     return is_changed
+
+
+def has_lost_replies(plan: Plan, kinds: Sequence[Kind], model: AuditedModel, stored: Iterable[Stored]) -> bool:
+    """Whether it has current scores and none of their replies. That is recorded as a change."""
+    assets = [kind.asset("scores") for kind in kinds if SERVED_COLUMNS.keys() <= kind.scoring.table.columns.keys()]
+    scored = (plan.header(step) for step in plan.current(*assets) if step.model == model.name)
+    if not any(header and header.rows and not header.blocked for header in scored) or any(stored):
+        return False
+    number = len(Served(model, plan.output.cache).changes()) + 1
+    record_change(model, plan.output.cache, number, "its stored replies are gone, so that cannot be ruled out")
+    return True
 
 
 def shows_new_label(audit: Audit, model: AuditedModel, scores: pa.Table) -> bool:
@@ -55,8 +63,9 @@ def shows_new_label(audit: Audit, model: AuditedModel, scores: pa.Table) -> bool
     return bool(labels - known) and len(known | labels) > 1
 
 
-def _stored(plan: Plan, kinds: Sequence[Kind], model: AuditedModel) -> Iterator[Stored]:
-    loaded = LoadedModels(plan.output.cache)
+def stored_requests(plan: Plan, kinds: Sequence[Kind], model: AuditedModel, cache: Cache) -> Iterator[Stored]:
+    """Those of the model's requests for the checked items that are in the cache."""
+    loaded = LoadedModels(cache)
     for kind in kinds:
         for step in (step for step in plan.steps(kind.asset("scores")) if step.model == model.name):
             task = Task(plan, step, loaded)
