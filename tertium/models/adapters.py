@@ -11,7 +11,9 @@ from tertium.core.errors import InputError, first_line
 from tertium.models.resolving import ADAPTER_CONFIG, ResolvedModel, own_file
 
 # transformers would apply an adapter that lies beside the weights, and not report the weights that it lacks.
-WITHOUT_ADAPTER = {"adapter_kwargs": {"subfolder": "no-adapter"}}
+WITHOUT_ADAPTER = {"adapter_kwargs": {"subfolder": "no-adapter", "local_files_only": True}}
+# It would also ask the hub for one, with retries, even when told to use only local files. Resolving has done that.
+NO_ADAPTER_LOOKUP: dict[str, Any] = {"adapter_kwargs": {"local_files_only": True}}
 _SETS = ("target_modules", "exclude_modules", "feedforward_modules")
 _AS_FUNCTION = "Serve it at an `endpoint`, or give a `function` that runs it."
 

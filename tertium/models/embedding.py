@@ -59,6 +59,7 @@ class Embedder:
     def _network(self) -> Any:
         from sentence_transformers import SentenceTransformer
 
+        from tertium.models.adapters import NO_ADAPTER_LOOKUP
         from tertium.models.cpu import speed_up
         from tertium.models.devices import place
         from tertium.models.loading import NO_HUB_KERNELS, loading
@@ -67,7 +68,10 @@ class Embedder:
         notice(f"Loading {self.model.label} ({device})")
         with loading(self.model):
             network = SentenceTransformer(
-                self._source.model, device=device, model_kwargs=dict(NO_HUB_KERNELS), **self.model.loading_options
+                self._source.model,
+                device=device,
+                model_kwargs=NO_HUB_KERNELS | NO_ADAPTER_LOOKUP,
+                **self.model.loading_options,
             )
         speed_up(network.eval().requires_grad_(False))
         return network

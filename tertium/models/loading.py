@@ -79,7 +79,7 @@ def load_weights(model: ResolvedModel, kind: str, placement: Placement) -> Any:
 
 def load_network(model: ResolvedModel, kind: str, placement: Placement) -> Any:
     """Load the model with its output head. Raise for weights that are missing, or that would be left out."""
-    options = model.weights.loading_options | weight_options(placement) | (WITHOUT_ADAPTER if model.base else {})
+    options = model.weights.loading_options | weight_options(placement) | WITHOUT_ADAPTER
     with loading(model):
         auto = getattr(
             transformers, _AUTO_CLASSES["multimodal" if kind == "causal" and _is_multimodal(model) else kind]

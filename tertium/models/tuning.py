@@ -9,6 +9,7 @@ import transformers
 from torch import nn
 
 from tertium.core.progress import progress
+from tertium.models.adapters import NO_ADAPTER_LOOKUP
 from tertium.models.devices import place
 from tertium.models.loading import NO_HUB_KERNELS, load_tokenizer, loading
 from tertium.models.resolving import ResolvedModel
@@ -48,6 +49,7 @@ class Classifier:
                 dtype=torch.float32,
                 **model.loading_options,
                 **NO_HUB_KERNELS,
+                **NO_ADAPTER_LOOKUP,
             ).to(self._device)
 
     def keep_tokens_of(self, texts: Sequence[str]) -> "Classifier":
