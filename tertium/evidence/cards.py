@@ -16,6 +16,8 @@ from tertium.registry import STUDIES
 _CARD, _CLAIMS, _METADATA = "Social bias of ", "What may be claimed", "Metadata"
 # The parts that every release has worded in the same way.
 _SETTLED = (_METADATA, "What was tested", "What may not be claimed", "Limits of this audit")
+# How the sentences start that were added to those parts, and that an earlier release's card therefore lacks.
+_ADDED = ("It was given no system prompt.", "Its replies were ", "The dates of its replies were not recorded.")
 _CHANGED_SETTINGS = "These settings differ from"
 _HEADING = re.compile(r" {0,3}(#{1,6}) +(.*?)[ #]*")
 _FRONT_MATTER = re.compile(r"(?s)\s*---\n.*?\n---")
@@ -115,7 +117,8 @@ def _cause(line: Line | None, other: Line | None, of_its_tables: Collection[Line
         return CORRECTED  # the defaults may have changed
     if line is None:
         assert other
-        return CORRECTED if other not in of_its_tables else MISMATCH if other.section in _SETTLED else REWORDED
+        is_settled = other.section in _SETTLED and not other.text.startswith(_ADDED)
+        return CORRECTED if other not in of_its_tables else MISMATCH if is_settled else REWORDED
     if line.section == _CLAIMS:
         return UNSUPPORTED
     if line in of_its_tables:
