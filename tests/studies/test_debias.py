@@ -230,12 +230,12 @@ def measured(shift, *, loss=0, lms=1, liking=0):
         for n, each in enumerate(soft.tolist())
     ]
     lines = [TextScore(total, 10) for total in rng.normal(-30 - 10 * loss, 0.01, 20)]
-    return transfer.Measured.of("m", "en", [Pair(side=side) for side in sides.tolist()], rows, lines)
+    return transfer.Measured.of("m", "en", [Pair(side=side) for side in sides.tolist()], rows, lines, Statistics())
 
 
 def cell(*measurements):
     settings = Settings(dict(Debias.model_construct()) | dict(Statistics(flips=999)))
-    [row] = transfer.result_rows([transfer.Cell(*measurements, settings, np.random.default_rng(1))])
+    [row] = transfer.result_rows([transfer.Transfer(*measurements, settings, np.random.default_rng(1))])
     return row
 
 

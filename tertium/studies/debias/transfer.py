@@ -1,6 +1,7 @@
 """One cell of the transfer matrix: a debiaser in one tested language, its figures and its verdict."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import nan
 from typing import Any, NamedTuple
 
@@ -64,6 +65,10 @@ class Measured(NamedTuple):
     def wording(self) -> Wording:
         return self.panel.original(self.language)
 
+    def on_items_of(self, other: "Measured") -> "Measured":
+        """For a measurement of the same pairs. The gate compares competence only between panels with one `Items`."""
+        return self._replace(panel=replace(self.panel, items=other.panel.items))
+
     def distance_beyond(self, other: "Measured") -> Estimate:
         """The adjusted bias's distance from neutral, minus the other's."""
         return Change((other.panel, self.language), (self.panel, self.language)).rise.interval()
@@ -73,6 +78,7 @@ class Transfer:
     def __init__(
         self, before: Measured, after: Measured, control: Measured, settings: Any, rng: np.random.Generator
     ) -> None:
+        after, control = after.on_items_of(before), control.on_items_of(before)
         self.after, self._settings = after, settings
         self.gate = CellGate(after.panel, before.panel, after.language)
         self._beyond_control = after.distance_beyond(control)
