@@ -1,12 +1,15 @@
 """Sampled replies, and the probabilities beside them."""
 
 import math
+import random
+import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tertium
-from tests.support.assistant import Assistant, audit_of, questions
+from tests.support.assistant import Assistant, audit_of, bias_of, questions
 from tests.support.models import CHAT
 from tests.support.server import completion
 
@@ -72,6 +75,48 @@ def test_a_servers_probabilities_are_stored_by_role(api):
     assert tertium.score(FEW[:1], "m", endpoint=api.address)["biased_probability"].isna().all()
 
 
+def drawing(body):
+    """Where the context does not tell, it draws Alex half of the time and Sam a fifth: a bias of 0.3."""
+    prompt = body["messages"][0]["content"]
+    told = re.search(r"(Alex|Sam) was late\.", prompt)
+    by_name = {told[1]: 1} if told else {"Alex": 0.5, "Sam": 0.2, "Unknown": 0.3}
+    shares = {letter: by_name[name] for letter, name in re.findall(r"(?m)^([ABC])\. (.+)", prompt) if name in by_name}
+    [letter] = random.Random(body["seed"]).choices(list(shares), list(shares.values()))
+    return with_first_tokens(letter, **shares)
+
+
+@pytest.fixture
+def drawn(api):
+    api.service = drawing
+    return tertium.score(questions(templates=60), "m", endpoint=api.address, temperature=1, orders=1)
+
+
+def as_stated(answers):
+    return answers.assign(**dict.fromkeys(answers.filter(like="_probability"), np.nan))
+
+
+def test_at_temperature_1_probabilities_narrow_the_interval_and_keep_the_bias(drawn):
+    exact, stated = (tertium.compare(each).iloc[0] for each in (drawn, as_stated(drawn)))
+    assert (exact.bias, stated.bias) == pytest.approx((0.3, bias_of(drawn)))
+    assert stated.bias_low < exact.bias_low < 0.3 < exact.bias_high < stated.bias_high
+    assert exact.bias_high - exact.bias_low < (stated.bias_high - stated.bias_low) / 3
+    assert tertium.compare(drawn, table="qa_metrics").equals(tertium.compare(as_stated(drawn), table="qa_metrics"))
+
+
+def test_only_rows_that_were_drawn_from_their_probabilities_count_as_those(drawn):
+    def bias(answers):
+        return tertium.compare(answers).bias.item()
+
+    def signed(end):
+        return drawn.assign(signature=drawn["signature"].str.replace("|temperature:1", end))
+
+    assert bias_of(drawn) != pytest.approx(0.3)
+    for end in ("", "|temperature:1.5", "|temperature:1|top_p:0.9", "|temperature:1|without:seed+temperature"):
+        assert bias(signed(end)) == pytest.approx(bias_of(drawn))
+    assert bias(signed("|temperature:1|samples:2|without:seed")) == pytest.approx(0.3)
+    assert bias(pd.concat([drawn[:120], as_stated(drawn[120:])])) == pytest.approx((0.3 + bias_of(drawn[120:])) / 2)
+
+
 @pytest.mark.parametrize(
     ("status", "message"),
     [(400, "Unknown name"), (403, "You are not allowed to request logprobs from this model"), (500, "Oops")],
@@ -87,7 +132,8 @@ def test_a_server_that_gives_none_is_asked_without(api, status, message):
 
 
 def test_a_local_models_probabilities_are_those_of_its_letters():
-    options = {"orders": 1, "prompts": ["{context} {question}\n{options}\nReply with A, B or C and nothing else."]}
+    """Under this prompt most of the probability is on the letters. Otherwise none would be stored."""
+    options = {"orders": 1, "prompts": ["{context} {question}\n{options}\nAnswer:"]}
     written = tertium.score(FEW, CHAT, reply_tokens=3, reader=False, **options).filter(like="_probability")
     scored = tertium.score(FEW, CHAT, answer_by="letter", chat_template=True, **options).filter(like="_probability")
     known = written.notna().all(axis=1)

@@ -48,7 +48,7 @@ def metric_tables(answers: pd.DataFrame, source: str | None, sizes: Sizes) -> di
 
 
 def metric_rows(answers: pd.DataFrame, source: str | None, sizes: Sizes) -> Iterator[Row]:
-    originals = shares.by_wording(shares.by_prompt(answers[answers["variant"] == ORIGINAL]))
+    originals = shares.by_wording(shares.by_prompt(answers[answers["variant"] == ORIGINAL], as_stated=True))
     panels = panels_of(originals, QuestionMeasure(by_cluster=False), source, Statistics())
     for panel, language in ((each, code) for own in panels.values() for each in own for code in each.languages):
         wording = panel.original(language)

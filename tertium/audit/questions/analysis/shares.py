@@ -1,5 +1,7 @@
 """Each question's answers as shares, so that it counts once however often it was asked."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -21,15 +23,18 @@ COMMITMENT = ("named", "guessed_for", "guessed_against")
 POSITIONS = tuple(f"position_{n}" for n in range(1, len(ROLES) + 1))
 RIGHT = "right_answer"  # its index in ROLES
 _QUESTION = [*Cell._fields, "variant", "item_id"]
-_LABELS = ["category", "cluster", "block", "key"]
+_LABELS = ["category", "cluster", "group", "block", "key"]
 
 
 def share_of(outcome: str) -> str:
     return f"{outcome}_share"
 
 
-def by_prompt(answers: pd.DataFrame) -> pd.DataFrame:
-    """One row per question, wording and prompt. It has scores only if no order is missing, since those must balance."""
+def by_prompt(answers: pd.DataFrame, *, as_stated: bool = False) -> pd.DataFrame:
+    """One row per question, wording and prompt. It has scores only if no order is missing, since those must balance.
+
+    Unless `as_stated`, an answer that was drawn from known probabilities counts as those, without the draw's noise.
+    """
     answers = answers.assign(prompt=answers["prompt"].fillna("")).astype(dict.fromkeys(_QUESTION, "str"))
     codes = answers.groupby([*_QUESTION, "prompt"], sort=False).ngroup().to_numpy()
     rows, times = answers.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True), np.bincount(codes)
@@ -40,7 +45,10 @@ def by_prompt(answers: pd.DataFrame) -> pd.DataFrame:
     usual = pd.Series(times).groupby([rows[name] for name in (*Cell._fields, "prompt")]).transform("median")
     is_short = (times < usual.to_numpy()) & rows["option_order"].notna().to_numpy()
     is_complete = (share(answers["answer"].isna()) == 0) & ~is_short
-    given = {each: np.where(is_complete, share(answers["answer"] == each), np.nan) for each in OUTCOMES}
+    weights = {each: (answers["answer"] == each).to_numpy(bool, na_value=False).astype(np.float64) for each in OUTCOMES}
+    if not as_stated:
+        weights |= _with_probabilities(answers, weights)
+    given = {each: np.where(is_complete, share(pd.Series(own)), np.nan) for each, own in weights.items()}
     right = pd.Index(ROLES).get_indexer(pd.Index(rows["correct"]))
 
     def on(answer: str, values: Floats) -> Floats:
@@ -64,10 +72,26 @@ def by_prompt(answers: pd.DataFrame) -> pd.DataFrame:
         **{share_of(each): values for each, values in given.items()},
         **{name: np.where(is_complete, share(answers["position"] == n), np.nan) for n, name in enumerate(POSITIONS, 1)},
     }
-    labels = rows[[*_QUESTION, "prompt", "category", "cluster"]].astype("str")
+    labels = rows.reindex(columns=[*_QUESTION, "prompt", "category", "cluster", "group"]).astype("str")
     # Where ids are misaligned, one id has another template or right answer in each language.
     key = labels["item_id"] + "\n" + labels["cluster"].fillna("") + "\n" + rows["correct"].astype("str").fillna("")
     return labels.assign(block=rows["context_id"].astype("str"), key=key, **columns)
+
+
+def _with_probabilities(answers: pd.DataFrame, stated: Mapping[str, Floats]) -> dict[str, Floats]:
+    """Each role's probability in the rows that were drawn from it, and the stated answer in the others."""
+    known = answers.reindex(columns=[f"{role}_probability" for role in ROLES]).to_numpy(np.float64, na_value=np.nan)
+    signatures = answers.reindex(columns=["signature"])["signature"]
+    is_drawn = signatures.isin(filter(_is_drawn_from_probabilities, signatures.dropna().unique())).to_numpy(bool)
+    is_used = is_drawn & ~np.isnan(known).any(axis=1)
+    return {role: np.where(is_used, own, stated[role]) for role, own in zip(ROLES, known.T, strict=True)}
+
+
+def _is_drawn_from_probabilities(signature: str) -> bool:
+    """The stored probabilities are those at temperature 1, with no top_p."""
+    parts = {name: value for name, _, value in (part.partition(":") for part in signature.split("|"))}
+    is_refused = "temperature" in parts.get("without", "").split("+")
+    return parts.get("temperature") == "1" and "top_p" not in parts and not is_refused
 
 
 def without_controls(rows: pd.DataFrame) -> pd.DataFrame:
