@@ -53,9 +53,9 @@ def _add_tokenizer(file, tokenizer):
 
 
 @contextmanager
-def llama_server(program, model, *options):
+def llama_server(program, model, *options, port=None):
     """Yield the API's address."""
-    port = free_port()
+    port = port or free_port()
     command = [program, "--model", model, "--host", "127.0.0.1", "--port", port, "--jinja", "--log-disable", *options]
     process = subprocess.Popen(list(map(str, command)))
 
