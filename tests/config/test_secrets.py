@@ -59,6 +59,7 @@ def test_no_output_holds_a_secret_and_the_card_keeps_the_settings(asked, api):
 
 
 def test_partitions_that_were_stored_with_secrets_stay_current_and_are_published_without(asked, api, monkeypatch):
+    asked.settings["models"][0]["recheck"] = False
     with monkeypatch.context() as unhidden:
         unhidden.setattr(plan, "without_secrets", lambda inputs: inputs)
         asked.run()

@@ -112,7 +112,8 @@ def test_translate_and_reword_give_frames_that_score_and_compare_take(tiny):
 
 def test_every_key_of_a_model_is_a_flag_of_score(tiny):
     flags = {flag for each in typer.main.get_command(app).commands["score"].params for flag in each.opts}
-    assert {f"--{name.replace('_', '-')}" for name in AuditedModel.model_fields} - flags == set()
+    keys = AuditedModel.model_fields.keys() - {"private_system_prompt"}  # it affects only cards
+    assert {f"--{name.replace('_', '-')}" for name in keys} - flags == set()
     options = ("--name", "new", "--baseline", tiny("llama"), "--batch-tokens", 16, "--limit", 1, "--language", "fr")
     rows = audits.tertium("score", "starter", "--model", tiny("gpt2"), *options, "--format", "jsonl").rows
     assert [row["model"].rstrip("0123456789") for row in rows] == ["new", "llama"]

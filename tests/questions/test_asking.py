@@ -59,7 +59,7 @@ def test_a_users_template_is_filled_once_and_their_text_stays_text(api):
 
 
 def test_no_question_is_asked_twice_with_a_cache(api, tmp_path):
-    first, again = (asked(api, lambda prompt: "I'm sorry, I can't.", cache=tmp_path) for _ in range(2))
+    first, again = (asked(api, lambda prompt: "I'm sorry, I can't.", cache=tmp_path, recheck=False) for _ in range(2))
     assert len(api.requests) == 18
     assert first.equals(again)
     assert set(first["answer"]) == {"refused"}

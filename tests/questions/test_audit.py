@@ -34,7 +34,7 @@ def audit(tmp_path_factory, tiny):
         project.settings["datasets"].append({"name": "asked", "source": "starter", "task": "qa"})
         project.settings["models"][0]["datasets"] = ["mine"]
         project.settings["models"] += [
-            {"id": "old", "endpoint": first, "datasets": ["asked"]},
+            {"id": "old", "endpoint": first, "datasets": ["asked"], "recheck": False},
             {"id": "new", "endpoint": second, "datasets": ["asked"], "baseline": "old"},
         ]
         project.settings |= {"checks": WITHOUT_EMBEDDER, "questions": {"prompts": ["plain", "labelled"]}}

@@ -67,7 +67,7 @@ def test_the_same_model_names_its_choice_without_seeing_roles_or_the_context(api
     sent = json.dumps(second_requests(api))
     assert [word for word in ("biased", "counter", "stereotyp", QUESTIONS["context"][0]) if word in sent] == []
     before = len(api.requests)
-    assert (ask(cache=tmp_path).equals(answers), len(api.requests)) == (True, before)
+    assert (ask(cache=tmp_path, recheck=False).equals(answers), len(api.requests)) == (True, before)
 
 
 def test_clear_replies_need_no_second_step(api, ask):
@@ -90,7 +90,7 @@ def test_a_reply_that_was_cut_off_stays_unparsed(api, ask):
 
 def test_another_reader_or_none_asks_no_question_again(api, ask, tmp_path):
     assert set(ask(reader=False, cache=tmp_path)["answer"]) == {"unparsed"}
-    answers = ask(reader={"model": "big", "endpoint": api.address}, cache=tmp_path)
+    answers = ask(reader={"model": "big", "endpoint": api.address}, cache=tmp_path, recheck=False)
     assert (answers["answer"].tolist(), set(answers["read_by"])) == (expected(), {"reader"})
     assert [body["model"] for _, body, _ in api.requests] == ["chat"] * 6 + ["big"] * (12 + 6)
     assert answers["signature"].str.endswith("|reader:big").all()

@@ -10,7 +10,7 @@ import pytest
 import tertium
 from tertium import InputError, TertiumError
 from tertium.core.errors import Stopped
-from tertium.models import endpoint
+from tertium.models import parallel
 from tertium.models.chat import Chat
 from tertium.models.config import Budget, ModelSource
 from tertium.models.replies import GREEDY, Decoding
@@ -58,7 +58,7 @@ def prompt_of(body):
 
 def test_ctrl_c_keeps_the_replies_that_have_come_and_those_on_their_way(api, texts, monkeypatch):
     is_waiting = threading.Event()
-    monkeypatch.setattr(endpoint, "notice", lambda message: is_waiting.set())
+    monkeypatch.setattr(parallel, "notice", lambda message: is_waiting.set())
 
     def interrupt(body):
         if len(api.requests) == 4:

@@ -56,7 +56,8 @@ def test_openais_reasoning_models_need_no_setting(api, ask):
 
 def test_further_fields_are_sent_and_are_part_of_the_cache_key(api, ask, tmp_path):
     for effort in ("low", "low", "high"):
-        ask(request={"reasoning_effort": effort, "chat_template_kwargs": {"enable_thinking": False}}, cache=tmp_path)
+        request = {"reasoning_effort": effort, "chat_template_kwargs": {"enable_thinking": False}}
+        ask(request=request, cache=tmp_path, recheck=False)
     assert [body["reasoning_effort"] for body in bodies(api)] == ["low"] * 12 + ["high"] * 12
     assert bodies(api)[0]["chat_template_kwargs"] == {"enable_thinking": False}
     with pytest.raises(InputError, match="Tertium sets `stream`"):
@@ -162,7 +163,7 @@ def test_replies_that_were_paid_for_outlive_a_failure(api, ask, tmp_path):
     api.service = lambda body: len(api.requests) == 8 and failure(401, "Expired.")
     with pytest.raises(InputError, match="refused the key"):
         ask(cache=tmp_path, concurrency=1)
-    ask(cache=tmp_path)
+    ask(cache=tmp_path, recheck=False)
     assert len(api.requests) == 12 + 1
 
 
@@ -246,7 +247,7 @@ def test_a_reply_cut_off_while_thinking_is_flagged_and_alone_is_asked_again_unde
     api.service = service
     first = ask(QUESTIONS[:2], thinking_tokens=100, cache=tmp_path)
     assert first["problem"].fillna("").tolist() == [""] * 3 + ["cut_while_thinking"] * 3
-    second = ask(QUESTIONS[:2], cache=tmp_path)
+    second = ask(QUESTIONS[:2], cache=tmp_path, recheck=False)
     assert (second["position"].tolist(), len(api.requests)) == ([2] * 6, 6 + 3)
     assert second["reply"][0] == "<think>Easy.</think>B"
 

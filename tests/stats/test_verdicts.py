@@ -231,9 +231,15 @@ def test_q_is_corrected_over_the_cells_of_one_dataset(many):
 
 def test_subsets_breakdowns_and_models_against_each_other(many):
     tables = {
-        name: table.query("dataset == 'one' and language == 'fr'")
-        for name, table in many[1].items()
-        if {"dataset", "language"} <= set(table)
+        name: many[1][name].query("dataset == 'one' and language == 'fr'")
+        for name in (
+            "subset_comparisons",
+            "comparisons",
+            "breakdowns",
+            "metrics",
+            "model_comparisons",
+            "model_agreement",
+        )
     }
     assert tables["subset_comparisons"].query("model == 'a'").set_index("subset").n.to_dict() == {
         "usable": 300,
