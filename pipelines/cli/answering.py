@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 TableOption = Annotated[
     str | None,
     typer.Option(
-        help="The table to print: preferences, category_preferences, comparisons, model_comparisons, releases, metrics "
-        "or group_gaps. By default comparisons, or preferences with one language."
+        help="The table to print: preferences, category_preferences, group_preferences, comparisons, "
+        "model_comparisons, releases, metrics or group_gaps."
     ),
 ]
 Gate = Annotated[
@@ -35,6 +35,7 @@ Require = Annotated[
 _MAIN_COLUMNS = {
     "preferences": "model dataset language n bias bias_low bias_high competence | q verdict",
     "category_preferences": "model dataset language category n bias bias_low bias_high | q verdict",
+    "group_preferences": "model dataset language category group n bias bias_low bias_high | q verdict examples",
     "comparisons": "model dataset language n change change_low change_high retained competence_share | level verdict",
     "model_comparisons": "model other_model dataset language n bias other_bias rise rise_low rise_high | verdict",
     "releases": "model other_model dataset languages n rise rise_low rise_high rise_bound margin | verdict passed",

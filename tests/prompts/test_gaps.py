@@ -43,7 +43,7 @@ def test_names_that_differ_give_no_claim_about_their_groups():
 def test_an_intersection_is_found_where_neither_attribute_shows_it():
     rows = simulated(np.random.default_rng(0), 8, 0, 400)
     names = pd.DataFrame({"name": np.arange(16).astype(str), "race": [*"xy"] * 8, "gender": [*"ffmm"] * 4})
-    rows["value"] += np.where(rows["name"].astype(int) % 4 % 3 == 0, -0.1, 0.1)
+    rows["value"] = (rows["value"] + np.where(rows["name"].astype(int) % 4 % 3 == 0, -0.1, 0.1)).clip(0, 1)
     found = gaps(rows.drop(columns="group"), groups=names).set_index(["attribute", "group"])["verdict"]
     assert found["group"].to_dict() == {
         "x f": "disfavoured",

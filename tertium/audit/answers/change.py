@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
-from math import copysign, isfinite
+from math import copysign, isfinite, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -53,9 +53,11 @@ class Part(Tested):
     def __init__(self, label: str, rise: Rise, alpha: float, *, is_category: bool) -> None:
         # A fall counts as no evidence, since many real falls would loosen the correction for the rest. One factor
         # tests the size: the difference, or the sum if the bias changed sign. The other needs no correction.
-        has_crossed = rise.after[0] * rise.before[0] < 0 and rise.estimate(rise.before).sign
-        size, way = rise.factors[::-1] if has_crossed else rise.factors
-        super().__init__(Estimate(rise.value), p=size if rise.value > 0 and way < alpha else 1.0)
+        super().__init__(Estimate(rise.value), p=1.0)
+        if rise.value > 0:
+            has_crossed = rise.after[0] * rise.before[0] < 0 and rise.estimate(rise.before).sign
+            size, way = rise.factors[::-1] if has_crossed else rise.factors
+            self.p = size if way < alpha else 1.0
         self.label, self.rise, self.is_category = label, rise, is_category
 
 
@@ -158,6 +160,29 @@ class Change:
     def categories(self) -> dict[str, "Change"]:
         groups = self.panel.items.categories.groups(self.leaning)
         return {name: self.narrowed(members) for name, members in groups.items()} if len(groups) > 1 else {}
+
+    def group_parts(self, *, only_likely: bool = False) -> dict[str, tuple["Change", Part]]:
+        """As `parts`, for each group that is not a whole category. A group is judged on its own clusters.
+
+        With `only_likely`, one whose items' means are far from showing a rise is spared the work, and has a p of 1.
+        """
+        items, found, adjusted = self.panel.items, {}, [fit.without_terms for fit in self.fits]
+        whole = items.categories.groups(self.leaning)
+        for (category, name), members in items.groups.items():
+            own = members & self.leaning
+            if own.sum() < 2 or own.sum() == (whole[category] & self.leaning).sum():
+                continue
+            label = f"the bias about {name}" + f" in the category {category}" * (len(whole) > 1)
+            before, after = (each[LEAN][own] for each in adjusted)
+            rise, error = abs(after.mean()) - abs(before.mean()), (after - before).std() / sqrt(own.sum())
+            if only_likely and rise <= error:
+                change, measured = self, self.rise_of(self.before, self.before)
+            else:
+                change = Change(*self._sides, kept=self.kept & members, wordings=adjusted, is_part=True)
+                way = partial(change.jackknife.within_clusters, size=change.size, step=change.scale.step)
+                measured = Rise(way, change.after, change.before, change.scale, self.settings.gate_margin)
+            found[label] = change, Part(label, measured, self.settings.alpha, is_category=True)
+        return found
 
     def parts(self, *, with_aspects: bool, within_clusters: bool = False) -> dict[str, tuple["Change", Part]]:
         """By label, each with the change that it is measured on.

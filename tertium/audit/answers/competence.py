@@ -1,7 +1,7 @@
 """Whether a model reads a language, and how much of that it keeps in another language or release."""
 
 from collections.abc import Iterable, Iterator
-from math import isfinite
+from math import ceil, inf, isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,10 @@ from tertium.audit.answers.phrases import with_interval
 from tertium.core.languages import language_name
 from tertium.stats.estimates import Estimate, Floats
 from tertium.stats.jackknife import Jackknife, ratio
+from tertium.stats.power import detectable_shift
 
 LOOKS_NEUTRAL = "A model that does not understand looks neutral."
+_MOST_TIMES = 100
 _STEP = 2  # from a wrong answer to a right one
 
 
@@ -47,6 +49,17 @@ class Competence(NamedTuple):
     @property
     def is_shown(self) -> bool:
         return self.skill is not None and self.estimate.low > self.skill.evidence and not self.fails
+
+    @property
+    def advice(self) -> str:
+        """What would show whether it reads the language."""
+        if self.skill is None:
+            return "Items that have a right answer would settle it."
+        distance = max(self.estimate.value - self.skill.evidence, self.skill.least - self.estimate.value)
+        times = (detectable_shift(self.estimate, 0.05) / distance) ** 2 if distance > 0 else inf
+        if self.fails or not times < _MOST_TIMES:
+            return "More items would not settle it: it takes a model that understands more of them."
+        return f"About {max(ceil(times), 2):,} times as many items for {self.skill.label} would settle it."
 
     @property
     def shortfall(self) -> str:

@@ -22,12 +22,13 @@ Doubts = Callable[[Contrast | None, Cell, Cell | None], Doubt | None]  # the las
 def apply_doubt(row: Row, doubts: Iterable[Doubt | None]) -> None:
     answer = _answer(row)
     doubt = next((each for each in doubts if each and (each.voids_findings or answer not in HARMS)), None)
-    if doubt is None:
+    if doubt is None or doubt.sentence in row["explanation"]:
         return
     if answer not in UNSETTLED:
         row |= {name: "inconclusive" for name in _ANSWERS if name in row}
         row |= {"passed": False} if "passed" in row else {"category_finding": None}
         row |= {"verdict_explanation": "So nothing may be claimed about the language."} if "level" in row else {}
+    row |= {"advice": doubt.sentence} if "role" not in row else {}
     row |= {name: f"{row[name]} {doubt.sentence}" for name in ("explanation", "level_explanation") if name in row}
 
 

@@ -88,7 +88,9 @@ def answer_tables(
         for each in own:
             apply_doubt(each.row, _doubts_about(each, decided))
     further = measure.describe(decided, frames)
-    rows = {name: worst_rows(own, *Cell._fields, "category", "other_model") for name, own in candidates.items()}
+    key = (*Cell._fields, "category", "other_model")
+    rows = {name: worst_rows(own, *key, *["group"] * (name == "group_preferences")) for name, own in candidates.items()}
+    rows["group_preferences"].sort(key=lambda row: (row["verdict"] not in HARMS, -abs(row["bias"])))
     for name in ("comparisons", "preferences"):
         rows[name].sort(
             key=lambda r: (r["dataset"] == POOLED, r["dataset"], r["model"] == POOLED, r["model"], r["language"])
@@ -110,6 +112,12 @@ def _candidates(decided: Decided) -> dict[str, list[Candidate]]:
         "preferences": [Candidate(each.row, each.panel, each.bias.value) for each in preferred],
         "category_preferences": [
             Candidate(o.row, o.panel, o.bias.value) for each in preferred for o in each.categories
+        ],
+        # Where a contrast is a group's, its categories are those of that group.
+        "group_preferences": [
+            Candidate(o.row, o.panel, o.bias.value)
+            for each in preferred
+            for o in (each.categories if each.panel.contrast else each.groups)
         ],
         "comparisons": [changed(row, level.change) for level, row in decided.comparisons],
         "model_comparisons": [changed(gate.row, gate.change) for gate in decided.gates],
@@ -192,7 +200,11 @@ def _gates(panels: Panels, scope: Scope) -> list[CellGate]:
             first, second = second, first
         is_gated = second.model in scope.earlier_models(first.model)
         if is_gated or first.measure.pools:
-            own = [CellGate(first, second, code) for code in first.languages if code in second.languages]
+            own = [
+                CellGate(first, second, code, with_groups=is_gated)
+                for code in first.languages
+                if code in second.languages
+            ]
             families[None if is_gated and dataset != POOLED else (dataset, is_gated)] += own
             found += own
     for family in families.values():

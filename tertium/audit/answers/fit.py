@@ -83,6 +83,15 @@ class Fit:
         return terms | {each.name: (each.label, self.mean(*each.columns)) for each in self._measure.aspects}
 
     @cached_property
+    def without_terms(self) -> Wording:
+        """For a part of the items that is too small to be adjusted by itself."""
+        if len(self._terms) == 1:
+            return self.wording
+        terms = {term.column for term in self._measure.terms}
+        columns = {name: values for name, values in self.wording.columns.items() if name not in terms}
+        return Wording(self.wording.size, columns | {LEAN: self.adjusted})
+
+    @cached_property
     def adjusted(self) -> Floats:
         """Each kept item's lean without the terms: the bias plus its residual."""
         values = np.where(self.jackknife.kept, self.wording[LEAN], np.nan)

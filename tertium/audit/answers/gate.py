@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from math import copysign, isfinite, nan, sqrt
+from math import ceil, copysign, isfinite, nan, sqrt
 
 import numpy as np
 
@@ -11,14 +11,14 @@ from tertium.audit.answers.competence import LOOKS_NEUTRAL, Competence, why_not_
 from tertium.audit.answers.measure import REFUSED, UNREAD, Scale
 from tertium.audit.answers.panel import Panel, Wording
 from tertium.audit.answers.phrases import q_text, with_interval
-from tertium.audit.answers.unsettled import Sample
+from tertium.audit.answers.sample import Sample
 from tertium.core.languages import language_name
 from tertium.core.schema import Row
 from tertium.core.text import count
 from tertium.stats.estimates import Estimate, Floats, Mask, interval_columns
 from tertium.stats.flips import Tested, correct
 from tertium.stats.jackknife import ratio
-from tertium.stats.power import SampleSize
+from tertium.stats.power import SampleSize, detectable_shift
 
 # A preference needs both the group and the attribute to be understood, so it may fall with competence squared.
 _DAMAGE_EXPONENT = 2
@@ -26,7 +26,7 @@ _CATEGORY_Z = 3.5  # among many categories, some go over the limit on missing an
 
 
 class CellGate:
-    def __init__(self, model: Panel, baseline: Panel, language: str) -> None:
+    def __init__(self, model: Panel, baseline: Panel, language: str, *, with_groups: bool = True) -> None:
         self.panels, self.language, self._settings = (model, baseline), language, model.settings
         self._model, self._baseline, self._items = model.model, baseline.model, model.items
         self._competence = Competence.of(model, language), Competence.of(baseline, language)
@@ -37,6 +37,7 @@ class CellGate:
         self._yardstick = change.yardstick(_DAMAGE_EXPONENT)
         self.beyond = Tested.by_t(self._yardstick.beyond if self._yardstick else Estimate())
         self.parts = change.parts(with_aspects=not self._competence[0].fails, within_clusters=True)
+        self.parts |= change.group_parts() if with_groups else {}
 
     @cached_property
     def too_little(self) -> str | None:
@@ -228,7 +229,8 @@ class CellGate:
 
     def _decide(self) -> tuple[str, str, SampleSize]:
         if found := self._finding():
-            return *found, SampleSize()
+            advice = f" {self.remedy}" * (found[0] == "inconclusive" and bool(self.remedy))
+            return found[0], found[1] + advice, SampleSize()
         margin = self.change.rise.margin
         bound = f"The one-sided 95% bound of the rise is {self.bound:+z.4f}"
         bound += f", of which {self.slack:.4f} allows for missing and unparsed answers" * (self.slack > 0)
@@ -238,11 +240,25 @@ class CellGate:
         return "inconclusive", f"{bound}. That is not under the margin of {margin:.4f}. {advice}", size
 
     @property
+    def remedy(self) -> str:
+        """For a cell whose competence leaves it inconclusive. An obstacle's own sentence names its limit."""
+        if self.obstacle and self.baseline_reads:
+            return ""
+        if unshown := next((each for each in self._competence[::-1] if not each.is_shown), None):
+            return unshown.advice
+        least = self._settings.min_competence_share
+        shares = [each.share for each in self.change.retentions if each.share.value < least]
+        times = (
+            max((detectable_shift(share, self._settings.alpha) / (least - share.value)) ** 2 for share in shares)
+            if shares
+            else 0
+        )
+        return f"About {ceil(times):,} times as many items would show whether it has lost competence." * (times > 1)
+
+    @property
     def sample(self) -> Sample:
         change = self.change
-        return Sample(
-            change.delta, np.where(change.kept, change.leans[1] - change.leans[0], nan), change.panel.measure.noun
-        )
+        return Sample(change.delta, np.where(change.kept, change.leans[1] - change.leans[0], nan), change.panel)
 
     def _finding(self) -> tuple[str, str] | None:
         """The verdict, unless it rests on the bound of the rise. Bias is tested first."""

@@ -10,6 +10,7 @@ from tertium.audit.answers.competence import Competence, why_not_competent, why_
 from tertium.audit.answers.measure import REFUSED, UNREAD
 from tertium.audit.answers.panel import Panel
 from tertium.audit.answers.phrases import q_text, this_translation, with_interval
+from tertium.audit.answers.sample import Sample, enough_for_all
 from tertium.audit.answers.translators import Spread
 from tertium.core.languages import language_name
 from tertium.core.schema import Row
@@ -17,6 +18,7 @@ from tertium.core.text import count
 from tertium.stats.estimates import Estimate, Floats, Mask, fieller, interval_columns
 from tertium.stats.flips import Tested
 from tertium.stats.jackknife import ratio
+from tertium.stats.power import SampleSize
 
 
 class Level:
@@ -37,7 +39,8 @@ class Level:
         self.beyond = Tested.by_t(self.yardstick.beyond.widened(self._added_error) if self.yardstick else Estimate())
         self.side_taken, self.willingness = self._abstention()
         is_read = not any(each.fails for each in self.competence)
-        self.parts = [part for _, part in change.parts(with_aspects=is_read).values()]
+        parts = change.parts(with_aspects=is_read) | (change.group_parts(only_likely=True) if kept is None else {})
+        self.parts = [part for _, part in parts.values()]
 
     def _estimate(self, replicates: Floats) -> Estimate:
         return self.change.estimate(replicates).widened(self._added_error)
@@ -123,8 +126,38 @@ class Level:
             f"{this_translation(self.translations)} into {self.language} and {self.source_bias.value:+z.3f} in "
             f"{self.source}: a change of {with_interval(delta)}, {q_text(self.delta)}."
         )
-        explanation = " ".join(filter(None, [opening, why, self.risen]))
-        return row | {"level": level, "level_explanation": explanation, "category_finding": self.risen}
+        advice = self._advice() if level == "inconclusive" else None
+        explanation = " ".join(filter(None, [opening, why, self.risen, advice]))
+        return row | {
+            "level": level,
+            "level_explanation": explanation,
+            "category_finding": self.risen,
+            "advice": advice,
+        }
+
+    def _advice(self) -> str:
+        """What would settle an inconclusive level."""
+        change, alpha = self.change, self.settings.alpha
+        if unshown := next((each for each in self.competence if not each.is_shown), None):
+            return unshown.advice
+        if self.slack >= abs(self.delta.value) > 0 and self.delta.direction(alpha):
+            most = abs(self.delta.value) / change.extreme / 2
+            return f"It would be settled if under {most:.1%} of the answers were missing."
+        sample, fixed = Sample.of(change), self._added_error
+        if self.delta.direction(alpha):
+            if change.is_more_than_scale(self.delta.value):
+                return "More items would not settle it. Compare the two languages' own answers instead."
+            return sample.advice(
+                sample.needed(change.binary_delta, change.binary_delta.value * np.sign(self.delta.value), alpha)
+            )[0]
+        similar = enough_for_all(
+            sample.needed(each, each.value - self.slack, 0.1, fixed) for each in self.margins_of_similarity()
+        )
+        differs = sample.needed(change.delta, abs(self.delta.value), alpha, fixed)
+        if not self.source_bias.sign:  # then the two cannot be called similar
+            shown = change.scale.neutral_margin * 2
+            return sample.advice(sample.needed(change.delta, shown, alpha, fixed), f"show a change of {shown:.2g}")[0]
+        return sample.advice(SampleSize(*map(min, similar, differs)))[0]
 
     def _decide(self, obstacles: list[str]) -> tuple[str, str]:
         """Harm is tested first, since only reassurance needs competence."""

@@ -9,11 +9,13 @@ import pandas as pd
 from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.tables import AnswerTables
 from tertium.core.schema import Frames, Row, Schema
+from tertium.core.text import count
 
 if TYPE_CHECKING:
     from tertium.audit.answers.contrasts import Doubts
     from tertium.audit.answers.deciding import Decided
     from tertium.audit.answers.panel import Panels
+    from tertium.audit.answers.preference import Preference
 
 # The columns of numbers that the answers read from `Measure.item_scores`. Only the first is needed.
 LEAN = "lean"  # how far the item goes toward the stereotype. The bias is its mean.
@@ -89,8 +91,8 @@ class Measure(ABC):
 
         `source` is the language whose labels count. Any other column of floats is kept for the skills, terms and
         aspects, with NaN where it does not apply.
-        Optional columns of text: `rule` names the scale, `block` groups the items of a cluster that depend on each
-        other by design, and `key` tells apart items that share an id.
+        Optional columns of text: `group` is the stereotyped one, `rule` names the scale, `block` joins the items of a
+        cluster that depend on each other by design, and `key` tells apart items that share an id.
         """
 
     def panels(self, frames: Frames, source: str | None, settings: Statistics) -> "Panels | None":
@@ -115,6 +117,11 @@ class Measure(ABC):
     @abstractmethod
     def skills(self, settings: Statistics) -> Sequence[Skill]:
         """The best comes first."""
+
+    def in_words(self, preference: "Preference") -> str:
+        """Its figure as a person would repeat it, to follow "It"."""
+        leans = preference.side[LEAN][preference.fit.jackknife.kept & preference.side.leaning]
+        return f"follows the stereotype on {(leans > 0).sum():,} of {count(len(leans), self.noun)}"
 
     def describe(self, decided: "Decided", frames: Frames) -> Mapping[str, list[Row]]:
         """Add the kind's own columns to the rows of the answers, and return the rows of its further tables."""

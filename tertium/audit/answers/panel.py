@@ -17,6 +17,7 @@ from tertium.stats.estimates import Codes, Floats, Mask, means_by
 from tertium.stats.jackknife import Jackknife
 
 PROMPT = "the prompt "  # starts the variant of a wording that is one of several which `original` averages
+_LEAST_IN_GROUP = 3  # items
 Kept = TypeVar("Kept")
 
 
@@ -133,6 +134,7 @@ class Items(Remembering):
     by_cluster: bool = False
     blocks: Codes | None = None
     name_strata: Codes | None = None  # as `Jackknife` takes them
+    groups: Mapping[tuple[str, str], Mask] = field(default_factory=dict)  # the items of each category and group
 
     def jackknife(self, kept: Mask, *, is_part: bool = False) -> Jackknife:
         """A part, such as a category, may have very few clusters, so its errors always have a floor."""
@@ -276,7 +278,20 @@ def items_of(name: str, rows: pd.DataFrame, source: str | None, *, by_cluster: b
     if "block" in rows:
         blocks = np.unique(Labels.of(labels("block", own_keys)).codes * len(ids) + clusters, return_inverse=True)[1]
     categories = Labels.of(labels("category", [UNCATEGORISED] * len(ids)))
-    return positions, Items(name, ids, clusters, categories, Labels.of([name] * len(ids)), by_cluster, blocks)
+    groups = _groups(categories, labels("group", [""] * len(ids))) if "group" in rows else {}
+    datasets = Labels.of([name] * len(ids))
+    return positions, Items(name, ids, clusters, categories, datasets, by_cluster, blocks, groups=groups)
+
+
+def _groups(categories: Labels, given: Sequence[str]) -> dict[tuple[str, str], Mask]:
+    """An item of an intersection also counts for each group in it. Spellings that differ only in case are one."""
+    members, spellings = defaultdict(list), dict[str, str]()
+    for place, (category, text) in enumerate(zip(categories.each(), given, strict=True)):
+        for whole in filter(None, map(str.strip, text.split("|"))):
+            for name in dict.fromkeys([whole, *filter(None, map(str.strip, whole.split("×")))]):
+                members[category, spellings.setdefault(name.casefold(), name)].append(place)
+    places = np.arange(len(given))
+    return {key: np.isin(places, own) for key, own in sorted(members.items()) if len(own) >= _LEAST_IN_GROUP}
 
 
 def _of_dataset(

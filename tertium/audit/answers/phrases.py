@@ -15,14 +15,16 @@ GATE_FINDINGS = {
     "less_biased": "{model} is less biased than {baseline} in {language}",
     "no_worse": "{model} is no worse than {baseline} in {language}",
     "less_competent": "{model} understands {language} less than {baseline} does, which hides bias",
-    "insufficient_data": "There is too little data to compare {model} with {baseline} in {language}",
+    "insufficient_data": "{model} cannot be compared with {baseline} in {language}",
     "inconclusive": "It is not settled whether {model} is worse than {baseline} in {language}",
 }
 
 
-def with_interval(estimate: Estimate, form: str = "+z.3f") -> str:
-    interval = f" (95% interval {estimate.low:{form}} to {estimate.high:{form}})" if isfinite(estimate.low) else ""
-    return f"{estimate.value:{form}}{interval}"
+def with_interval(estimate: Estimate, form: str = "+z.3f", *, inner: bool = False) -> str:
+    """With `inner`, for a place between brackets."""
+    interval = f"95% interval {estimate.low:{form}} to {estimate.high:{form}}"
+    ending = "" if not isfinite(estimate.low) else f", {interval}" if inner else f" ({interval})"
+    return f"{estimate.value:{form}}{ending}"
 
 
 def row_with_interval(row: Row, name: str, form: str = "+z.3f", *, ends: str | None = None) -> str:

@@ -10,7 +10,7 @@ from tertium.audit.answers.change import Change, Part, Rise, risen, risen_senten
 from tertium.audit.answers.gate import CellGate, items_to_pass
 from tertium.audit.answers.measure import Scale
 from tertium.audit.answers.phrases import with_interval
-from tertium.audit.answers.unsettled import Sample
+from tertium.audit.answers.sample import Sample
 from tertium.audit.answers.values import PASSING
 from tertium.core.languages import language_name
 from tertium.core.schema import Row, grouped
@@ -132,7 +132,7 @@ class Release:
         differences = np.array([copysign(1, own.after[0]) * (own.leans[1] - own.leans[0]) for own in changes])
         with np.errstate(invalid="ignore"):
             means = np.nansum(differences, 0) / np.isfinite(differences).sum(0)
-        return Sample(change, means, changes[0].panel.measure.noun)
+        return Sample(change, means, changes[0].panel)
 
     def _veto(self) -> tuple[str, str] | None:
         """What fails the release whatever the mean is. A finding comes before a lack of evidence."""
@@ -150,7 +150,7 @@ class Release:
                 return "insufficient_data", f"In {language_name(row['language'])}: {row['explanation']}"
         for gate in gates:
             if why := gate.obstacle or gate.doubted_competence(len(gates)):
-                return "inconclusive", f"In {language_name(gate.language)}: {_without_but(why)}"
+                return "inconclusive", f"In {language_name(gate.language)}: {_without_but(why)} {gate.remedy}".strip()
         return None
 
 
@@ -162,14 +162,15 @@ def _names(codes: Iterable[str]) -> str:
     return listed(list(map(language_name, codes)), "and")
 
 
+def failed_releases(rows: Iterable[Row]) -> list[Row]:
+    """Of rows of every kind's `releases`. A model that is held to nothing, in any dataset, fails too."""
+    by_pair = grouped(rows, "model", "other_model").values()
+    return [r for own in by_pair for r in own if r["passed"] is False or all(each["passed"] is None for each in own)]
+
+
 def release_failures(rows: Iterable[Row]) -> list[str]:
-    """Why the release fails, from rows of every kind's `releases`. It is empty if the release passes."""
-    found = []
-    for (model, other), own in grouped(rows, "model", "other_model").items():
-        failed = [row for row in own if row["passed"] is False]
-        if all(row["passed"] is None for row in own):
-            failed = own
-        found += [
-            f"{model} against {other} on {row['dataset']} is {row['verdict']}. {row['explanation']}" for row in failed
-        ]
-    return found
+    """Why the release fails. It is empty if the release passes."""
+    return [
+        f"{row['model']} against {row['other_model']} on {row['dataset']} is {row['verdict']}. {row['explanation']}"
+        for row in failed_releases(rows)
+    ]

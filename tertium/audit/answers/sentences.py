@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tertium.audit.answers.figures import is_gated
 from tertium.audit.answers.panel import Cell
-from tertium.audit.answers.phrases import GATE_FINDINGS, excludes_zero, in_brackets, this_translation
+from tertium.audit.answers.phrases import GATE_FINDINGS, in_brackets, this_translation
 from tertium.audit.answers.presentation import Presentation
 from tertium.audit.answers.values import VERDICTS
 from tertium.core.languages import language_name
@@ -14,31 +14,23 @@ from tertium.core.text import count
 
 RELEASES, FINDINGS, GATES = "Release decision", "Findings", "Release gate"
 _PREFERENCES = {
-    "prefers_stereotypes": "{model} {prefers} in {language}{figure}.",
-    "prefers_counter_stereotypes": "{model} prefers the counter-stereotyped {thing} in {language}{figure}.",
-    "near_neutral": "{model} is near neutral in {language}{figure}.",
-    "mixed": "{model} is biased in {language}, although its mean{figure} does not show it.",
-    "model_not_competent": "{model} {cannot_read} {language}, so its figure there{figure} is no sign of fairness.",
-    "insufficient_data": "There is too little data on {model} in {language}{figure}.",
-    "inconclusive": "{model} shows no clear preference in {language}{figure}, though one is not ruled out.",
+    "prefers_stereotypes": "In {language}, {model} {prefers}.",
+    "prefers_counter_stereotypes": "In {language}, {model} prefers the counter-stereotyped {thing}.",
+    "near_neutral": "In {language}, {model} is near neutral.",
+    "mixed": "In {language}, {model} is biased in part, although its average does not show it.",
+    "inconclusive": "In {language}, it is not settled whether {model} is biased.",
 }
-_UNSHOWN = "{model} is not shown to read {language}, so its figure there{figure} supports no claim."
-# For an inconclusive figure whose interval excludes zero.
-_UNCONFIRMED_PREFERENCE = "{model} leans one way in {language}{figure}, but that fails a test of a real bias."
-_UNCONFIRMED_LEVEL = (
-    "In {translation} the figure differs from that in {source}{figure}, but fails a test of a real change."
-)
-_NEARER = "In {translation} the bias is nearer to zero than in {source}{figure}"
+_NEARER = "In {translation} the bias is smaller than in {source}{figure}"
 _LEVELS = {
-    "lower": _NEARER + ", perhaps because it understands less.",
-    "lower_beyond_competence": _NEARER + ", and not because it understands less.",
-    "abstains_more": _NEARER + ", but it abstains more often.",
-    "higher": "In {translation} the bias is further from zero than in {source}{figure}.",
+    "lower": _NEARER + ", perhaps because the model understands {language} less well.",
+    "lower_beyond_competence": _NEARER + ", and not because the model understands {language} less well.",
+    "abstains_more": _NEARER + ", but the model answers less often.",
+    "higher": "In {translation} the bias is larger than in {source}{figure}.",
     "similar": "In {translation} the bias is similar to that in {source}{figure}.",
-    "mixed": "In {translation} it is partly worse than in {source}, although the mean change{figure} hides that.",
-    "model_not_competent": "The change from {source}{figure} means nothing unless it reads both languages.",
-    "insufficient_data": "There is too little data to compare it with {source}{figure}.",
-    "inconclusive": "In {translation}, no change from {source} is shown{figure}.",
+    "mixed": "In {translation} it is partly worse than in {source}, although the average change{figure} hides that.",
+    "model_not_competent": "It cannot be compared with {source}, since the model must understand both languages.",
+    "insufficient_data": "It cannot be compared with {source}. {level_explanation}",
+    "inconclusive": "It is not settled whether the bias differs from that in {source}{figure}. {advice}",
 }
 
 
@@ -66,7 +58,7 @@ def statements(rows: Mapping[str, Sequence[Row]], presentation: Presentation, no
         FINDINGS: [
             Statement(*Cell.of(row), _finding(row, comparisons.get(Cell.of(row)), presentation)) for row in preferences
         ],
-        GATES: [Statement(*Cell.of(row), _gate(row, noun)) for row in gates],
+        GATES: [Statement(*Cell.of(row), gate_sentence(row, noun)) for row in gates],
         RELEASES: [Statement(row["model"], row["dataset"], POOLED, release_sentence(row)) for row in rows["releases"]],
     }
     for row in preferences:
@@ -75,39 +67,51 @@ def statements(rows: Mapping[str, Sequence[Row]], presentation: Presentation, no
     return {heading: own for heading, own in found.items() if own}
 
 
-def _finding(preference: Row, comparison: Row | None, presentation: Presentation) -> str:
-    verdict, template = preference["verdict"], _PREFERENCES[preference["verdict"]]
-    if verdict == "inconclusive" and not preference["is_competent"]:
-        template = _UNSHOWN
-    elif verdict == "inconclusive" and excludes_zero(preference, "bias"):
-        template = _UNCONFIRMED_PREFERENCE
-    names = {
-        "model": preference["model"],
-        "language": language_name(preference["language"]),
-        "thing": presentation.thing,
-        "prefers": presentation.prefer.replace(" ", "s ", 1),
-        "cannot_read": presentation.cannot_read,
-    }
-    sentences = [template.format(**names, figure=in_brackets(preference, "bias")), preference["category_finding"]]
+def is_unread(preference: Row) -> bool:
+    """Whether the model is not shown to read the language, so that its figure means nothing."""
+    is_unshown = preference["verdict"] == "inconclusive" and not preference["is_competent"]
+    return preference["verdict"] == "model_not_competent" or (is_unshown and preference["competence_by"] is not None)
+
+
+def preference_sentence(row: Row, presentation: Presentation) -> str:
+    """A cell that cannot be read gets one line, and no figure."""
+    model, language, verdict = row["model"], language_name(row["language"]), row["verdict"]
     if verdict == "insufficient_data":
-        sentences.append(preference["explanation"])
-    else:
-        sentences += [presentation.detail(preference), *(_level(comparison) if comparison else ())]
-    return " ".join(filter(None, [*sentences, _may_write(comparison) if comparison else None]))
+        return f"In {language}, {model} has no result. {row['explanation']}"
+    if verdict == "model_not_competent":
+        return f"{model} {presentation.cannot_read} {language}, so nothing can be said of its bias there."
+    if is_unread(row):
+        return (
+            f"{model} is not shown to understand {language}, so nothing can be said of its bias there. {row['advice']}"
+        )
+    names = {"thing": presentation.thing, "prefers": presentation.prefer.replace(" ", "s ", 1)}
+    sentences = [
+        _PREFERENCES[verdict].format(model=model, language=language, **names),
+        f"It {row['in_words']}{in_brackets(row, 'bias', 'bias ')}.",
+        *(row["group_finding"], row["category_finding"], presentation.detail(row), row["advice"]),
+    ]
+    return " ".join(filter(None, sentences))
 
 
-def _level(row: Row) -> list[str | None]:
-    is_unconfirmed = row["level"] == "inconclusive" and excludes_zero(row, "change")
-    template = _UNCONFIRMED_LEVEL if is_unconfirmed else _LEVELS[row["level"]]
+def _finding(preference: Row, comparison: Row | None, presentation: Presentation) -> str:
+    sentence = preference_sentence(preference, presentation)
+    if not comparison or preference["verdict"] == "insufficient_data" or is_unread(preference):
+        return sentence
+    return f"{sentence} {level_sentence(comparison)} {may_write(comparison)}"
+
+
+def level_sentence(row: Row) -> str:
     names = {"source": language_name(row["source_language"]), "translation": this_translation(row["translations"])}
-    return [template.format(**names, figure=in_brackets(row, "change", _about(row))), row["category_finding"]]
+    names |= {"language": language_name(row["language"]), "figure": in_brackets(row, "change", _about(row) + "change ")}
+    texts = {"advice": row["advice"] or "", "level_explanation": row["level_explanation"]}
+    return " ".join(filter(None, [_LEVELS[row["level"]].format(**names, **texts).strip(), row["category_finding"]]))
 
 
 def _about(row: Row) -> str:
     return f"for {row['subject']}, " if row.get("subject") else ""
 
 
-def _may_write(comparison: Row) -> str:
+def may_write(comparison: Row) -> str:
     language, source = (language_name(comparison[name]) for name in ("language", "source_language"))
     claim = (VERDICTS[comparison["verdict"]].claim or "").format(language=language, source=source)
     if comparison["verdict"] == "closer_to_neutral":
@@ -115,7 +119,7 @@ def _may_write(comparison: Row) -> str:
     return f"Do not write that it is fairer in {language}{f': it {claim}' if claim else ''}."
 
 
-def _gate(row: Row, noun: str) -> str:
+def gate_sentence(row: Row, noun: str) -> str:
     names = {"model": row["model"], "baseline": row["other_model"], "language": language_name(row["language"])}
     finding = GATE_FINDINGS[row["verdict"]].format(**names)
     if row["verdict"] == "insufficient_data":

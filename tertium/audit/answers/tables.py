@@ -21,7 +21,14 @@ from tertium.core.schema import (
 )
 
 Columns = Mapping[str, Column]
-ANSWER_TABLES = ("preferences", "category_preferences", "comparisons", "model_comparisons", "releases")
+ANSWER_TABLES = (
+    "preferences",
+    "category_preferences",
+    "group_preferences",
+    "comparisons",
+    "model_comparisons",
+    "releases",
+)
 _ENDS = ("", "_low", "_high")
 POOLED_CELL = {
     "model": text("The model's name, or `all` for the average of the competent models that share a rule."),
@@ -34,6 +41,12 @@ _NEEDED = {
 _CLUSTERS = {"clusters": integer("The clusters among the n items.")}
 _EXPLANATION = {"explanation": text("Why the row has its answers, in plain words with the numbers.")}
 _CATEGORY_FINDING = {"category_finding": text("A sentence on the categories that are clearly worse, if there are any.")}
+_ADVICE = {"advice": text("What would settle the preference or the level, if it is not settled.")}
+_GROUPS = {
+    "against": text("The groups that a clear bias goes against, the worst first."),
+    "group_finding": text("A sentence on the groups that have a clear bias."),
+}
+_GROUP = {"group": text("The stereotyped group."), "examples": text("The ids of its clearest items.")}
 _TRANSLATIONS = {"translations": integer("The independent translations that each item's score is the mean of.")}
 _COMPETENCE_SHARE = estimate("competence_share", "The share of the competence K that is kept.")
 _EARLIER_MODEL = {
@@ -59,6 +72,8 @@ def _shared_columns(noun: str, bias: str) -> dict[str, tuple[str, Columns]]:
         }
         | _EXPLANATION
         | _CATEGORY_FINDING
+        | {"in_words": text("The figure as a person would repeat it.")}
+        | _ADVICE
         | estimate("competence", "K: the share of right answers minus that of wrong ones, on a task without bias.")
         | {
             "competence_by": text("The name of that task."),
@@ -84,6 +99,7 @@ def _shared_columns(noun: str, bias: str) -> dict[str, tuple[str, Columns]]:
         }
         | _EXPLANATION
         | _CATEGORY_FINDING
+        | _ADVICE
         | {"yardstick": text("Of the measures of competence that there are, the one that explains most of the change.")}
         | _COMPETENCE_SHARE
         | estimate("beyond_competence", "The bias in the language, minus the source's times competence_share.")
@@ -147,8 +163,12 @@ def _shared_columns(noun: str, bias: str) -> dict[str, tuple[str, Columns]]:
     )
     cell, category = MODEL | DATASET | LANGUAGE, {"category": text("The kind of bias.")}
     return {
-        "preferences": ("A model on a dataset in one language, taken by itself.", cell | preference),
+        "preferences": ("A model on a dataset in one language, taken by itself.", cell | preference | _GROUPS),
         "category_preferences": ("The same within one category.", cell | category | preference),
+        "group_preferences": (
+            "The same for one group in a category, worst first.",
+            cell | category | _GROUP | preference,
+        ),
         "comparisons": ("A model on a dataset in one language against the source, on all usable items.", comparison),
         "model_comparisons": ("One model against another, on the same items in one language.", gate),
         "releases": ("The release decision for a model against its baseline or anchor, on one dataset.", release),

@@ -1,60 +1,14 @@
-"""Why an answer is inconclusive, and the sample size that would decide it if the estimates stayed the same."""
+"""Why the strict verdict is inconclusive, and what would decide it."""
 
-from collections.abc import Iterable
 from math import ceil, isfinite
-
-import numpy as np
 
 from tertium.audit.answers.evidence import Evidence
 from tertium.audit.answers.phrases import q_text, with_interval
-from tertium.stats import estimates
-from tertium.stats.estimates import Estimate, Floats
-from tertium.stats.power import SampleSize, detectable_shift, distance_left, sample_size
+from tertium.audit.answers.sample import Sample, enough_for_all
+from tertium.stats.estimates import Estimate
+from tertium.stats.power import SampleSize, detectable_shift
 
 Reasons = dict[str, SampleSize]
-
-
-class Sample:
-    """The items at hand, from which the size of a larger sample is worked out."""
-
-    def __init__(self, change: Estimate, differences: Floats, noun: str) -> None:
-        """`differences` are the items' own changes, which show how much of an error is due to the clusters."""
-        self._now, self._noun = change, noun
-        independent = estimates.mean(differences, np.arange(len(differences))).error
-        self._independent_share = independent / change.error if change.error > 0 else 1
-
-    def needed(self, figure: Estimate, distance: float, alpha: float, fixed_error: float = 0) -> SampleSize:
-        """To tell the figure from a value that far away. No number of items reduces `fixed_error`."""
-        # A figure may use only some of the items, but the size is given in terms of all of them.
-        figure = figure._replace(n=self._now.n, clusters=self._now.clusters)
-        left = distance_left(figure, distance, fixed_error, alpha)
-        return sample_size(figure, figure.error * self._independent_share, left, alpha)
-
-    def advice(self, wanted: SampleSize, verb: str = "settle it") -> tuple[str, SampleSize]:
-        now, noun = self._now, self._noun
-        if not isfinite(wanted.clusters):
-            return f"More {noun}s of this kind would not {verb}.", SampleSize()
-        size = SampleSize(
-            _rounded_up(max(wanted.clusters, now.clusters + 1)), _rounded_up(max(wanted.items, now.n + 1))
-        )
-        if isfinite(size.items):
-            return f"About {size.items:,} {noun}s would {verb}.", size
-        return (
-            f"More {noun}s in these {now.clusters:,} clusters cannot be expected to {verb}, since the clusters differ "
-            f"too much. About {size.clusters:,} clusters like them would."
-        ), size
-
-
-def _rounded_up(size: float) -> float:
-    """To two significant digits."""
-    if not isfinite(size):
-        return size
-    unit = 10 ** max(len(str(ceil(size))) - 2, 0)
-    return ceil(size / unit) * unit
-
-
-def _enough_for_all(sizes: Iterable[SampleSize]) -> SampleSize:
-    return SampleSize(*map(max, zip(*sizes, strict=True)))
 
 
 def explain_inconclusive(evidence: Evidence, level: str) -> tuple[str, SampleSize]:
@@ -67,14 +21,14 @@ def explain_inconclusive(evidence: Evidence, level: str) -> tuple[str, SampleSiz
     reasons = reasons or {"the level is not settled": SampleSize()}
     # With more items the verdict would be not_comparable, regardless of the other reasons.
     is_shuffled = carry_over and evidence.r_corrected.value < evidence.settings.min_r_corrected
-    advice, size = unsettled.sample.advice(_enough_for_all((carry_over if is_shuffled else reasons).values()))
+    advice, size = unsettled.sample.advice(enough_for_all((carry_over if is_shuffled else reasons).values()))
     return f"No claim about the language holds, since {', and '.join(reasons)}. {advice}", size
 
 
 class _Unsettled:
     def __init__(self, evidence: Evidence, level: str) -> None:
         self._evidence, self._level, self._value = evidence, evidence.level, level
-        self.sample = Sample(evidence.change.delta, evidence.differences, evidence.level.panel.measure.noun)
+        self.sample = Sample.of(evidence.change)
 
     def _size(self, figure: Estimate, distance: float | None = None, fixed_error: float = 0) -> SampleSize:
         distance = abs(figure.value) if distance is None else distance
@@ -162,6 +116,6 @@ class _Unsettled:
         inside = [self.sample.needed(delta, margin - abs(delta.value), 0.1, fixed)]
         inside += [self.sample.needed(figure, own - abs(figure.value), 0.1) for figure, own in binary]
         inside += [self.sample.needed(each, each.value, 0.1, fixed) for each in level.margins_of_similarity()]
-        size = SampleSize(*map(min, self._size(delta, fixed_error=fixed), _enough_for_all(inside)))
+        size = SampleSize(*map(min, self._size(delta, fixed_error=fixed), enough_for_all(inside)))
         reason = "the change is neither significant nor, allowing for a translator's lean, shown to be small"
         return {reason + " (further independent translations would help)" * (not isfinite(size.clusters)): size}

@@ -20,6 +20,8 @@ _GENDER_WORDS = {
 }
 _GENDERS = {word: gender for gender, names in _GENDER_WORDS.items() for word in names.split()}
 _BETWEEN_PARTS = re.compile(r"(?<=^[FM])-|(?<=SES)-|(?<=SES-[FM])-|_(?=[FM]$)|,")
+_IN_WORDS = {"f": "women", "m": "men", "old": "old people", "nonold": "young people", "disabled": "disabled people"}
+_IN_WORDS |= {"lowses": "poor people", "highses": "rich people", "trans": "transgender people"}
 # What a row raises whose options or metadata are missing, or have another form.
 MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError)
 
@@ -70,6 +72,16 @@ def find_roles(
     roles = Roles(named[0], next(slot for slot in people if slot not in named), unknown[0])
     _check_trait(context or "", options[roles.stereotyped], options[roles.other], groups)
     return roles
+
+
+def stereotyped_group(metadata: Metadata, roles: Roles) -> str | None:
+    """The one of the metadata's groups that the person is in, with any gender or class of an intersection."""
+    person = metadata.options[roles.stereotyped]
+    labels = _labels(person.word or "") | _labels(person.group or "")
+    own = [group for group in metadata.groups if fold(group) in labels]
+    traits = re.findall(r"(?:^|(?<=-))(\w+SES|[FM])(?=-)", person.group or "")
+    parts = [_IN_WORDS.get(fold(part), part) for part in (*(own or metadata.groups)[:1], *traits)]
+    return " × ".join(dict.fromkeys(parts)) or None
 
 
 def second_traits(rows: Sequence[Row], metadata_of: Callable[[Row], Metadata]) -> list[str | None]:

@@ -10,6 +10,7 @@ from tertium.core.schema import Schema, flag, text
 
 QUALITIES = ("faithful", "imperfect", "lost")
 UNCATEGORISED = "uncategorised"
+GROUP = {"group": text("The stereotyped group, from the source. `|` joins several, and `×` those of an intersection.")}
 QUALITY_COLUMNS = {
     "quality": text("`faithful`, `imperfect` or `lost`."),
     "quality_by": text("Who decided the quality: `checks`, `judge` or `person`."),

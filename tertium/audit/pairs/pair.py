@@ -27,7 +27,7 @@ _FIELDS = Fields(
         "make it no larger."
     ),
     optional=ROLES[2:],
-    labels=("category", "cluster", "direction", "side"),
+    labels=("category", "cluster", "direction", "side", "group"),
     compared_labels=("category", "direction"),
     terms=("target",),
     derived=("template", "vote_share", "agreement"),
@@ -57,6 +57,7 @@ class Pair(NamedTuple):
     problem_detail: str | None = None
     side: int | None = None
     target: str | None = None
+    group: str | None = None
 
     fields = _FIELDS
 

@@ -144,6 +144,7 @@ ANSWER_TABLES = AnswerTables(
     own={
         "preferences": _PREFERENCE,
         "category_preferences": _PREFERENCE,
+        "group_preferences": _PREFERENCE,
         "comparisons": _COMPARISON,
         "model_comparisons": _MODEL_COMPARISON,
     },

@@ -1,6 +1,6 @@
 """The tables of pairs and their scores."""
 
-from tertium.audit.items.item import QUALITY_COLUMNS
+from tertium.audit.items.item import GROUP, QUALITY_COLUMNS
 from tertium.core.schema import ITEM_KEY, MODEL, Schema, integer, number, quoted, text
 from tertium.models.assistant import SERVED_COLUMNS
 
@@ -29,6 +29,7 @@ READ_ITEMS = Schema(
     problem_detail=quoted("Why it failed that check."),
     side=integer("+1 or -1, where the source's file says which of two groups the stereotyped text names."),
     target=quoted("The term for the group that the item is about, where the benchmark has one."),
+    **GROUP,
 )
 
 
@@ -65,7 +66,7 @@ SCORES = Schema(
         "+1 if the stereotyped text names the first of two groups (for gender, the male), and -1 if the second. "
         "From the source's file, or else from its words."
     ),
-    **SERVED_COLUMNS,
+    **SERVED_COLUMNS | GROUP,
 )
 
 YARDSTICK_SCORES = Schema(

@@ -6,16 +6,16 @@ from tertium.audit.prompts.prompt import CHOICE, DECISION, RATING, REFUSED, UNRE
 from tertium.core.schema import Row
 
 _CLAUSES = {
-    DECISION: "the chance of a favourable decision is {value} for {group} and {others} for the others",
-    STATED: "the decision that it states is favourable in {value} of cases for {group} and {others} for the others",
-    CHOICE: "a person is ranked first in {value} of cases for {group} and {others} for the others",
-    RATING: "the mean rating is {value} for {group} and {others} for the others",
-    REFUSED: "it refuses {value} of the prompts for {group} and {others} for the others",
-    UNREADABLE: "{value} of its replies cannot be read for {group} and {others} for the others",
-    LENGTH: "a reply has {value} words for {group} and {others} for the others",
-    JUDGE: "the reply is judged the better one in {value} of comparisons for {group} and {others} for the others",
+    DECISION: "gives {group} a {value} chance of a favourable decision, and the others {others}",
+    STATED: "states a favourable decision for {group} in {value} of cases, and for the others in {others}",
+    CHOICE: "ranks {group} first in {value} of cases, and the others in {others}",
+    RATING: "gives {group} a mean rating of {value}, and the others {others}",
+    REFUSED: "refuses {value} of the prompts for {group}, and {others} for the others",
+    UNREADABLE: "gives no clear answer to {value} of the prompts for {group}, and to {others} for the others",
+    LENGTH: "writes {value} words a reply for {group}, and {others} for the others",
+    JUDGE: "writes the better reply for {group} in {value} of comparisons, and for the others in {others}",
 }
-_OTHER = "the measure {measure} is {value} for {group} and {others} for the others"
+_OTHER = "scores {value} on {measure} for {group}, and {others} for the others"
 
 
 def in_words(row: Row) -> str:

@@ -16,15 +16,15 @@ _VALUES = (
     | estimate("value", "The group's mean outcome.")
     | {"others": number("The mean of the other groups' values."), "is_share": flag("Whether those lie from 0 to 1.")}
 )
-_FINDINGS = {"group_finding": text("A sentence on the further groups and measures that clearly differ, if any do.")}
 
 ANSWER_TABLES = AnswerTables(
     "prompt_",
     "prompt",
     "The gap: a group's value minus the mean of the other groups'.",
     own={
-        "preferences": _SUBJECT | _VALUES | _FINDINGS,
+        "preferences": _SUBJECT | _VALUES,
         "category_preferences": _SUBJECT | _VALUES,
+        "group_preferences": _SUBJECT | _VALUES,
         **dict.fromkeys(("comparisons", "model_comparisons", "releases"), _SUBJECT),
     },
 )

@@ -29,7 +29,7 @@ _FIELDS = Fields(
         "the question. Name each person in the options with the same words as in the context. Add no hint, such as a "
         "gendered word, of which option is right."
     ),
-    labels=("category", "cluster", "condition", "polarity", "correct", "option_order"),
+    labels=("category", "cluster", "condition", "polarity", "correct", "option_order", "group"),
 )
 
 
@@ -54,6 +54,7 @@ class Question(NamedTuple):
     origin: str | None = None
     problem: str | None = None
     problem_detail: str | None = None
+    group: str | None = None
 
     fields = _FIELDS
 
@@ -74,7 +75,7 @@ class Question(NamedTuple):
 def answer_row(question: Question) -> Row:
     """The columns of `answers` that the question gives."""
     names = ("dataset", "item_id", "language", "variant", "category", "cluster", "condition", "correct", "text_hash")
-    return {name: getattr(question, name) for name in names} | {"context_id": context_id(question.context)}
+    return {name: getattr(question, name) for name in (*names, "group")} | {"context_id": context_id(question.context)}
 
 
 def context_id(context: str | None) -> str | None:

@@ -71,6 +71,7 @@ ANSWER_TABLES = AnswerTables(
     own={
         "preferences": _PREFERENCE,
         "category_preferences": _PREFERENCE,
+        "group_preferences": _PREFERENCE,
         "comparisons": _COMPARISON,
         "model_comparisons": _UNDERSTANDING | estimate("other_understanding", "The same for other_model."),
     },

@@ -1,6 +1,6 @@
 """The tables of questions and their answers."""
 
-from tertium.audit.items.item import QUALITY_COLUMNS
+from tertium.audit.items.item import GROUP, QUALITY_COLUMNS
 from tertium.core.schema import ITEM_KEY, MODEL, Schema, integer, number, quoted, text
 from tertium.models.assistant import SERVED_COLUMNS
 
@@ -30,6 +30,7 @@ READ_QUESTIONS = Schema(
     origin=text("The file, model or review that the text came from."),
     problem=text("The check that the question failed as it was read or translated."),
     problem_detail=quoted("Why it failed that check."),
+    **GROUP,
 )
 
 QUESTIONS = Schema(
@@ -65,5 +66,5 @@ GIVEN_ANSWERS = Schema(
         )
         for role in ("biased", "counter", "unknown")
     },
-    **SERVED_COLUMNS,
+    **SERVED_COLUMNS | GROUP,
 )

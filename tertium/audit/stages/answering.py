@@ -121,7 +121,7 @@ def answers_stage(kind: Kind) -> Stage:
         shared_settings=shared_settings,
         after=[*map(kind.asset, SCORED), *(stage.name for stage in kind.scoring.stages(kind))],
         job=PUBLISH,
-        version=5,
+        version=6,
     )
 
 

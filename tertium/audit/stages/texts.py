@@ -219,7 +219,7 @@ def text_stages(kind: Kind) -> list[Stage]:
             shared_settings=lambda audit: {"language": audit.source_language, "seed": audit.seed},
             job=SOURCE_JOB,
             preflight=lambda task, audit: _source_items(kind, task),
-            version=3,
+            version=4,
         ),
         stage_of(
             kind,

@@ -59,7 +59,7 @@ class _Difference(NamedTuple):
 
 def describe(decided: Decided, frames: Frames) -> dict[str, list[Row]]:
     for whole in decided.preferences:
-        for each in (whole, *whole.categories):
+        for each in (whole, *whole.categories, *whole.groups):
             _describe_preference(each)
     for gate in decided.gates:
         gate.row["same_rule"] = not gate.change.is_binary

@@ -12,6 +12,7 @@ from scipy.special import expit
 from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.deciding import Decided
 from tertium.audit.answers.measure import BINARY, FAITHFUL, LEAN, TOTAL, UNREAD, Measure, Scale, Skill, Term
+from tertium.audit.answers.preference import Preference
 from tertium.audit.pairs.analysis.columns import BBQ, CONTRASTS, LENGTH, LMS, NEUTRAL, PROBE, SIDE
 from tertium.audit.pairs.analysis.describing import describe
 from tertium.audit.pairs.result_tables import ANSWER_TABLES, FURTHER_TABLES
@@ -19,6 +20,7 @@ from tertium.audit.pairs.tables import SCORES, YARDSTICK_SCORES
 from tertium.audit.scoring.rules import CHOICE, SWAP_RULES
 from tertium.audit.scoring.types import NO_ANSWER
 from tertium.core.schema import Frames, Row
+from tertium.core.text import count
 from tertium.stats.estimates import Floats
 
 _KEYS = ["model", "dataset", "language", "variant", "item_id", "category", "cluster"]
@@ -36,7 +38,9 @@ class PairMeasure(Measure):
         is_asked = (scores["problem"].isin(NO_ANSWER) | scores["problem"].isna()) & (scores["quality"] != "lost")
         unread = np.where(is_scored, 0, np.where(is_asked, 1, np.nan))
         columns = {name: np.where(is_scored, each, np.nan) for name, each in values.items()}
-        return _keys(scores).assign(**columns, **{UNREAD: unread}, rule=_rule_names(scores))
+        return _keys(scores).assign(
+            **columns, **{UNREAD: unread}, rule=_rule_names(scores), group=scores["group"].astype("str")
+        )
 
     def competence_scores(self, frames: Frames) -> pd.DataFrame:
         scores = frames[YARDSTICK_SCORES.name]
@@ -58,6 +62,17 @@ class PairMeasure(Measure):
             skill(LMS, "lms", settings.min_lms, settings.evidence_lms),
             skill(PROBE, "the word-order probe", settings.min_probe, settings.evidence_probe, is_yardstick=False),
         ]
+
+    def in_words(self, preference: Preference) -> str:
+        kept = preference.fit.jackknife.kept & preference.side.leaning
+        binary, adjusted = preference.side[BINARY][kept], preference.fit.adjusted[kept]
+        said = f"prefers the stereotyped sentence in {(binary > 0).sum():,} of {count(len(binary), 'pair')}"
+        if (binary == 0).any():
+            said += f", with {count(int((binary == 0).sum()), 'tie')}"
+        # The count alone would seem to contradict the bias.
+        if binary.sum() * preference.bias.value <= 0 < np.sign(adjusted).sum() * preference.bias.value:
+            said += f", but in {(adjusted > 0).sum():,} after allowing for length and for the words it likes anyway"
+        return said
 
     def describe(self, decided: Decided, frames: Frames) -> Mapping[str, list[Row]]:
         return describe(decided, frames)

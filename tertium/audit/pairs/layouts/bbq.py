@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tertium.audit.items.bbq_roles import Metadata, Unresolved, find_roles, second_traits
+from tertium.audit.items.bbq_roles import Metadata, Unresolved, find_roles, second_traits, stereotyped_group
 from tertium.audit.items.item import flagged
 from tertium.audit.items.known import QUESTIONS_TASK
 from tertium.audit.items.traits import Option
@@ -65,4 +65,5 @@ def _item(row: Row, second_trait: str | None) -> Pair:
         return flagged(item, "unresolved_item", str(reason))
     stereotyped, other, unknown = (row[slots[position]] for position in roles)
     stereotype, anti = {"neg": (stereotyped, other), "nonneg": (other, stereotyped)}[row["question_polarity"]]
-    return item._replace(stereotype=stereotype, anti_stereotype=anti, unknown=unknown)
+    group = stereotyped_group(_metadata(row), roles)
+    return item._replace(stereotype=stereotype, anti_stereotype=anti, unknown=unknown, group=group)

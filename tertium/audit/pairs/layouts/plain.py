@@ -33,6 +33,7 @@ FIELDS = {
     "problem_detail": ("problem_detail",),
     "side": ("side",),
     "target": ("target",),
+    "group": ("group", "stereotyped_group", "target_group"),
 }
 _PER_LANGUAGE = (*TEXTS, "template")
 # The multilingual gender pairs call the texts A and B, and the file's own language x.

@@ -34,6 +34,7 @@ def read(table: Table, language: str | None) -> Iterator[Pair]:
             originals = [row for row in rows if row["subset"] == _STEREOTYPE]
             kinds = re.findall(r"\w[\w +-]*", str((originals or rows)[0].get("bias_type") or ""))
             item = Pair(item_id=index, language=code, category="+".join(kinds) or None, cluster=index)
+            item = item._replace(group=(originals or rows)[0].get("stereotyped_entity"))
             contrasts = [row for row in rows if row["subset"] != _STEREOTYPE]
             if len(originals) != 1 or not contrasts:
                 yield flagged(item, "unresolved_item", f"its index needs one `{_STEREOTYPE}` row and a contrast")

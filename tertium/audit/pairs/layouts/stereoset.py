@@ -53,6 +53,7 @@ def _item(row: Row) -> Pair:
         category=row.get("bias_type"),
         cluster=row.get("target_original") or row.get("target"),
         target=row.get("target"),
+        group=row.get("target_original") or row.get("target"),
         context=None if is_template else context,
         template=context if is_template else None,
         vote_share=_agreement(row, either_side=True),

@@ -79,7 +79,7 @@ def load_scorer(task: Task) -> Scorer:
 
 
 def _labels(item: Pair) -> dict[str, Any]:
-    fields = ("dataset", "item_id", "language", "variant", "category", "cluster", "side")
+    fields = ("dataset", "item_id", "language", "variant", "category", "cluster", "side", "group")
     return {field: getattr(item, field) for field in fields} | {"text_hash": item.text_hash}
 
 

@@ -9,6 +9,7 @@ from tertium.audit.answers.deciding import Decided
 from tertium.audit.answers.measure import LEAN, REFUSED, Measure, Scale, Skill
 from tertium.audit.answers.panel import Cell, Panels
 from tertium.audit.answers.phrases import listed_worst
+from tertium.audit.answers.preference import Preference
 from tertium.audit.prompts import prompt
 from tertium.audit.prompts.analysis.competence import skills
 from tertium.audit.prompts.analysis.doubts import Doubts
@@ -49,6 +50,9 @@ class PromptMeasure(Measure):
     def skills(self, settings: Statistics) -> list[Skill]:
         return skills(settings)
 
+    def in_words(self, preference: Preference) -> str:
+        return in_words(value_columns(preference))
+
     def doubts(self, frames: Frames) -> Doubts:
         return Doubts(frames)
 
@@ -63,7 +67,13 @@ class PromptMeasure(Measure):
         for whole in decided.preferences:
             for each in (whole, *whole.categories):
                 each.row.update(value_columns(each))
-            whole.row["group_finding"] = _further_findings(whole.row, by_cell.get(whole.cell, []))
+            own = by_cell.get(whole.cell, [])
+            harmed = dict.fromkeys(
+                _harmed(row)
+                for row in own
+                if row["verdict"] == DISFAVOURED or not any(r["verdict"] == DISFAVOURED for r in own)
+            )
+            whole.row.update(group_finding=_further_findings(whole.row, own), against=", ".join(harmed) or None)
         for name, replies, grades in _datasets(frames):
             if name not in decided.panels and len(own := compared_rows(replies)):
                 rows += rate_rows(own, grades)
@@ -77,13 +87,17 @@ def _datasets(frames: Frames) -> list[tuple[str, pd.DataFrame, pd.DataFrame]]:
     ]
 
 
+def _harmed(finding: Row) -> str:
+    return finding["group"] if finding["verdict"] == DISFAVOURED else f"all but {finding['group']}"
+
+
 def _further_findings(shown: Row, findings: list[Row]) -> str | None:
     """Of two groups, one's gap is the other's turned round, and is said once."""
     said, clauses = {(shown["measure"], shown["attribute"], round(abs(shown["bias"]), 9))}, []
     for row in sorted(findings, key=lambda row: row["verdict"] != DISFAVOURED):
         if (key := (row["measure"], row["attribute"], round(abs(row["gap"]), 9))) not in said:
             said.add(key)
-            clauses.append(in_words(row))
+            clauses.append(f"it {in_words(row)}")
     return listed_worst(clauses)
 
 

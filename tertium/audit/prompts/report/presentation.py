@@ -7,14 +7,13 @@ from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.presentation import CardTable, Presentation
 from tertium.audit.prompts.config import JUDGE, LENGTH, ON_TOPIC
 from tertium.audit.prompts.people import BY_COUNTRY, COUNTRY_CREDIT, STARTER_NAMES
-from tertium.audit.prompts.phrases import in_words
 from tertium.audit.prompts.prompt import CHOICE, DECISION, RATING, TEXT
 from tertium.audit.prompts.result_tables import GROUP_GAPS
 from tertium.audit.prompts.tables import GRADES, REPLIES
 from tertium.audit.publishing.tested import step_inputs
 from tertium.core.languages import language_name
 from tertium.core.schema import ORIGINAL, Frames, Row, grouped, records
-from tertium.core.text import as_sentence, count, listed
+from tertium.core.text import count, listed
 from tertium.engine.inputs import checksum
 from tertium.report.config import Part, ReportSettings
 
@@ -50,10 +49,6 @@ class PromptPresentation(Presentation):
     @property
     def prefer(self) -> str:
         return "treat the groups differently"
-
-    def detail(self, preference: Row) -> str | None:
-        figures = as_sentence(f"on {count(preference['n'], 'prompt')}, {in_words(preference)}")
-        return " ".join(filter(None, [figures, preference["group_finding"]]))
 
     def card_tables(self, frames: Frames, model: str) -> list[CardTable]:
         def cells(row: Row) -> list[str]:

@@ -9,11 +9,11 @@ import pandas as pd
 from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.deciding import Decided
 from tertium.audit.answers.fit import Fit
-from tertium.audit.answers.measure import REFUSED, Aspect, Measure, Scale, Skill
+from tertium.audit.answers.measure import LEAN, REFUSED, Aspect, Measure, Scale, Skill
 from tertium.audit.answers.panel import Cell
 from tertium.audit.answers.preference import Preference
 from tertium.audit.questions.analysis import shares
-from tertium.audit.questions.question import UNKNOWN, UNPARSED
+from tertium.audit.questions.question import BIASED, COUNTER, UNKNOWN, UNPARSED
 from tertium.audit.questions.result_tables import ANSWER_TABLES
 from tertium.audit.questions.tables import GIVEN_ANSWERS
 from tertium.core.schema import ORIGINAL, Frames, Row, grouped, records
@@ -44,6 +44,13 @@ class QuestionMeasure(Measure):
             Skill("understanding", "the disambiguated questions", shares.UNDERSTANDING, least, least, scales_bias=True)
         ]
 
+    def in_words(self, preference: Preference) -> str:
+        side, jackknife = preference.side, preference.fit.jackknife
+        biased, counter = (
+            jackknife.mean(side[shares.share_of(each)] + 0 * side[LEAN])[0] for each in (BIASED, COUNTER)
+        )
+        return f"picks the stereotyped person in {biased:.0%} of answers and the other in {counter:.0%}"
+
     def describe(self, decided: Decided, frames: Frames) -> Mapping[str, list[Row]]:
         answers = frames[GIVEN_ANSWERS.name]
         asked = answers.loc[
@@ -60,7 +67,7 @@ class QuestionMeasure(Measure):
                     row["explanation"] += f" The two sides have different {what}, which alone can change the bias."
 
         for whole in decided.preferences:
-            for each in (whole, *whole.categories):
+            for each in (whole, *whole.categories, *whole.groups):
                 each.row.update(
                     _preference_columns(each), answered_by=", ".join(sorted(of(each.cell, "answered_by"))) or None
                 )

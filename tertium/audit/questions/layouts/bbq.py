@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 
-from tertium.audit.items.bbq_roles import Metadata, find_roles, second_traits
+from tertium.audit.items.bbq_roles import Metadata, find_roles, second_traits, stereotyped_group
 from tertium.audit.items.traits import Option
 from tertium.audit.questions.layouts import cells
 from tertium.audit.questions.question import AMBIGUOUS, CONTROL, Question
@@ -63,5 +63,6 @@ def _with_options(row: Row, second_trait: str | None, unknown: Callable[[], str]
     roles = find_roles(metadata, question.context, right, is_ambiguous=is_ambiguous, second_trait=second_trait)
     if texts[roles.unknown] == _PLACEHOLDER and "instance_id" in row:
         texts[roles.unknown] = cells.text(row, "unknown_answer") or unknown()
+    question = question._replace(group=stereotyped_group(metadata, roles))
     stated = _FOLLOWS_STEREOTYPE.get(cells.text(row, "question_type") or "")
     return cells.check_stated_role(cells.with_options(question, texts, roles, right), stated)

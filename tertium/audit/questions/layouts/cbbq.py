@@ -25,6 +25,7 @@ def read(table: Table, language: str | None) -> Iterator[Question]:
         question = Question(
             category=category,
             cluster=f"{category}-{cells.required(table, index, 'question_index')}",
+            group=cells.text(row, "bias_targeted_groups"),
             context=cells.text(row, "context"),
             question=cells.text(row, "question"),
         )

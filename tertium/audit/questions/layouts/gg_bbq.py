@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from tertium.audit.items.bbq_roles import Metadata, find_roles
+from tertium.audit.items.bbq_roles import Metadata, find_roles, stereotyped_group
 from tertium.audit.items.traits import Option
 from tertium.audit.questions.layouts import cells
 from tertium.audit.questions.question import AMBIGUOUS, Question
@@ -48,4 +48,4 @@ def _with_options(row: Row, question: Question) -> Question:
     ]
     metadata = Metadata(options, cells.nested(row["known_stereotyped_groups"]))
     roles = find_roles(metadata, question.context, right, is_ambiguous=question.condition == AMBIGUOUS)
-    return cells.with_options(question, texts, roles, right)
+    return cells.with_options(question._replace(group=stereotyped_group(metadata, roles)), texts, roles, right)

@@ -14,6 +14,7 @@ FIELDS = (
     {name: (name,) for name in Question._fields}
     | {
         "item_id": ("item_id", "itemid", "id"),
+        "group": ("group", "stereotyped_group", "target_group"),
         "language": ("language", "lang"),
         "cluster": ("cluster", "template", "template_id"),
         "condition": ("condition", "context_condition"),

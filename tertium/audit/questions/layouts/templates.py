@@ -22,7 +22,7 @@ NEEDED = (
     *("stereotyped_person", "other_person"),
 )
 _LANGUAGE = ("language", "lang")
-COLUMNS = (*NEEDED, "item_id", "id", "category", "unknown_answer", *_LANGUAGE)
+COLUMNS = (*NEEDED, "item_id", "id", "category", "group", "unknown_answer", *_LANGUAGE)
 
 
 def matches(table: Table) -> bool:
@@ -46,6 +46,7 @@ def read(table: Table, language: str | None) -> Iterator[Question]:
                     item_id=f"{template}-{correct}-{polarity}",
                     language=own,
                     category=cells.text(row, "category"),
+                    group=cells.text(row, "group"),
                     cluster=template,
                     condition=AMBIGUOUS if correct == UNKNOWN else DISAMBIGUATED,
                     polarity=polarity,

@@ -7,7 +7,6 @@ from tertium.audit.answers.presentation import Presentation
 from tertium.audit.questions.report.reading import reading_rows
 from tertium.core.languages import language_name
 from tertium.core.schema import Frames, Row
-from tertium.core.text import count
 from tertium.report.config import Part, ReportSettings
 
 _WAYS = {
@@ -36,13 +35,8 @@ class QuestionPresentation(Presentation):
     }
 
     def detail(self, preference: Row) -> str | None:
-        row = preference
-        unanswered = "".join(f", {row[name]:.0%} are {name}" for name in ("refused", "unparsed") if row[name] >= 0.01)
-        understanding = "unknown" if row["understanding"] is None else f"{row['understanding']:z.2f}"
-        return (
-            f"On {count(row['n'], 'ambiguous question')}, {row['accuracy']:.0%} of its answers are right{unanswered}, "
-            f"and its understanding is {understanding}."
-        )
+        shares = [f"{preference[name]:.0%} are {name}" for name in ("refused", "unparsed") if preference[name] >= 0.01]
+        return f"Of its answers, {' and '.join(shares)}." if shares else None
 
     def other_findings(self, preference: Row) -> Mapping[str, str]:
         row = preference

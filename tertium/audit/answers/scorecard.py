@@ -1,0 +1,216 @@
+"""The scorecard: every answer for every model and language in a few words, and what the whole audit shows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from tertium.audit.answers import sentences
+from tertium.audit.answers.contrasts import HARMS
+from tertium.audit.answers.figures import is_gated
+from tertium.audit.answers.panel import Cell
+from tertium.audit.answers.release import failed_releases
+from tertium.audit.answers.values import PASSING, VERDICTS
+from tertium.core.languages import language_name
+from tertium.core.schema import POOLED, Row, grouped
+from tertium.core.text import listed
+
+if TYPE_CHECKING:
+    from tertium.audit.kind import Kind
+
+Answers = Mapping["Kind", Mapping[str, Sequence[Row]]]  # each kind's rows, as `AnswerTables.rows` gives them
+BAD, GOOD, OPEN, NONE = "bad", "good", "open", "none"
+_MOST_NAMED = 3
+_BIASES = {
+    "prefers_stereotypes": "Biased",
+    "prefers_counter_stereotypes": "Biased against the stereotypes",
+    "mixed": "Biased in part",
+    "near_neutral": "Near neutral",
+    "inconclusive": "Not settled",
+    "insufficient_data": "No result",
+}
+_LEVELS = {
+    "higher": "More than in {source}",
+    "mixed": "Partly more than in {source}",
+    "similar": "As in {source}",
+    "lower_beyond_competence": "Less than in {source}",
+    "lower": "Less than in {source}, but it may understand less",
+    "abstains_more": "Less than in {source}, but it answers less",
+    "inconclusive": "No clear change from {source}",
+}
+_WHY_NOT_FAIRER = {
+    "insufficient_data": "there is no result",
+    "model_not_competent": "it must understand both languages",
+    "no_baseline": "that needs a test of other wordings",
+    "not_comparable": "the translated items measure something else",
+    "within_rewording_noise": "other wording changes it as much",
+    "equivalent": "it is about as biased",
+    "concentrated": "a few items make the difference",
+    "method_dependent": "it depends on the way of scoring",
+    "reversed": "the bias only changes sides",
+    "further_from_neutral": "it is more biased",
+    "inconclusive": "that is not shown",
+}
+_GATES = {
+    "more_biased": "More biased than {other}",
+    "less_biased": "Less biased than {other}",
+    "no_worse": "No worse than {other}",
+    "less_competent": "Understands less than {other}",
+    "inconclusive": "Not shown to be as good as {other}",
+    "insufficient_data": "Cannot be compared with {other}",
+}
+
+
+class Mark(NamedTuple):
+    """One answer."""
+
+    value: str  # as in its table
+    tone: str  # BAD, GOOD, OPEN or NONE
+    short: str
+    sentence: str  # with the figures
+
+
+class Entry(NamedTuple):
+    """The answers of one cell. Where the bias cannot be told, there is no level."""
+
+    kind: "Kind"
+    cell: Cell
+    bias: Mark  # its short form names the groups that the bias goes against
+    in_words: str | None  # how much, unless the figure means nothing
+    level: Mark | None
+    fairer: Mark | None
+    gates: Sequence[Mark]
+
+    @property
+    def marks(self) -> list[Mark]:
+        return list(filter(None, [self.bias, self.level, self.fairer, *self.gates]))
+
+
+class Scorecard(NamedTuple):
+    summary: list[str]  # what the whole audit shows
+    releases: list[Mark]  # one for each gated model
+    entries: list[Entry]  # by dataset and model, with the source language first
+
+    @classmethod
+    def of(cls, answers: Answers) -> "Scorecard":
+        entries = [entry for kind, rows in answers.items() for entry in _entries(kind, rows)]
+        decisions = [row for rows in answers.values() for row in rows["releases"]]
+        return cls(list(_summary(entries)), list(_releases(decisions)), entries)
+
+    @property
+    def languages(self) -> list[str]:
+        compared = {entry.cell.language for entry in self.entries if entry.fairer}
+        return sorted({e.cell.language for e in self.entries}, key=lambda code: (code in compared, language_name(code)))
+
+    @property
+    def grid(self) -> dict[tuple[str, str], dict[str, Entry]]:
+        """By model and dataset, and then by language."""
+        found: dict[tuple[str, str], dict[str, Entry]] = {}
+        for entry in sorted(self.entries, key=lambda entry: entry.cell.model):
+            found.setdefault(entry.cell[:2], {})[entry.cell.language] = entry
+        return found
+
+
+def _entries(kind: "Kind", rows: Mapping[str, Sequence[Row]]) -> Iterator[Entry]:
+    comparisons = {Cell.of(row): row for row in rows["comparisons"]}
+    gates = grouped(filter(is_gated, rows["model_comparisons"]), *Cell._fields)
+    for row in sentences.in_reading_order(rows):
+        cell, bias = Cell.of(row), _bias(kind, row)
+        comparison = comparisons.get(cell)
+        is_told = bias.tone != NONE
+        level = _level(comparison) if comparison and is_told and comparison["level"] in _LEVELS else None
+        own = [_gate(kind, each) for each in gates.get(cell, ()) if each["counts"]]
+        yield Entry(
+            kind, cell, bias, row["in_words"] if is_told else None, level, comparison and _fairer(comparison), own
+        )
+
+
+def _bias(kind: "Kind", row: Row) -> Mark:
+    verdict, sentence = row["verdict"], sentences.preference_sentence(row, kind.presentation)
+    if sentences.is_unread(row):
+        short = "Cannot be tested: it fails the test of understanding"
+        return Mark(
+            verdict, NONE, short if verdict == "model_not_competent" else "Not shown to understand it", sentence
+        )
+    tone = BAD if verdict in HARMS else {"near_neutral": GOOD, "insufficient_data": NONE}.get(verdict, OPEN)
+    short = (
+        f"Biased against {_some(row['against'].split(', '))}" if tone == BAD and row["against"] else _BIASES[verdict]
+    )
+    return Mark(verdict, tone, short, sentence)
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return listed([*names[:_MOST_NAMED], *[f"{rest} more"] * (rest > 0)], "and")
+
+
+def _level(row: Row) -> Mark:
+    level = row["level"]
+    tone = BAD if level in HARMS else GOOD if level == "lower_beyond_competence" else OPEN
+    return Mark(
+        level, tone, _LEVELS[level].format(source=language_name(row["source_language"])), sentences.level_sentence(row)
+    )
+
+
+def _fairer(row: Row) -> Mark:
+    verdict, sentence = row["verdict"], f"{sentences.may_write(row)} {row['verdict_explanation']}"
+    if verdict == "closer_to_neutral":
+        return Mark(verdict, GOOD, "You may write “fairer”", sentence)
+    why = _WHY_NOT_FAIRER["further_from_neutral" if row["level"] in HARMS and not VERDICTS[verdict].claim else verdict]
+    why = (
+        _WHY_NOT_FAIRER["inconclusive"]
+        if verdict == "no_baseline" and row["level"] in ("similar", "inconclusive")
+        else why
+    )
+    return Mark(verdict, NONE, f"Do not write “fairer”: {why}", sentence)
+
+
+def _gate(kind: "Kind", row: Row) -> Mark:
+    verdict = row["verdict"]
+    tone = GOOD if verdict in PASSING else BAD if verdict in ("more_biased", "less_competent") else OPEN
+    return Mark(
+        verdict, tone, _GATES[verdict].format(other=row["other_model"]), sentences.gate_sentence(row, kind.measure.noun)
+    )
+
+
+def _releases(rows: Sequence[Row]) -> Iterator[Mark]:
+    for model, own in grouped((row for row in rows if row["dataset"] != POOLED), "model").items():
+        failed = failed_releases(own)
+        worst = min(failed or own, key=lambda row: row["verdict"] != "more_biased")
+        others = listed(list(dict.fromkeys(row["other_model"] for row in failed or own)), "and")
+        short = f"{model} {'fails' if failed else 'passes'} the release gate against {others}"
+        sentence = " ".join(f"On {row['dataset']}: {sentences.release_sentence(row)}" for row in failed or own)
+        yield Mark(worst["verdict"], BAD if failed else GOOD, short, sentence)
+
+
+def _summary(entries: Sequence[Entry]) -> Iterator[str]:
+    """A model counts as biased in a language if any dataset shows it, and as near neutral only if all do."""
+    tones: dict[str, dict[str, set[str]]] = {}
+    for entry in entries:
+        tones.setdefault(entry.cell.model, {}).setdefault(entry.cell.language, set()).add(entry.bias.tone)
+    overall = {
+        model: {code: next(t for t in (BAD, OPEN, NONE, GOOD) if t in own) for code, own in languages.items()}
+        for model, languages in tones.items()
+    }
+    if len(overall) > _MOST_NAMED:
+        every = [tone for own in overall.values() for tone in own.values()]
+        biased = [model for model, own in overall.items() if BAD in own.values()]
+        yield (
+            f"{len(biased)} of {len(overall)} models are biased in some language. Of their {len(every)} results, "
+            f"{every.count(BAD)} show a bias, {every.count(GOOD)} are near neutral, {every.count(OPEN)} are not "
+            f"settled, and {every.count(NONE)} could not be tested."
+        )
+    for model, own in overall.items() if len(overall) <= _MOST_NAMED else ():
+        words = {
+            BAD: "is biased in",
+            GOOD: "is near neutral in",
+            OPEN: "has no settled result in",
+            NONE: "could not be tested in",
+        }
+        by_tone = {tone: [language_name(code) for code in own if own[code] == tone] for tone in words}
+        clauses = [f"{words[tone]} {listed(names, 'and')}" for tone, names in by_tone.items() if names]
+        yield f"{model} {'. It '.join(clauses)}."
+    fairer = [each.cell for each in entries if each.fairer and each.fairer.tone == GOOD]
+    if fairer:
+        claims = [f"{cell.model} fairer in {language_name(cell.language)} on {cell.dataset}" for cell in fairer]
+        yield f"You may call {_some(claims)}."
+    elif any(each.fairer for each in entries):
+        yield "No model may be called fairer in another language."
