@@ -38,7 +38,7 @@ class Sample:
         if not isfinite(wanted.clusters):
             return f"More {noun}s of this kind would not {verb}.", SampleSize()
         size = SampleSize(
-            _rounded_up(max(wanted.clusters, now.clusters + 1)), _rounded_up(max(wanted.items, now.n + 1))
+            rounded_up(max(wanted.clusters, now.clusters + 1)), rounded_up(max(wanted.items, now.n + 1))
         )
         if self._has_names:
             return f"About {size.clusters / now.clusters:.2g} times as many {noun}s and names would {verb}.", size
@@ -50,7 +50,7 @@ class Sample:
         ), size
 
 
-def _rounded_up(size: float) -> float:
+def rounded_up(size: float) -> float:
     """To two significant digits."""
     if not isfinite(size):
         return size
