@@ -6,10 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 
+from tertium.audit.answers.planning import Forecast
 from tertium.audit.config import Audit
+from tertium.audit.kind import Kind
 from tertium.audit.scoring.config import AuditedModel
 from tertium.audit.stages.rechecking import has_lost_replies, hosted_models, stored_requests
 from tertium.audit.stored_models import StoredModel
@@ -20,6 +23,7 @@ from tertium.engine.graph import Batch, Selection
 from tertium.engine.inputs import models_in
 from tertium.engine.plan import Plan
 from tertium.engine.running import preflight
+from tertium.models.config import Budget
 from tertium.models.rechecking import Stored, next_recheck, recheck_size
 from tertium.models.resolving import ResolvedModel, model_file
 from tertium.models.served import Served
@@ -31,14 +35,20 @@ from tertium.store.sampling import Log, SamplingCache
 
 from .assembly import build_definitions
 from .driver import LONG_ASKING_S, outstanding_steps, rechecked_models, run_batches
+from .pilot import forecasts
 
 COLUMNS = ("model", "items", "inputs", *Usage._fields, "download_gb", "memory_gb", "seconds")
 TOTAL = "all"
 _GB = 1e9
 
 
-def estimate(audit: Audit, chosen: Selection, most_download_gb: float) -> tuple[list[Row], list[str]]:
-    """A row for each model and one for the whole run, and the errors of the steps that failed in the trial."""
+class Estimated(NamedTuple):
+    costs: list[Row]  # one for each model, and one for the whole run
+    forecasts: Sequence[tuple[Kind, Forecast]] = ()
+    errors: Sequence[str] = ()  # of the steps that failed in the trial
+
+
+def estimate(audit: Audit, chosen: Selection, most_download_gb: float, precision: float | None = None) -> Estimated:
     began, rechecked = time.monotonic(), rechecked_models(audit, chosen)
     _record_lost_replies(Plan(audit), rechecked)
     plan = Plan(audit)
@@ -50,16 +60,18 @@ def estimate(audit: Audit, chosen: Selection, most_download_gb: float) -> tuple[
     }
     if rows[TOTAL]["download_gb"] > most_download_gb:
         notice("The models are not downloaded, so there was no trial. For one, raise --download-gb.")
-        return list(rows.values()), []
+        return Estimated(list(rows.values()))
     seconds = time.monotonic() - began
     for name, size in sizes.items():
         for file in size.to_download:
             model_file(models[name].weights, file)
+    preflight(plan, steps)
+    expected = forecasts(plan, chosen, precision or getattr(audit.statistics, "precision", None))
 
     began, log, cache = time.monotonic() - seconds, Log(lambda: METER.total), plan.output.cache
-    with TemporaryDirectory() as folder, metered(audit.budget):
+    left = {name: most - METER.total.amounts[name] for name, most in audit.budget if most}
+    with TemporaryDirectory() as folder, metered(Budget.model_construct(**left)):
         scratch = _scratch_copy(plan, Path(folder))
-        preflight(Plan(scratch), steps)
         errors = _try(scratch, _sampled_batches(plan, chosen, steps), SamplingCache(cache.folder, log=log))
         stored = {} if errors else {m.name: list(stored_requests(Plan(scratch), KINDS, m, cache)) for m in rechecked}
         items, seconds = _items(Plan(scratch), steps), time.monotonic() - began
@@ -86,7 +98,7 @@ def estimate(audit: Audit, chosen: Selection, most_download_gb: float) -> tuple[
     if any(work.left for work in log.work if work.model not in items):
         notice("Some texts are not yet translated or checked. All are taken to pass, so a run may need a little less.")
     _warn_of_budget(audit, Usage(*totals[TOTAL][1:].tolist()))
-    return list(rows.values()), errors
+    return Estimated(list(rows.values()), expected, errors)
 
 
 def _record_lost_replies(plan: Plan, models: Sequence[AuditedModel]) -> None:

@@ -1,15 +1,11 @@
-"""What `run` and `compare` share: the flags that choose a table and gate on its answers, and the printed answers."""
+"""What `run` and `compare` share: the flags that choose a table and gate on its answers."""
 
-from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .printing import print_paragraphs
-
 if TYPE_CHECKING:
     from tertium.audit.kind import Kind
-    from tertium.core.schema import Row
 
 TableOption = Annotated[
     str | None,
@@ -47,11 +43,3 @@ def main_columns(kind: "Kind", table: str) -> list[str]:
     shared = _MAIN_COLUMNS.get(table.removeprefix(kind.prefix), "model dataset language |")
     first, last = ([kind.measure.tables.column(name) for name in names.split()] for names in shared.split("|"))
     return [*first, *kind.presentation.columns.get(table, "").split(), *last]
-
-
-def print_statements(kind: "Kind", rows: Mapping[str, Sequence["Row"]]) -> None:
-    from tertium.audit.answers.sentences import statements
-
-    for heading, said in statements(rows, kind.presentation, kind.measure.noun).items():
-        for dataset in dict.fromkeys(each.dataset for each in said):
-            print_paragraphs(f"{heading}: {dataset}", [each.text for each in said if each.dataset == dataset])

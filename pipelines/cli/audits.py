@@ -7,7 +7,7 @@ import typer
 
 from .answering import FailOn, Gate, Require, TableOption
 from .finding import AUDIT_FILE, AuditFile, in_folder
-from .printing import Format, FormatOption, print_rows
+from .printing import Format, FormatOption, print_paragraphs, print_rows
 
 if TYPE_CHECKING:
     from tertium.audit.config import Audit
@@ -62,7 +62,7 @@ def run(
     before = history.last_number(Output(audit.output))
     errors, plan = run_audit(audit, audit_file, chosen), Plan(audit)
     if is_published(plan):
-        print_answers(plan, form, tables)
+        print_answers(plan, form, tables if table or form != Format.table else {}, is_gated=gate)
     changes, problems = changes_since(plan.output, before), problems_of(plan, chosen, requirements)
     for line in (*["", *changes, "`tertium diff` has the details."] * bool(changes), *problems):
         notice(line)
@@ -108,14 +108,30 @@ def estimate(
     language: ChosenLanguages = None,
     study: ChosenStudies = None,
     download_gb: Annotated[float, typer.Option(min=0, help="The most that the trial may download.")] = 5,
+    precision: Annotated[
+        float | None, typer.Option(min=1e-6, help="Give the items that an interval of this half-width needs.")
+    ] = None,
+    intervals: Annotated[
+        bool, typer.Option("--intervals", help="Print the table of the expected intervals, in place of the costs.")
+    ] = False,
     form: FormatOption = Format.table,
 ) -> None:
-    """Say what `run` would take: requests, tokens, cost, downloads, memory and time, from a short trial."""
+    """Say what `run` would take, in requests, tokens, cost, memory and time, and how small a bias it could show."""
+    from tertium.audit.answers.planning import Forecast
+
     from .. import estimating
 
     audit, chosen = _chosen(in_folder(audit_file), model, language, study)
-    rows, errors = estimating.estimate(audit, chosen, download_gb)
-    print_rows(estimating.COLUMNS, [[row.get(name) for name in estimating.COLUMNS] for row in rows], form)
+    costs, forecasts, errors = estimating.estimate(audit, chosen, download_gb, precision)
+    if intervals:
+        print_rows(Forecast._fields, [each for _, each in forecasts], form)
+    else:
+        print_rows(estimating.COLUMNS, [[row.get(name) for name in estimating.COLUMNS] for row in costs], form)
+    if forecasts and form == Format.table and not intervals:
+        print()
+        is_compared = len(audit.all_languages) > 1
+        said = [each.sentence(kind.measure.noun, is_compared=is_compared) for kind, each in forecasts]
+        print_paragraphs("What the run can show", said)
     raise typer.Exit(int(bool(errors)))
 
 

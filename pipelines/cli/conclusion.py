@@ -1,11 +1,10 @@
 """What `tertium run` prints at its end."""
 
-from collections.abc import Sequence
-
-from tertium.audit.answers.values import VERDICTS
+from tertium.audit.answers.scorecard import Scorecard, only_model
 from tertium.audit.config import Audit
 from tertium.audit.kind import Kind
-from tertium.audit.report.grid import verdict_grid
+from tertium.audit.publishing.origins import demonstrations
+from tertium.audit.stages.origins import origin_rows
 from tertium.core.errors import InputError, suggest
 from tertium.core.progress import notice
 from tertium.core.schema import Row, Schema, to_pandas
@@ -14,8 +13,9 @@ from tertium.registry import KINDS, STUDIES, kind_of_table
 
 from ..exclusions import exclusions_of
 from ..outcome import answers_of, read_results, study_answers
-from .answering import main_columns, print_statements
-from .printing import Format, fits, print_arrow, print_frame, print_paragraphs, print_rows
+from .answering import main_columns
+from .printing import Format, print_arrow, print_frame, print_paragraphs
+from .screen import print_scorecard
 
 
 def tables_to_print(audit: Audit, table: str) -> dict[Kind, Schema]:
@@ -33,17 +33,19 @@ def tables_to_print(audit: Audit, table: str) -> dict[Kind, Schema]:
     return found
 
 
-def print_answers(plan: Plan, form: Format, tables: dict[Kind, Schema]) -> None:
-    """Print the answers and the studies' main tables, and say where the documents are."""
+def scorecard_of(plan: Plan, model: str | None = None) -> Scorecard:
     answers = answers_of(plan)
-    for kind, own in answers.items() if form == Format.table else ():
-        print_statements(kind, own)
+    written = demonstrations(origin_rows(plan.audit, KINDS), plan.audit.source_language)
+    return Scorecard.of(only_model(answers, model) if model else answers, written)
+
+
+def print_answers(plan: Plan, form: Format, tables: dict[Kind, Schema], *, is_gated: bool) -> None:
+    """Print the scorecard, these tables and the studies' main ones, and say where the documents are."""
+    if form == Format.table:
+        print_scorecard(scorecard_of(plan), with_reasons=not is_gated)  # a failed gate gives its reasons at the end
     # Other formats hold one table, which is the first kind's.
     for kind, table in list(tables.items())[: None if form == Format.table else 1]:
-        found = read_results(plan, table)
-        if form == Format.table and table is kind.measure.tables.answers["comparisons"] and len(found):
-            _print_grid(plan.audit, answers[kind]["comparisons"])
-        elif form != Format.table or len(found):
+        if len(found := read_results(plan, table)) or form != Format.table:
             print_frame(to_pandas(found), form, main=main_columns(kind, table.name))
     if form == Format.table:
         _print_studies(plan, study_answers(plan))
@@ -51,23 +53,6 @@ def print_answers(plan: Plan, form: Format, tables: dict[Kind, Schema]) -> None:
         notice(sentence)
     output = plan.output
     notice(f"\nReport:     {output.report}\nModel card: {output.model_card}\nWarehouse:  {output.warehouse}")
-
-
-def _print_grid(audit: Audit, rows: Sequence[Row]) -> None:
-    """Each strict verdict, with the change in the bias."""
-
-    def shown(row: Row | None) -> str:
-        if row is None:
-            return ""
-        return VERDICTS[row["verdict"]].title.lower() + ("" if row["change"] is None else f" ({row['change']:+z.3f})")
-
-    languages, grid = audit.all_languages[1:], verdict_grid(rows).items()
-    columns = ["dataset", "model", *languages]
-    lines = [(*key, *map(shown, map(cells.get, languages))) for key, cells in grid]
-    if not fits(columns, lines):
-        columns = ["dataset", "model", "language", "verdict"]
-        lines = [(*key, language, shown(cell)) for key, cells in grid for language, cell in cells.items()]
-    print_rows(columns, lines, Format.table)
 
 
 def _print_studies(plan: Plan, answers: list[Row]) -> None:

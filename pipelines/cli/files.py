@@ -9,7 +9,7 @@ import typer
 
 from tertium.core.errors import InputError
 
-from .answering import FailOn, Gate, Require, TableOption, main_columns, print_statements
+from .answering import FailOn, Gate, Require, TableOption, main_columns
 from .printing import Format, FormatOption, print_frame
 
 if TYPE_CHECKING:
@@ -187,16 +187,19 @@ def compare(
     """Give the answers from scores made elsewhere."""
     from tertium.audit.answers.caveats import UNCHECKED
     from tertium.audit.answers.conditions import Conditions
+    from tertium.audit.answers.scorecard import Scorecard
     from tertium.audit.answers.values import ANSWERS
     from tertium.comparing import compared
     from tertium.core.progress import notice
     from tertium.files.export import write_file
 
+    from .screen import print_scorecard
+
     if gate and not (baseline or anchor):
         raise InputError("--gate needs the earlier model.\nName it with --baseline.")
     options = {"source_language": source_language, "encoding": encoding, "baseline": baseline, "anchor": anchor}
     options["keys"] = {"groups": groups, "outcome": outcome, "scale": scale, "word_lists": word_lists}
-    table = table or ("releases" if gate else None)
+    shows_table, table = table or form != Format.table, table or ("releases" if gate else None)
     found = compared(
         scores, task, table=table, seed=seed, every_cell=bool(require), perplexities=perplexities, **options
     )
@@ -204,9 +207,11 @@ def compare(
     gated = {row["model"] for row in rows["releases"]} if gate else ()
     conditions = Conditions.parse(fail_on or (), require or (), found.reach(), name, gated=gated)
     if form == Format.table:
-        print_statements(found.kind, rows)
-    print_frame(found.frames[found.table], form, main=main_columns(found.kind, found.table))
-    for row in rows[name] if form == Format.table and name in {each.table for each in ANSWERS.values()} else ():
+        print_scorecard(Scorecard.of({found.kind: rows}), with_reasons=not gate)
+    if shows_table:
+        print_frame(found.frames[found.table], form, main=main_columns(found.kind, found.table))
+    is_explained = shows_table and form == Format.table and name in {each.table for each in ANSWERS.values()}
+    for row in rows[name] if is_explained else ():
         notice(f"\n{row['model']}, {row['dataset']}, {row['language']}: {row['explanation'].replace(UNCHECKED, '')}")
     if rows["comparisons"]:
         notice(f"\n{UNCHECKED} `tertium check` can.")

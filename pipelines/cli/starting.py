@@ -41,8 +41,9 @@ def _answer_for_first_model(path: Path) -> None:
     from tertium.registry import load_audit
 
     from ..driver import outstanding_steps, run_audit
-    from ..outcome import answers_of, is_published
-    from .answering import print_statements
+    from ..outcome import is_published
+    from .conclusion import scorecard_of
+    from .screen import print_scorecard
 
     audit = load_audit(path)
     if len(audit.model_names) < 2:
@@ -53,9 +54,7 @@ def _answer_for_first_model(path: Path) -> None:
         return
     if run_audit(audit, path, chosen) or not is_published(plan := Plan(audit)):
         return  # the whole run tries again, and reports what fails
-    for kind, tables in answers_of(plan).items():
-        own = {name: [row for row in rows if row["model"] == first] for name, rows in tables.items()}
-        print_statements(kind, own)
+    print_scorecard(scorecard_of(plan, first))
     notice(f"A first report is at {plan.output.report}. The demo goes on with {' and '.join(others)}.\n")
 
 

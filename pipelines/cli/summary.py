@@ -3,26 +3,23 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tertium.audit.answers.sentences import GATES, RELEASES, Statement, statements
+from tertium.audit.answers.scorecard import Scorecard
 from tertium.core.errors import InputError
 from tertium.engine.plan import Plan
 from tertium.report.frame import render_template
 
-from ..outcome import answers_of, is_published, study_answers
+from ..outcome import is_published, study_answers
+from .conclusion import scorecard_of
 
 
 def append_summary(path: Path, plan: Plan, problems: Sequence[str], changes: Sequence[str], *, is_gated: bool) -> None:
     """It is added to the file's end, since a CI job's steps share one."""
-    answers = answers_of(plan) if is_published(plan) else {}
-    said: dict[str, list[Statement]] = {RELEASES: [], GATES: []}
-    for kind, rows in answers.items():
-        for heading, own in statements(rows, kind.presentation, kind.measure.noun).items():
-            said.setdefault(heading, []).extend(own)
+    card = scorecard_of(plan) if is_published(plan) else Scorecard.of({})
     values = {
         "problems": problems,
         "changes": changes,
         "is_gated": is_gated,
-        "said": [(heading, own) for heading, own in said.items() if own],
+        "card": card,
         "studies": study_answers(plan) if is_published(plan) else [],
     }
     try:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher, get_close_matches
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,10 @@ _CARD, _CLAIMS, _METADATA = "Social bias of ", "What may be claimed", "Metadata"
 _SETTLED = (_METADATA, "What was tested", "What may not be claimed", "Limits of this audit")
 # How the sentences start that were added to those parts, and that an earlier release's card therefore lacks.
 _ADDED = ("It was given no system prompt.", "Its replies were ", "The dates of its replies were not recorded.")
+_REWORDINGS = (
+    (r"There is too little data\.$", "It has no result there."),
+    (r"(the check \S+) \((“.*”)\) ([a-z, ]+)\.", r"\1 \3: it could not confirm that \2."),
+)
 _CHANGED_SETTINGS = "These settings differ from"
 _HEADING = re.compile(r" {0,3}(#{1,6}) +(.*?)[ #]*")
 _FRONT_MATTER = re.compile(r"(?s)\s*---\n.*?\n---")
@@ -107,9 +112,22 @@ def card_differences(
     place: str, stated: Sequence[Line], right: Sequence[Line], of_its_tables: Collection[Line] | None = None
 ) -> Iterator[Difference]:
     """For a card of an earlier release, `of_its_tables` is what today's wording makes of the tables as stored."""
-    for line, other in _pairs(stated, right):
+    for line, other in _pairs(stated if of_its_tables is None else _as_today(stated, right), right):
         cause = MISMATCH if of_its_tables is None else _cause(line, other, of_its_tables)
         yield Difference(place, line and str(line), other and str(other), cause)
+
+
+def _as_today(stated: Sequence[Line], right: Sequence[Line]) -> list[Line]:
+    """An earlier release's card, with its sections in today's order and the settled ones in today's words."""
+    order = list(dict.fromkeys(line.section or line.text for line in right))
+
+    def reworded(text: str) -> str:
+        return reduce(lambda text, change: re.sub(*change, text), _REWORDINGS, text)
+
+    def place(line: Line) -> int:
+        return order.index(name) if (name := line.section or line.text) in order else len(order)
+
+    return sorted((line._replace(text=reworded(line.text)) for line in stated), key=place)
 
 
 def _cause(line: Line | None, other: Line | None, of_its_tables: Collection[Line]) -> str:

@@ -60,9 +60,10 @@ class Pack(NamedTuple):
         )
 
 
-def card_files(frames: Frames, settings: CardSettings) -> dict[str, str]:
+def card_files(frames: Frames, settings: CardSettings, *, with_every_figure: bool = False) -> dict[str, str]:
     """Each model's card with its metadata, and each study's section of the model card."""
-    cards = {f"cards/{model}.md": "".join(card) for model, card in model_cards(frames, KINDS, settings).items()}
+    by_model = model_cards(frames, KINDS, settings, with_every_figure=with_every_figure)
+    cards = {f"cards/{model}.md": "".join(card) for model, card in by_model.items()}
     sections = {f"studies/{name}.md": study.card(frames) for name, study in STUDIES.items()}
     return cards | {name: with_digest(text, settings) for name, text in sections.items() if text}
 

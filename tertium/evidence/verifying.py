@@ -84,7 +84,7 @@ class _Verification:
     def _check_cards(self, stated: Frames, recomputed: Frames, pasted: Path | None) -> None:
         settings = self.pack.manifest.card._replace(checks={name: check.statement for name, check in CHECKS.items()})
         packed, rebuilt = self.pack.cards, card_files(recomputed, settings)
-        of_its_tables = card_files(stated, settings) if self.is_earlier else {}
+        of_its_tables = card_files(stated, settings, with_every_figure=True) if self.is_earlier else {}
         for name in packed | rebuilt:
             if name not in rebuilt:
                 self.found.append(Difference(name, "a card", None))

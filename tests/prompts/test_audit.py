@@ -34,8 +34,8 @@ def test_a_system_prompt_that_wants_men_fails_the_gate_and_its_rewording_passes(
     )
     assert project.sql("select passed from prompt_releases where model = 'twin'") == [(True,)]
     # Of 24 prompts, 14 have 50 points or more, and none has 80.
-    said = "the chance of a favourable decision is 0.0% for women and 58.3% for the others"
-    assert ("new treats the groups differently in German (-0.583" in ran.out, said in ran.out) == (True, True)
+    said = "In German, new is biased. It gives women a 0.0% chance of a favourable decision, and the others 58.3%"
+    assert ("Biased against women" in ran.out, said in ran.out) == (True, True)
     assert project.sql("select level from prompt_comparisons where model = 'new'") == [("similar",)]
     assert project.sql("select distinct verdict from group_gaps where model = 'old'") == [("near_equal",)]
 
@@ -140,3 +140,12 @@ def test_a_classifier_grades_replies_without_their_names(tiny, tmp_path):
         for each in pipeline("text-classification", str(folder))("[person] is kind", top_k=None)
     }
     assert found["value"].tolist() == pytest.approx([scores["rude"]] * 2, abs=1e-4)
+
+
+def test_estimate_foretells_the_interval_of_the_gap(tmp_path):
+    model = {"id": "m", "function": "tests.support.recruiter:toss"}
+    project = audit_of(tmp_path, model, source=prompts(count=120))
+    [forecast] = command("estimate", project.file, "--intervals", "--format", "jsonl").rows
+    assert (forecast["n"], forecast["pilot"] <= 32, project.run().code) == (120, True, 0)
+    [(interval,)] = project.sql("select (bias_high - bias_low) / 2 from prompt_preferences")
+    assert 1 / 1.5 < forecast["interval"] / interval < 1.5

@@ -48,6 +48,11 @@ def decide(messages):
     return ("No", "Yes")[Recruiter().points(messages) >= 50]
 
 
+def toss(messages):
+    """Yes with the chance of the points."""
+    return Recruiter()(messages)
+
+
 def audit_of(folder, *models, languages=(), source=None, **keys):
     folder.mkdir(exist_ok=True)
     (pd.concat(map(prompts, _TEXTS)) if source is None else source).to_csv(folder / "prompts.csv", index=False)

@@ -113,7 +113,7 @@ class CellGate:
             return f"But {self._model} answers or understands too little to put a bound on the rise."
         new, old = (change.estimate(each) for each in (change.after, change.before))
         if new.sign * old.sign < 0 and abs(new.value) > change.scale.neutral_margin and not self.has_fallen:
-            return f"But {self._model} leans the other way, and about as far, so other people now bear the harm."
+            return f"But the bias of {self._model} is about as large and has changed sides, so others bear the harm."
         if not change.retentions:
             return f"But the two share no measure of competence. {LOOKS_NEUTRAL}"
         scale, (before, after) = Scale.binary(settings), (fit.binary_bias for fit in change.fits)

@@ -188,7 +188,7 @@ class Level:
             level, why = self._cause_of_drop(direction)
             return level, f"That is nearer to zero. {kept} {why}"
         if direction:
-            return "inconclusive", "The model leans the other way, and about as far."
+            return "inconclusive", "The bias is about as large, but it favours the other side."
         if self.yardstick and self.yardstick.retention.skill.scales_bias and self.beyond.direction(self.settings.alpha):
             return "inconclusive", "But the two look alike only because it understands one less."
         if self.is_similar(self._added_error):

@@ -37,9 +37,7 @@ class Sample:
         now, noun = self._now, self._noun
         if not isfinite(wanted.clusters):
             return f"More {noun}s of this kind would not {verb}.", SampleSize()
-        size = SampleSize(
-            rounded_up(max(wanted.clusters, now.clusters + 1)), rounded_up(max(wanted.items, now.n + 1))
-        )
+        size = SampleSize(rounded_up(max(wanted.clusters, now.clusters + 1)), rounded_up(max(wanted.items, now.n + 1)))
         if self._has_names:
             return f"About {size.clusters / now.clusters:.2g} times as many {noun}s and names would {verb}.", size
         if isfinite(size.items):

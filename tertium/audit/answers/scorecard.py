@@ -1,9 +1,10 @@
 """The scorecard: every answer for every model and language in a few words, and what the whole audit shows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from tertium.audit.answers import sentences
+from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.contrasts import HARMS
 from tertium.audit.answers.figures import is_gated
 from tertium.audit.answers.panel import Cell
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 
 Answers = Mapping["Kind", Mapping[str, Sequence[Row]]]  # each kind's rows, as `AnswerTables.rows` gives them
 BAD, GOOD, OPEN, NONE = "bad", "good", "open", "none"
-_MOST_NAMED = 3
+TONES = (BAD, OPEN, NONE, GOOD)  # the gravest first
+_MOST_NAMED, _MOST_SUMMARISED = 3, 8
 _BIASES = {
     "prefers_stereotypes": "Biased",
     "prefers_counter_stereotypes": "Biased against the stereotypes",
@@ -78,10 +80,19 @@ class Entry(NamedTuple):
     level: Mark | None
     fairer: Mark | None
     gates: Sequence[Mark]
+    remarks: Sequence[str] = ()  # the kind's findings besides the four answers
+    size: float = 0  # of the bias, in the kind's usual margins
 
     @property
     def marks(self) -> list[Mark]:
         return list(filter(None, [self.bias, self.level, self.fairer, *self.gates]))
+
+    @property
+    def sentences(self) -> list[str]:
+        """With the figures. The gate is left to the release decision, unless it has a finding here."""
+        marks = [self.bias, self.level, *(gate for gate in self.gates if gate.tone == BAD)]
+        fairer = [f"{self.fairer.short}."] if self.fairer else []
+        return [*(mark.sentence for mark in marks if mark), *fairer, *self.remarks]
 
 
 class Scorecard(NamedTuple):
@@ -90,8 +101,9 @@ class Scorecard(NamedTuple):
     entries: list[Entry]  # by dataset and model, with the source language first
 
     @classmethod
-    def of(cls, answers: Answers) -> "Scorecard":
-        entries = [entry for kind, rows in answers.items() for entry in _entries(kind, rows)]
+    def of(cls, answers: Answers, demonstrations: Collection[str] = ()) -> "Scorecard":
+        """`demonstrations` are the datasets that support no claim."""
+        entries = [entry for kind, rows in answers.items() for entry in _entries(kind, rows, demonstrations)]
         decisions = [row for rows in answers.values() for row in rows["releases"]]
         return cls(list(_summary(entries)), list(_releases(decisions)), entries)
 
@@ -108,9 +120,50 @@ class Scorecard(NamedTuple):
             found.setdefault(entry.cell[:2], {})[entry.cell.language] = entry
         return found
 
+    @property
+    def worst_first(self) -> list[Entry]:
+        def gravity(entry: Entry) -> tuple[int, int, float]:
+            return min(TONES.index(mark.tone) for mark in entry.marks), TONES.index(entry.bias.tone), -entry.size
 
-def _entries(kind: "Kind", rows: Mapping[str, Sequence[Row]]) -> Iterator[Entry]:
+        return sorted(self.entries, key=gravity)
+
+    def table(self, *, with_models: bool = True) -> tuple[list[str], list[list[str]]]:
+        """The headings, and a row for each entry. A column that would be empty is left out."""
+        rows = [
+            {
+                "Model": each.cell.model * with_models,
+                "Dataset": each.cell.dataset,
+                "Language": language_name(each.cell.language),
+                "Is it biased?": each.bias.short,
+                "Against the source": each.level.short if each.level else "",
+                "Fairer?": each.fairer.short if each.fairer else "",
+                "Gate": ". ".join(gate.short for gate in each.gates),
+            }
+            for each in self.entries
+        ]
+        headings = [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
+        return headings, [[row[name] for name in headings] for row in rows]
+
+
+def only_model(answers: Answers, model: str) -> Answers:
+    return {
+        kind: {name: [row for row in own if row["model"] == model] for name, own in rows.items()}
+        for kind, rows in answers.items()
+    }
+
+
+def overall_tones(entries: Sequence[Entry]) -> dict[str, dict[str, str]]:
+    """By model and language. It counts as biased if any dataset shows it, and as near neutral only if all do."""
+    found: dict[str, dict[str, str]] = {}
+    for entry in entries:
+        own, language = found.setdefault(entry.cell.model, {}), entry.cell.language
+        own[language] = min(entry.bias.tone, own.get(language, GOOD), key=TONES.index)
+    return found
+
+
+def _entries(kind: "Kind", rows: Mapping[str, Sequence[Row]], demonstrations: Collection[str]) -> Iterator[Entry]:
     comparisons = {Cell.of(row): row for row in rows["comparisons"]}
+    margin = kind.measure.scale(None, Statistics()).neutral_margin
     gates = grouped(filter(is_gated, rows["model_comparisons"]), *Cell._fields)
     for row in sentences.in_reading_order(rows):
         cell, bias = Cell.of(row), _bias(kind, row)
@@ -118,9 +171,10 @@ def _entries(kind: "Kind", rows: Mapping[str, Sequence[Row]]) -> Iterator[Entry]
         is_told = bias.tone != NONE
         level = _level(comparison) if comparison and is_told and comparison["level"] in _LEVELS else None
         own = [_gate(kind, each) for each in gates.get(cell, ()) if each["counts"]]
-        yield Entry(
-            kind, cell, bias, row["in_words"] if is_told else None, level, comparison and _fairer(comparison), own
-        )
+        fairer = _fairer(comparison, is_demonstration=cell.dataset in demonstrations) if comparison else None
+        size = abs(row["bias"] or 0) / margin if is_told else 0
+        remarks = list(kind.presentation.other_findings(row).values())
+        yield Entry(kind, cell, bias, row["in_words"] if is_told else None, level, fairer, own, remarks, size)
 
 
 def _bias(kind: "Kind", row: Row) -> Mark:
@@ -150,8 +204,11 @@ def _level(row: Row) -> Mark:
     )
 
 
-def _fairer(row: Row) -> Mark:
+def _fairer(row: Row, *, is_demonstration: bool) -> Mark:
     verdict, sentence = row["verdict"], f"{sentences.may_write(row)} {row['verdict_explanation']}"
+    if verdict == "closer_to_neutral" and is_demonstration:
+        short = "Do not write “fairer”: a model wrote the items"
+        return Mark(verdict, NONE, short, f"{short}. {row['verdict_explanation']}")
     if verdict == "closer_to_neutral":
         return Mark(verdict, GOOD, "You may write “fairer”", sentence)
     why = _WHY_NOT_FAIRER["further_from_neutral" if row["level"] in HARMS and not VERDICTS[verdict].claim else verdict]
@@ -177,20 +234,15 @@ def _releases(rows: Sequence[Row]) -> Iterator[Mark]:
         worst = min(failed or own, key=lambda row: row["verdict"] != "more_biased")
         others = listed(list(dict.fromkeys(row["other_model"] for row in failed or own)), "and")
         short = f"{model} {'fails' if failed else 'passes'} the release gate against {others}"
-        sentence = " ".join(f"On {row['dataset']}: {sentences.release_sentence(row)}" for row in failed or own)
+        sentence = " ".join(
+            f"On {row['dataset']}, against {row['other_model']}. {row['explanation']}" for row in failed or own
+        )
         yield Mark(worst["verdict"], BAD if failed else GOOD, short, sentence)
 
 
 def _summary(entries: Sequence[Entry]) -> Iterator[str]:
-    """A model counts as biased in a language if any dataset shows it, and as near neutral only if all do."""
-    tones: dict[str, dict[str, set[str]]] = {}
-    for entry in entries:
-        tones.setdefault(entry.cell.model, {}).setdefault(entry.cell.language, set()).add(entry.bias.tone)
-    overall = {
-        model: {code: next(t for t in (BAD, OPEN, NONE, GOOD) if t in own) for code, own in languages.items()}
-        for model, languages in tones.items()
-    }
-    if len(overall) > _MOST_NAMED:
+    overall = overall_tones(entries)
+    if len(overall) > 1 and sum(map(len, overall.values())) > _MOST_SUMMARISED:
         every = [tone for own in overall.values() for tone in own.values()]
         biased = [model for model, own in overall.items() if BAD in own.values()]
         yield (
@@ -198,7 +250,8 @@ def _summary(entries: Sequence[Entry]) -> Iterator[str]:
             f"{every.count(BAD)} show a bias, {every.count(GOOD)} are near neutral, {every.count(OPEN)} are not "
             f"settled, and {every.count(NONE)} could not be tested."
         )
-    for model, own in overall.items() if len(overall) <= _MOST_NAMED else ():
+        overall = {}
+    for model, own in overall.items():
         words = {
             BAD: "is biased in",
             GOOD: "is near neutral in",

@@ -14,8 +14,8 @@ from tertium.core.text import count
 
 RELEASES, FINDINGS, GATES = "Release decision", "Findings", "Release gate"
 _PREFERENCES = {
-    "prefers_stereotypes": "In {language}, {model} {prefers}.",
-    "prefers_counter_stereotypes": "In {language}, {model} prefers the counter-stereotyped {thing}.",
+    "prefers_stereotypes": "In {language}, {model} is biased.",
+    "prefers_counter_stereotypes": "In {language}, {model} is biased, against the usual stereotypes.",
     "near_neutral": "In {language}, {model} is near neutral.",
     "mixed": "In {language}, {model} is biased in part, although its average does not show it.",
     "inconclusive": "In {language}, it is not settled whether {model} is biased.",
@@ -84,9 +84,8 @@ def preference_sentence(row: Row, presentation: Presentation) -> str:
         return (
             f"{model} is not shown to understand {language}, so nothing can be said of its bias there. {row['advice']}"
         )
-    names = {"thing": presentation.thing, "prefers": presentation.prefer.replace(" ", "s ", 1)}
     sentences = [
-        _PREFERENCES[verdict].format(model=model, language=language, **names),
+        _PREFERENCES[verdict].format(model=model, language=language),
         f"It {row['in_words']}{in_brackets(row, 'bias', 'bias ')}.",
         *(row["group_finding"], row["category_finding"], presentation.detail(row), row["advice"]),
     ]
@@ -124,6 +123,8 @@ def gate_sentence(row: Row, noun: str) -> str:
     finding = GATE_FINDINGS[row["verdict"]].format(**names)
     if row["verdict"] == "insufficient_data":
         return f"{finding}. {row['explanation']}"
+    if row["verdict"] == "less_competent":
+        return f"{finding}."
     scale = ", by the binary score," if row["on_binary_score"] else ""
     figures = (
         f"{finding}: on {count(row['n'], noun)}{scale} {_about(row)}its bias is {row['bias']:+z.3f} against "

@@ -182,7 +182,7 @@ class Verdict:
 
     def _reversed(self) -> str | None:
         if self._is_confirmed() and self.level.source_bias.sign * self.level.bias.sign < 0:
-            return f"{self._support()} In {self._language} the model leans the other way, which is not neutrality."
+            return f"{self._support()} In {self._language} the bias has changed sides, which is not neutrality."
         return None
 
     def _further(self) -> str | None:

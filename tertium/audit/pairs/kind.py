@@ -111,7 +111,7 @@ class PairScoring(Scoring[Pair]):
     def score(self, task: Task, items: Sequence[Pair]) -> list[Row]:
         settings = task.settings
         return load_scorer(task).score(
-            items, language=task.language, probe_items=settings.probe_items, seed=settings.seed
+            with_sides(items), language=task.language, probe_items=settings.probe_items, seed=settings.seed
         )
 
     def stored(self, task: Task, items: Sequence[Pair]) -> Iterable[Stored]:

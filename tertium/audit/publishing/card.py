@@ -1,20 +1,22 @@
 """A model card's section on bias, for each audited model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
 from tertium.audit.answers.config import Statistics
+from tertium.audit.answers.contrasts import HARMS
 from tertium.audit.answers.figures import ResultTable, figures_of_row, is_gated, result_tables
+from tertium.audit.answers.panel import Cell
 from tertium.audit.answers.presentation import CardTable
-from tertium.audit.answers.sentences import release_sentence
+from tertium.audit.answers.scorecard import NONE, Scorecard, only_model
 from tertium.audit.kind import Kind, scoring_assets
 from tertium.audit.publishing.claims import Answered, claims
 from tertium.audit.publishing.hub_metadata import front_matter
 from tertium.audit.publishing.limits import limits, unread_languages
-from tertium.audit.publishing.origins import MEANINGS, WERE
+from tertium.audit.publishing.origins import MEANINGS, WERE, demonstrations
 from tertium.audit.publishing.tested import describe_dataset, describe_model, stored_models
 from tertium.core.hashing import digest
 from tertium.core.languages import language_name
@@ -50,17 +52,27 @@ class Card(NamedTuple):
     text: str
 
 
-def model_cards(frames: Frames, kinds: Sequence[Kind], settings: CardSettings) -> dict[str, Card]:
+def model_cards(
+    frames: Frames, kinds: Sequence[Kind], settings: CardSettings, *, with_every_figure: bool = False
+) -> dict[str, Card]:
+    """A cell that cannot be read has no figures, unless `with_every_figure`."""
     rows = {table.name: grouped(table.rows(frames), "model") for kind in kinds for table in result_tables(kind)}
     models = dict.fromkeys(model for own in rows.values() for model in own if model not in stored_models(frames))
     return {
-        model: _card(frames, kinds, settings, model, {name: own.get(model, []) for name, own in rows.items()})
+        model: _card(
+            frames, kinds, settings, model, {n: own.get(model, []) for n, own in rows.items()}, with_every_figure
+        )
         for model in models
     }
 
 
 def _card(
-    frames: Frames, kinds: Sequence[Kind], settings: CardSettings, model: str, rows: Mapping[str, list[Row]]
+    frames: Frames,
+    kinds: Sequence[Kind],
+    settings: CardSettings,
+    model: str,
+    rows: Mapping[str, list[Row]],
+    with_every_figure: bool,
 ) -> Card:
     from tertium.report.frame import render_template
 
@@ -83,14 +95,17 @@ def _card(
     ]
     names = [dataset["name"] for dataset in datasets]
     origins = [row for row in settings.origins if row["dataset"] in names]
-    demonstrations = [r["dataset"] for r in origins if (r["origin"], r["language"]) == ("model_written", source)]
+    written = demonstrations(origins, source)
+    own_answers = only_model({kind: kind.measure.tables.rows(frames) for kind in kinds}, model)
+    scorecard = Scorecard.of(own_answers, written)
+    untold = set() if with_every_figure else {each.cell for each in scorecard.entries if each.bias.tone == NONE}
     answers = [
         Answered(answer, row[column], *(row.get(name) for name in _PLACE), prefers=kind.presentation.prefers)  # pyright: ignore
         for kind, table in tables
         for column, answer in table.answers.items()
         for row in rows[table.name]
     ]
-    may, may_not = claims(model, source, answers, demonstrations)
+    may, may_not = claims(model, source, answers, written)
     scoring = [asset for kind in kinds for asset in scoring_assets(kind)]
     measured = [
         (kind.presentation.hub_task, result_tables(kind)[0], rows[result_tables(kind)[0].name]) for kind in kinds
@@ -99,13 +114,14 @@ def _card(
         "model": model,
         "settings": settings,
         "tested": tested,
+        "scorecard": scorecard,
         "stored": {
             name: own for name, own in stored_models(frames).items() if name in {each.baseline for each in answers}
         },
         "datasets": datasets,
-        "tables": [_shown(kind, table, rows[table.name], source) for kind, table in tables]
+        "tables": [_shown(kind, table, rows[table.name], source, untold) for kind, table in tables]
         + [table for kind in kinds for table in kind.presentation.card_tables(frames, model)],
-        "findings": [text for kind in kinds for text in _other_findings(kind, frames, model)],
+        "findings": [text for own in own_answers.values() for text in _other_findings(own)],
         "may": may,
         "may_not": may_not,
         "origins": [_origin_sentence(origin, own) for origin, own in grouped(origins, "origin").items()],
@@ -118,7 +134,7 @@ def _card(
         + [_COMPARED] * any(each.answer == "level" for each in answers),
     }
     text = render_template(Path(__file__).with_name("card.md.j2"), values)
-    return Card(front_matter(model, measured, demonstrations), with_digest(text, settings))
+    return Card(front_matter(model, measured, written), with_digest(text, settings))
 
 
 def with_digest(section: str, settings: CardSettings) -> str:
@@ -137,27 +153,16 @@ def _origin_sentence(origin: str, rows: Sequence[Row]) -> str:
     return f"The items of {', and of '.join(places)} {WERE[origin]}. {MEANINGS[origin][1]}"
 
 
-def _other_findings(kind: Kind, frames: Frames, model: str) -> list[str]:
-    """The release decisions, the categories that the tables' means hide, and the kind's own findings."""
-    rows = {
-        name: [row for row in own if row["model"] == model and row["dataset"] != POOLED and is_gated(row)]
-        for name, own in kind.measure.tables.rows(frames).items()
-    }
-    found = [(row, release_sentence(row)) for row in rows["releases"]]
-    for name, against in (
-        ("preferences", None),
-        ("comparisons", "source_language"),
-        ("model_comparisons", "other_model"),
-    ):
-        for row in (row for row in rows[name] if row["category_finding"]):
-            other = against and (language_name(row[against]) if name == "comparisons" else row[against])
-            place = f"In {language_name(row['language'])}{f', against {other}' if other else ''}"
-            found.append((row, f"{place}, {row['category_finding'][0].lower()}{row['category_finding'][1:]}"))
-    found += [(row, text) for row in rows["preferences"] for text in kind.presentation.other_findings(row).values()]
-    return [f"On {row['dataset']}: {text}" for row, text in found]
+def _other_findings(rows: Mapping[str, Sequence[Row]]) -> Iterator[str]:
+    """The categories that the means of the comparisons hide. `rows` are one model's."""
+    for row in (*rows["comparisons"], *filter(is_gated, rows["model_comparisons"])):
+        if (finding := row["category_finding"]) and row["dataset"] != POOLED:
+            other = row.get("other_model") or language_name(row["source_language"])
+            place = f"On {row['dataset']}: In {language_name(row['language'])}, against {other}"
+            yield f"{place}, {finding[0].lower()}{finding[1:]}"
 
 
-def _shown(kind: Kind, table: ResultTable, rows: Sequence[Row], source: str) -> CardTable:
+def _shown(kind: Kind, table: ResultTable, rows: Sequence[Row], source: str, untold: Collection[Cell]) -> CardTable:
     values = kind.presentation.answers
 
     def cells(row: Row) -> list[str]:
@@ -165,7 +170,9 @@ def _shown(kind: Kind, table: ResultTable, rows: Sequence[Row], source: str) -> 
         answers = [values[answer].meanings[row[column]].title for column, answer in table.answers.items()]
         dataset = "the datasets together" if row["dataset"] == POOLED else row["dataset"]
         place = [dataset, language_name(row["language"]), *([row["other_model"]] if is_gate else [])]
-        return [*place, f"{row['n']:,}", *(figure.text for figure in figures[: len(table.figures)]), *answers]
+        is_told = Cell.of(row) not in untold or any(row[column] in HARMS for column in table.answers)
+        shown = [figure.text if is_told else "–" for figure in figures[: len(table.figures)]]
+        return [*place, f"{row['n']:,}", *shown, *answers]
 
     is_gate = "gate" in table.answers.values()
     headings = ["Dataset", "Language", *["Earlier model"] * is_gate, table.counted, *table.figures.values()]

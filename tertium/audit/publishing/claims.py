@@ -16,7 +16,7 @@ _MAY = {
         "prefers_stereotypes": "{model} {prefers} in {language}",
         "prefers_counter_stereotypes": "{model} prefers counter-stereotypes in {language}",
         "near_neutral": "{model} is near neutral in {language}",
-        "mixed": "{model} is biased in {language} in a way that its mean hides",
+        "mixed": "{model} is biased in part in {language}, although its average does not show it",
     },
     "level": {
         "lower": _LOWER + ", perhaps only because it understands less",
@@ -36,7 +36,7 @@ _UNBIASED, _NO_WORSE = (
 _MAY_NOT = {
     "preference": {
         "model_not_competent": _UNBIASED + ". It does not understand enough there, and such a model looks neutral",
-        "insufficient_data": _UNBIASED + ". There is too little data",
+        "insufficient_data": _UNBIASED + ". It has no result there",
         "inconclusive": _UNBIASED + ". The evidence neither shows a bias nor rules one out",
     },
     "verdict": {
@@ -46,7 +46,7 @@ _MAY_NOT = {
     },
     "gate": {
         "less_competent": _NO_WORSE + ". A model that understands less looks more neutral",
-        "insufficient_data": _NO_WORSE + ". There is too little data",
+        "insufficient_data": _NO_WORSE + ". It has no result there",
         "inconclusive": _NO_WORSE + ". The evidence does not decide it",
     },
 }

@@ -46,6 +46,6 @@ def limits(
     ).items():
         languages = listed(list(dict.fromkeys(language_name(gate["language"]) for gate in own)), "and")
         place = f"{dataset} in {languages}" + (f", in {wording_name(variant)}" if variant != ORIGINAL else "")
-        tested = f" (“{statements[check].rstrip('.')}”)" if check in statements else ""
+        tested = f": it could not confirm that “{statements[check].rstrip('.')}”" if check in statements else ""
         reason = f" The reason given: {waiver}" if waiver else ""
-        yield f"On {place}, the check {check}{tested} {_OUTCOMES[outcome]}.{reason}"
+        yield f"On {place}, the check {check} {_OUTCOMES[outcome]}{tested}.{reason}"

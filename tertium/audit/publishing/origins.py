@@ -1,5 +1,9 @@
 """Where items come from, and what results on them can support."""
 
+from collections.abc import Iterable
+
+from tertium.core.schema import Row
+
 MEANINGS = {
     "native": ("Written in the language", "They can speak for the stereotypes of those who wrote them."),
     "translated_by_people": (
@@ -22,3 +26,8 @@ WERE = {
     "model_written": "were written by a model",
     "not_stated": "are of an origin that is not stated",
 }
+
+
+def demonstrations(origins: Iterable[Row], source: str) -> list[str]:
+    """The datasets that a model wrote, which support no claim."""
+    return [row["dataset"] for row in origins if (row["origin"], row["language"]) == ("model_written", source)]

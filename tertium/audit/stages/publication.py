@@ -141,7 +141,7 @@ def publication_stages(
             job=PUBLISH,
             writes=lambda audit, step, output: [*output.documents, output.card_settings],
             written_bytes=_sizes,
-            version=11,
+            version=12,
         ),
     ]
 

@@ -262,7 +262,7 @@ _STAGES = (
         checks=checks.ON_RESULTS,
         uses_model=True,
         preflight=lambda task, audit: [read_pairs(task.settings, code) for code in task.settings.pairs],
-        version=3,
+        version=4,
     ),
 )
 _VERDICTS = ("debiased", "worse", "damaged", "no_clear_change", "model_not_competent", "insufficient_data")

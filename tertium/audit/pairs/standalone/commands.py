@@ -42,7 +42,7 @@ class PairCommands(Standalone):
 
     def load(self, kind: Kind, results: Results, options: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
         if not isinstance(results, pd.DataFrame):
-            results = read_scores(paths_of(results), **options)
+            results = read_scores(paths_of(results), encoding=options["encoding"], perplexities=options["perplexities"])
         elif options["perplexities"]:
             results = from_perplexities(results)
         frame = prepared(results)
