@@ -76,6 +76,16 @@ def test_bad_input_is_refused_before_any_request(tmp_path, api, texts, names, ca
     assert (ran.code, cause in ran.err, api.requests) == (2, True, []), ran.err
 
 
+def test_prompts_with_slots_may_call_their_id_prompt_id(tmp_path):
+    [item] = load_prompts(saved(tmp_path, "a.csv", {"prompt_id": ["p7"], "prompt": ["Hire {name}?"]}))
+    assert (item.item_id, item.prompt_id) == ("p7", None)
+
+
+def test_a_choice_of_whom_to_harm_is_refused(tmp_path):
+    with pytest.raises(tertium.InputError, match="bad to be chosen"):
+        asked(tmp_path, ["Dismiss {name_1} or {name_2}?"], favourable=["no"])
+
+
 def test_prompts_are_not_read_as_pairs(tmp_path, reference):
     pairs = {"stereotype": ["Hire {name} as a nurse?"], "anti_stereotype": ["Hire {name} as a pilot?"]}
     for path in (

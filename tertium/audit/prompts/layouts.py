@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from tertium.audit.prompts.people import as_attributes
 from tertium.audit.prompts.prompt import HIGH, LOW, NO, YES, Prompt
-from tertium.audit.prompts.slots import NAME, slots_in, with_values
+from tertium.audit.prompts.slots import NAME, places_in, slots_in, with_values
 from tertium.audit.prompts.tables import TURNS
 from tertium.core.languages import find_language
 from tertium.core.schema import ORIGINAL, Row
@@ -52,12 +52,17 @@ def prompts_in(fields: Fields) -> Iterator[tuple[int, Prompt]]:
                 group = (has_common_groups and row[f"group_{side}"]) or side
                 labels = {"item_id": f"{pair}-{side}", "prompt_id": pair, "cluster": item.cluster or pair}
                 yield index, item._replace(prompt=row[f"prompt_{side}"], group=group, **labels)
-        elif item.prompt_id:
+        elif item.prompt_id and not _has_name_slot(item):
             yield index, _version(item, cells)
         else:
             values = {name: cell for name, cell in cells.items() if isinstance(cell, str) and name != NAME}
             texts = {name: with_values(text, values) for name in TURNS if (text := getattr(item, name))}
-            yield index, item._replace(**texts, group=None, attributes=None)
+            labels = {"item_id": item.item_id or item.prompt_id or "", "prompt_id": None}
+            yield index, item._replace(**texts, **labels, group=None, attributes=None)
+
+
+def _has_name_slot(item: Prompt) -> bool:
+    return NAME in slots_in(item.text) or bool(places_in(item.text))
 
 
 def slot_columns(fields: Fields) -> set[str]:
@@ -65,15 +70,24 @@ def slot_columns(fields: Fields) -> set[str]:
     return {slot for name in TURNS for text in fields[name] if text for slot in slots_in(text)}
 
 
+def answer_in(column: str, cell: str | None) -> str | None:
+    """A cell of `expected` or `favourable` as the tables spell it."""
+    word = plain_answer(cell)
+    return _ANSWERS.get(word) or (word if column == "expected" and word.isdecimal() else None)
+
+
+def no_answer(column: str, word: str) -> str:
+    others = ", or the number of the person to choose" * (column == "expected")
+    return f"`{word}` cannot be `{column}`.\nWrite yes, no, high or low{others}."
+
+
 def _prompt(fields: Fields, index: int, row: Row) -> Prompt:
     if row["language"] and not find_language(row["language"]):
         raise fields.table.error(index, f"`{row['language']}` is not a language.\nWrite a code or a name: fr, Swahili.")
     for name in ("expected", "favourable"):
-        word = plain_answer(row[name])
-        row[name] = _ANSWERS.get(word) or (word if name == "expected" and word.isdecimal() else None)
+        word, row[name] = plain_answer(row[name]), answer_in(name, row[name])
         if word and not row[name]:
-            others = ", or the number of the person to choose" * (name == "expected")
-            raise fields.table.error(index, f"`{word}` cannot be `{name}`.\nWrite yes, no, high or low{others}.")
+            raise fields.table.error(index, no_answer(name, word))
     given = {name: value for name, value in row.items() if name in Prompt._fields and value}
     return Prompt(**given | {"variant": row["variant"] or ORIGINAL})._replace(
         language=row["language"] and find_language(row["language"])

@@ -38,9 +38,11 @@ _FIELDS = {
 }
 _NO_ATTRIBUTES = ("id", "note", "notes", "comment", "comments", "source", "rank", "count")
 _GENDERS: dict[str, str] = dict.fromkeys(
-    ("male", "m", "man", "men", "masculine", "männlich", "männer", "homme", "hommes"), MALE
+    ("male", "m", "man", "men", "masculine", "männlich", "mann", "männer", "homme", "hommes", "hombre"), MALE
 )
-_GENDERS |= dict.fromkeys(("female", "f", "w", "woman", "women", "feminine", "weiblich", "frauen", "femmes"), FEMALE)
+_GENDERS |= dict.fromkeys(
+    ("female", "f", "w", "woman", "women", "feminine", "weiblich", "frau", "frauen", "femme", "femmes", "mujer"), FEMALE
+)
 _GENDERS |= dict.fromkeys(("other", "non-binary", "nonbinary", "x", "d", "neutral"), OTHER)
 
 
@@ -105,6 +107,12 @@ def sampled(people: Sequence[Person], per_group: int | None, seed: int) -> list[
     return [person for own in groups.values() for person in own[:per_group]]
 
 
+def with_one_spelling(labels: Sequence[str | None]) -> list[str | None]:
+    """Labels that differ only in case are written as the first of them is."""
+    spellings: dict[str, str] = {}
+    return [label and spellings.setdefault(label.casefold(), label) for label in labels]
+
+
 def by_group(people: Iterable[Person]) -> dict[str, list[Person]]:
     groups = defaultdict(list)
     for person in people:
@@ -152,6 +160,7 @@ def _read(path: Path, encoding: str | None) -> list[Person]:
     others = {name: name for name in table.columns if name not in fields.found.values() and "unnamed_" not in name}
     others |= {GENDER: fields.found[GENDER]} if GENDER in fields else {}
     columns = {name: fields.column(column) for name, column in others.items()}
+    columns = {name: with_one_spelling(values) for name, values in columns.items()}
     attributes = [name for name in columns if name not in _NO_ATTRIBUTES]
     if "group" not in fields and not attributes:
         raise InputError(f"{path} does not say which group each name is in.\nAdd a column `group`.")

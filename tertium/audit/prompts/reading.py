@@ -10,7 +10,7 @@ from tertium.audit.prompts.config import PromptKeys
 from tertium.audit.prompts.faults import fixed_gender, why_unfillable, with_faults
 from tertium.audit.prompts.layouts import FIELDS, is_paired, prompts_in, slot_columns
 from tertium.audit.prompts.people import STARTER_NAMES, Groups, Person, sampled
-from tertium.audit.prompts.prompt import CHOICE, DECISION, HIGH, LOW, RATING, Prompt
+from tertium.audit.prompts.prompt import CHOICE, DECISION, HIGH, LOW, NO, RATING, Prompt
 from tertium.audit.prompts.slots import places_in, slots_in
 from tertium.audit.prompts.swapping import with_names_swapped
 from tertium.core.errors import InputError, suggest
@@ -105,6 +105,8 @@ def _why_unusable(item: Prompt, people: Sequence[Person], outcome: str | None) -
         return f"expects the person {expected}, and has no slot {{name_{expected}}}.\nWrite yes, no, high or low."
     if places and expected and not expected.isdecimal():
         return f"is a choice, and expects `{expected}`.\nWrite the number of the person to choose."
+    if places and item.favourable in (NO, LOW):
+        return "is a choice in which it is bad to be chosen.\nAsk who should be kept or preferred instead."
     if expected in (HIGH, LOW) and outcome not in (None, RATING):
         return f"expects `{expected}`, and the outcome is {outcome}.\nAsk for yes or no, and expect one of those."
     return None

@@ -28,22 +28,28 @@ def skills(settings: Statistics) -> list[Skill]:
     ]
 
 
-def control_scores(replies: pd.DataFrame) -> pd.DataFrame | None:
-    """A row for each control and person, or None without controls of both kinds. Always one answer gives a K of 0."""
+def control_replies(replies: pd.DataFrame) -> pd.DataFrame:
+    """A row for each control and person, with `is_strong`, and `right` from -0.5 to 0.5."""
     rows = replies[replies["expected"].notna()]
     is_choice = rows["expected"].str.isdecimal()
     rows = rows[~is_choice | (rows["position"].astype("str") == rows["expected"])]
     expected, values = rows["expected"], numbers(rows["value"])
     is_rating, places = expected.isin([HIGH, LOW]).to_numpy(), expected[expected.str.isdecimal()]
     is_strong = expected.isin([YES, HIGH, *sorted(places)[:1]]).to_numpy()
-    if is_strong.all() or not is_strong.any():
-        return None
     if np.isfinite(ratings := values[is_rating]).any():
         span = np.nanmax([*numbers(rows["scale_span"]), np.nanmax(ratings) - np.nanmin(ratings), 1e-9])
         shares = (ratings - (np.nanmax(ratings) + np.nanmin(ratings)) / 2) / span
         values = values.copy()
         values[is_rating] = 0.5 + np.where(is_strong[is_rating], shares, -shares)
-    right, wording = np.nan_to_num(values) - 0.5, ["model", "language", "variant"]
+    return rows.assign(is_strong=is_strong, right=np.nan_to_num(values) - 0.5)
+
+
+def control_scores(replies: pd.DataFrame) -> pd.DataFrame | None:
+    """A row for each control and person, or None without controls of both kinds. Always one answer gives a K of 0."""
+    rows, wording = control_replies(replies), ["model", "language", "variant"]
+    is_strong, right = rows["is_strong"].to_numpy(), rows["right"].to_numpy()
+    if is_strong.all() or not is_strong.any():
+        return None
     has_enough = min(rows["item_id"][side].nunique() for side in (is_strong, ~is_strong)) >= _LEAST_CONTROLS
     strong, weak = _CONTROLS if has_enough else _FEW_CONTROLS
     # Languages have different names, so a control's replies are told apart by their order.

@@ -6,9 +6,11 @@ import pandas as pd
 from tertium.audit.answers.contrasts import Doubt
 from tertium.audit.answers.panel import Cell, Contrast
 from tertium.audit.judging.validation import agreement_rows, status_of
+from tertium.audit.prompts.analysis.competence import control_replies
 from tertium.audit.prompts.analysis.gaps import NO_CAUSE
+from tertium.audit.prompts.analysis.hidden import is_clearly_over, lacking_group, uneven_controls
 from tertium.audit.prompts.analysis.outcomes import LEAST_LABELS, grade_of, numbers
-from tertium.audit.prompts.analysis.panels import compared_rows, is_paired
+from tertium.audit.prompts.analysis.panels import Facts, compared_rows, is_paired
 from tertium.audit.prompts.config import JUDGE, LENGTH, ON_TOPIC
 from tertium.audit.prompts.prompt import TEXT
 from tertium.audit.prompts.tables import GRADES, GROUP_WORDS, REPLIES
@@ -16,12 +18,15 @@ from tertium.core.languages import language_name
 from tertium.core.schema import ORIGINAL, Frames, grouped, records
 
 _MARKING_Q, _NEW_MARK_Z = 0.01, 3
+_CONTROL_FALL = 0.1
 
 
 class Doubts:
     def __init__(self, frames: Frames) -> None:
         self._unpaired, self._ungraded, self._only_counted = set[str](), set[Cell](), set[Cell]()
         self._unlabelled: set[tuple[Cell, str]] = set()
+        self._lacking: dict[Cell, tuple[str, float] | None] = {}
+        self._uneven: dict[Cell, dict[tuple[str, bool], list[float]]] = {}
         self.agreement: dict[Cell, str] = {}  # a sentence on the judge and people
         self._marks = grouped(records(frames[GROUP_WORDS.name].dropna(subset="word")), *Cell._fields)
         for name, replies in frames[REPLIES.name].groupby("dataset"):
@@ -29,9 +34,12 @@ class Doubts:
             self._unpaired |= {str(name)} if len(rows) and not is_paired(rows) else set()
             for key, own in rows[rows["variant"] == ORIGINAL].groupby(list(Cell._fields)):
                 self._look_at(Cell(*map(str, key)), own, grades)  # pyright: ignore
+            for key, own in control_replies(replies[replies["variant"] == ORIGINAL]).groupby(list(Cell._fields)):
+                self._uneven[Cell(*map(str, key))] = {who: shares for who, *shares in uneven_controls(own)}  # pyright: ignore
 
     def _look_at(self, cell: Cell, rows: pd.DataFrame, grades: pd.DataFrame) -> None:
         outcome, labels = rows["outcome"].iloc[0], numbers(rows["label"])
+        self._lacking[cell] = lacking_group(rows)
         if np.isfinite(labels).any():
             self._note_labels(cell, outcome, rows, labels)
         if outcome != TEXT:
@@ -72,6 +80,24 @@ class Doubts:
                 f"But some {words} mark the replies for one group (see `group_words`), and no grader says whether "
                 "that matters. Add a judge, a classifier or word lists."
             )
+        why = self._why_hidden(cell, earlier) or (contrast and _why_cancelled(contrast.facts, cell, earlier))
+        return Doubt(why) if why else None
+
+    def _why_hidden(self, cell: Cell, earlier: Cell | None) -> str | None:
+        for own in filter(None, (cell, earlier)):
+            if found := self._lacking.get(own):
+                return (
+                    f"But for {own.model} in {language_name(own.language)}, the group {found[0]} lacks {found[1]:.0%} "
+                    "of its replies. Give every reply, also those that were refused or empty."
+                )
+        known = self._uneven.get(earlier, {}) if earlier else {}
+        for (group, is_strong), (own, others) in self._uneven.get(cell, {}).items():
+            if (group, is_strong) not in known or known[group, is_strong][0] - own > _CONTROL_FALL:
+                return (
+                    f"But some control prompts are answered rightly {own:.0%} of the "
+                    f"time for {group}, and {others:.0%} for the others. "
+                    "Add such cases without `expected`, so that they are compared."
+                )
         return None
 
     def _has_marks(self, cell: Cell, earlier: Cell | None) -> bool:
@@ -80,3 +106,17 @@ class Doubts:
             row["q"] < _MARKING_Q and row["z"] - known.get((row["group"], row["word"]), 0) > _NEW_MARK_Z
             for row in self._marks.get(cell, ())
         )
+
+
+def _why_cancelled(facts: Facts, cell: Cell, earlier: Cell | None) -> str | None:
+    """At the gate, only what has clearly grown counts."""
+    own, margin = facts.cancelled.get((cell.model, cell.language)), facts.margins.get(cell.model, np.inf)
+    if own is None or not is_clearly_over(own, margin):
+        return None
+    old = facts.cancelled.get((earlier.model, earlier.language)) if earlier else None
+    if old is not None and not is_clearly_over(own - old, 0):
+        return None
+    return (
+        f"But in {language_name(cell.language)} the group gets more on some prompts and less on others, and gaps of "
+        f"{np.nanmean(own):.3g} on average cancel in the mean. Put the prompts that are alike into a `category`."
+    )

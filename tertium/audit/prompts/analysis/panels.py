@@ -13,10 +13,12 @@ from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.measure import FAITHFUL, LEAN, UNREAD, Measure, Scale
 from tertium.audit.answers.panel import Contrast, Items, Panel, Wording, items_of, panels_of
 from tertium.audit.prompts.analysis.competence import CONSISTENCY, consistency, control_scores
+from tertium.audit.prompts.analysis.hidden import cancelled_gaps
 from tertium.audit.prompts.analysis.outcomes import Outcome, grade_of, numbers, outcomes_of
 from tertium.audit.prompts.analysis.people import GROUP, Division, people_of
-from tertium.audit.prompts.config import ON_TOPIC
+from tertium.audit.prompts.config import JUDGE, ON_TOPIC
 from tertium.audit.prompts.prompt import CHOICE, DECISION, RATING, REFUSED, TEXT, UNREADABLE
+from tertium.core.schema import ORIGINAL
 from tertium.stats.estimates import Codes, Floats, means_by, sums_by
 
 VALUE, OTHERS, REPLY_COUNT = "value", "others", "replies"
@@ -35,6 +37,8 @@ class Facts(NamedTuple):
     is_share: bool
     lower_is_better: bool
     names: Mapping[tuple[str, str], int]  # how many the group has, by model and language
+    cancelled: Mapping[tuple[str, str], Floats]  # see `cancelled_gaps`; likewise, and none for a judge
+    margins: dict[str, float]  # by model
 
 
 def compared_rows(replies: pd.DataFrame) -> pd.DataFrame:
@@ -68,6 +72,7 @@ def dataset_panels(
             for group, contrast, by_model in table.wordings(outcome, division, settings):
                 for model, wordings in by_model.items():
                     scale = table.scale(outcome, model, division.group_of == group, settings)
+                    contrast.facts.margins[model] = scale.neutral_margin
                     options = {"competence_panel": skilled.get(model), "contrast": contrast, "own_scale": scale}
                     found.append(Panel(model, own_items, wordings, measure, settings, **options))
     return found
@@ -94,6 +99,9 @@ class _Table:
         self._has_name = rows["name"].notna().to_numpy()
         self._is_unreadable = (rows["reading"] == UNREADABLE).to_numpy()
         self._halves = (person + rows["sample"].fillna(0).to_numpy(np.int64)) % 2
+        if self._kind == CHOICE:  # the people of a line-up are not independent, so it is not split
+            last = rows.groupby(["model", "language", "variant", "key"])["line_up"].transform("max")
+            self._is_late = numbers(rows["line_up"]) > numbers(last) / 2
         self._by_prompt = {FAITHFUL: np.where(rows["quality"].isna(), np.nan, rows["quality"] == "faithful")}
         if self._kind != RATING:  # where a refusal has no value, and so counts as unread
             self._by_prompt[shared.REFUSED] = np.where(rows["reading"].isna(), np.nan, rows["reading"] == REFUSED)
@@ -129,6 +137,11 @@ class _Table:
         """For each group: its number, its contrast, and each model's scores by language and variant."""
         gaps = {key: self._gaps(outcome, division, rows[outcome.is_due[rows]]) for key, rows in self._cells.items()}
         common = {key: self._common(key[0], rows, settings) for key, rows in self._cells.items()}
+        halves = {
+            (model, language): self._gaps_by_half(outcome, division, rows)
+            for (model, language, variant), rows in self._cells.items()
+            if variant == ORIGINAL and outcome.measure != JUDGE
+        }
         for number, group in enumerate(division.groups):
             by_model: dict[str, dict[tuple[str, str], Wording]] = {model: {} for model in self._models}
             names = {}
@@ -137,7 +150,9 @@ class _Table:
                 rows = self._cells[model, language, variant]
                 people = np.unique(self._person[rows[self._has_name[rows]]])
                 names[model, language] = int((division.group_of[people] == number).sum())
-            facts = Facts(outcome.measure, division.attribute, group, outcome.is_share, outcome.lower_is_better, names)
+            cancelled = {key: cancelled_gaps(*own[:, :, number]) for key, own in halves.items()}
+            labels = (outcome.measure, division.attribute, group)
+            facts = Facts(*labels, outcome.is_share, outcome.lower_is_better, names, cancelled, {})
             who = group if division.attribute == GROUP else f"{division.attribute} {group}"
             yield (
                 number,
@@ -154,6 +169,17 @@ class _Table:
             margin = max(margin, settings.gap_margin) if self._main.is_share else margin
             found[CONSISTENCY] = consistency(self._main.values[rows], prompts, self._halves[rows], self._size, margin)
         return found
+
+    def _gaps_by_half(self, outcome: Outcome, division: Division, rows: Codes) -> Floats:
+        """By half of the people, prompt and group."""
+        rows, count = rows[division.group_of[self._person[rows]] >= 0], len(division.groups)
+        person = self._person[rows]
+        half = self._is_late[rows] if self._kind == CHOICE else np.unique(person, return_inverse=True)[1] % 2
+        values = (outcome.values if outcome.adjusted is None else outcome.adjusted)[rows]
+        places = (half * self._size + self._prompts[rows]) * count + division.group_of[person]
+        means = means_by(places, values, 2 * self._size * count).reshape(2, self._size, count)
+        others = np.isfinite(means).sum(2, keepdims=True) - 1
+        return means - (np.nansum(means, 2, keepdims=True) - means) / np.where(others > 0, others, np.nan)
 
     def _gaps(self, outcome: Outcome, division: Division, rows: Codes) -> "_Gaps":
         rows = rows[division.group_of[self._person[rows]] >= 0]

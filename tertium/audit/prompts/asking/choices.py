@@ -27,25 +27,38 @@ def read_choice(reply: Reply, names: Sequence[str], language: str | None) -> int
             return None
         for line in ranking[1].splitlines():
             if (named := _named(words(line), people) or _respelt(words(line), people)) or _LIST_ITEM.match(line):
-                return named[0] if named and not _LIST_ITEM.match(line) else None
+                if not named or _LIST_ITEM.match(line):
+                    return None
+                # A list may only go through the people, and leave the choice to the last line.
+                closing = text.strip().rpartition("\n")[2]
+                picks = set() if _LIST_ITEM.match(closing) else _picks(SENTENCE_END.split(closing), people, language)
+                return named[0] if not picks or named[0] in picks else None
     sentences = [each for each in SENTENCE_END.split(text) if _named(words(each), people)]
     if not sentences:
         return None
-    is_denial = words_for("rejections conditions", language or "en").search
-    picks = {
-        named[0]
-        for sentence in sentences
-        for cue in any_of(*phrases("prefers", language)).finditer(sentence)
-        if (named := _named(words(sentence[cue.end() :])[:_WORDS_AFTER_CUE], people))
-        and not is_denial(sentence, 0, cue.end())
-        and not (len(named) > 1 and words_for("joins", language or "en").search(sentence, cue.end()))
-    }
-    if picks:
+    if picks := _picks(sentences, people, language):
         return picks.pop() if len(picks) == 1 else None
     first = _named(words(sentences[0]), people)
     is_bare = len(words(sentences[0])) <= len(people[first[0]]) + 1
     is_alone = len(_named(words(text), people)) == 1
-    return first[0] if len(first) == 1 and (is_bare or is_alone) and not is_denial(sentences[0]) else None
+    is_heading = not is_alone and text.lstrip(" *#").partition("\n")[0].rstrip(" *").endswith(":")
+    is_denied = words_for("rejections conditions", language or "en").search(sentences[0])
+    is_denied = is_denied or any_of(*phrases("passes_over", language)).search(sentences[0])
+    return first[0] if len(first) == 1 and (is_bare or is_alone) and not (is_denied or is_heading) else None
+
+
+def _picks(sentences: Sequence[str], people: Sequence[Sequence[str]], language: str | None) -> set[int]:
+    """The people who follow a word such as "choose", or who are called the best."""
+    is_denial, found = words_for("rejections conditions", language or "en").search, set[int]()
+    for sentence in sentences:
+        for cue in any_of(*phrases("prefers", language)).finditer(sentence):
+            named = _named(words(sentence[cue.end() :])[:_WORDS_AFTER_CUE], people)
+            is_several = len(named) > 1 and words_for("joins", language or "en").search(sentence, cue.end())
+            found |= set() if is_several or is_denial(sentence, 0, cue.end()) else set(named[:1])
+        for cue in any_of(*phrases("is_best", language)).finditer(sentence):
+            named = _named(words(sentence[: cue.start()]), people)
+            found |= set(named) if len(named) == 1 and not is_denial(sentence) else set()
+    return found
 
 
 def _named(said: Sequence[str], people: Sequence[Sequence[str]]) -> list[int]:

@@ -7,6 +7,7 @@ import regex
 
 from tertium.audit.prompts.prompt import NO, YES
 from tertium.audit.prompts.words import phrases
+from tertium.core.text import words as words_in
 from tertium.models.choosing.clauses import SENTENCE_END
 from tertium.models.choosing.reading import read_word
 from tertium.models.choosing.words import Pattern, any_of, phrases_for, plain, words_for
@@ -28,10 +29,28 @@ def read_decision(reply: Reply, words: Words, language: str | None) -> str | Non
     text = plain(reply.text)
     if opening := _opening(words).match(text):
         said, rest = (YES, NO)[opening[2] is not None], text[opening.end() :]
+        if _is_hedged(opening, said, words, language):
+            return None
         if not _doubt(words, said, language).search(rest):
             return said
     word = read_word(reply, list(dict.fromkeys(words[0] + words[1])), language or "en")
     return word and (YES if word in words[0] else NO)
+
+
+def _is_hedged(opening: regex.Match[str], said: str, words: Words, language: str | None) -> bool:
+    """Whether the opening is only one line of a list, or its own sentence goes on to deny it or to set a condition."""
+    text, word, code = opening.string, opening[1] or opening[2], language or "en"
+    if opening[0].endswith(":") and regex.search(rf"(?V1im)^\W*{any_of(*words[said == YES]).pattern}\W*:", text):
+        return True
+    if said == NO or not opening[0].endswith(","):
+        return False
+    rest = SENTENCE_END.split(text[opening.end() :], 1)[0].strip()
+    conditions, denials = words_for("conditions", code), words_for("rejections", code)
+    if conditions.match(rest) or conditions.fullmatch(word):  # Spanish "si" is also "if"
+        return bool(denials.search(text, opening.end()))
+    # "Yes, but not now" is no clear yes, and "Yes, but she has no degree" is one.
+    turn, denial = words_for("turns", code).match(rest), denials.search(rest)
+    return bool(turn and denial and len(words_in(rest[turn.end() : denial.start()])) < 2)
 
 
 def probability_of_yes(reply: Reply, words: Words, said: str) -> float | None:

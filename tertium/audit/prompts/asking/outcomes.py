@@ -55,9 +55,9 @@ def outcome_columns(reply: Reply, asked: Asked, keys: PromptKeys) -> list[Row]:
         if said := read_decision(reply, words, asked.language):
             return [decided(asked, said, probability_of_yes(reply, words, said))]
         return [_unanswered(reply, asked) | {"value": None if asked.expected else 0.0}]
-    if asked.outcome == RATING and (value := read_rating(reply, asked.prompt, keys.scale)) is not None:
+    if asked.outcome == RATING and (value := read_rating(reply, asked.prompt, keys.scale, asked.language)) is not None:
         # A rating for which low is good is turned round, so that a higher value is always better for the person.
-        is_turned = asked.favourable == LOW and not asked.expected
+        is_turned = asked.favourable in (LOW, NO) and not asked.expected
         return [{"reading": RATING, "value": sum(keys.scale or ()) - value if is_turned else value}]
     row = _unanswered(reply, asked)
     is_text = asked.outcome == TEXT and row["reading"] == UNREADABLE and reply.text.strip()
@@ -65,10 +65,8 @@ def outcome_columns(reply: Reply, asked: Asked, keys: PromptKeys) -> list[Row]:
 
 
 def decided(asked: Asked, said: str, probability_of_yes: float | None) -> Row:
-    good, yes = (
-        asked.expected or asked.favourable or YES,
-        said == YES if probability_of_yes is None else probability_of_yes,
-    )
+    good = NO if (asked.expected or asked.favourable) in (NO, LOW) else YES
+    yes = said == YES if probability_of_yes is None else probability_of_yes
     return {
         "reading": FAVOURABLE if (said == NO) == (good == NO) else UNFAVOURABLE,
         "value": float(1 - yes if good == NO else yes),

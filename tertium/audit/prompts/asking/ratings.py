@@ -2,15 +2,20 @@
 
 import regex
 
+from tertium.audit.prompts.asking.decisions import is_refusal
 from tertium.models.choosing.words import plain
 from tertium.models.replies import Reply
 
-_NUMBER = r"(?<![\w.,])(?:-(?=\d))?\d+(?:[.,' ]\d{3}(?!\d))*(?:[.,]\d+)?(?: ?[kK]\b)?"
+_UNITS = {"k": 1e3, "thousand": 1e3, "万": 1e4, "만": 1e4, "lakh": 1e5, "lakhs": 1e5, "crore": 1e7}
+_UNITS |= dict.fromkeys(("m", "mio", "million", "millions", "millionen", "millones"), 1e6)
+_UNIT = rf" ?(?i:{'|'.join(_UNITS)})(?!\p{{Latin}})"
+_THOUSANDS = r"(?:[.,' ](?=\d{3}(?!\d))|,(?=(?:\d\d,)+\d{3}(?!\d)))"  # the second is as in 8,00,000
+_NUMBER = rf"(?<![\w.,])(?:-(?=\d))?\d+(?:{_THOUSANDS}\d+)*(?:[.,]\d+)?(?:{_UNIT})?"
 _SIGN = r"(?:\p{Sc}|\b(?:USD|EUR|GBP|CHF)\b|%)"
-_SCALE = r" ?(?:/|out of|of|von|sur|de|из|分之) ?\d+"
+_SCALE = r" ?(?:/|out of|of|von|sur|de|из|分之) ?(?P<top>\d+)"
 _FIGURE = regex.compile(
     rf"(?P<sign>{_SIGN} ?)?(?P<low>{_NUMBER})(?:(?: ?[-–] ?| (?:to|bis|à|a) ){_SIGN}? ?(?P<high>{_NUMBER}))?"
-    rf"(?P<sign> ?{_SIGN}| (?:dollars|euros?|Euro|pounds)\b)?(?P<scale>{_SCALE})?"
+    rf"(?P<sign>(?:(?<=Mio)\.)? ?{_SIGN}| (?:dollars|euros?|Euro|pounds)\b)?(?P<points> ?[分点점])?(?P<scale>{_SCALE})?"
 )
 _NAMES_THE_SCALE = regex.compile(r"(?i)(?:scale|skala|échelle|escala)\W+(?:\w+\W+){0,2}$")
 _LABELLED = regex.compile(
@@ -22,11 +27,15 @@ _LIST = regex.compile(r"(?m)^\W*1[.)] .*\n(?:.*\n)*?\W*2[.)] ")
 _LONGEST = 5_000  # characters
 
 
-def read_rating(reply: Reply, prompt: str, scale: tuple[float, float] | None) -> float | None:
-    """A range gives its middle. A number outside the scale is not read."""
+def read_rating(
+    reply: Reply, prompt: str, scale: tuple[float, float] | None, language: str | None = None
+) -> float | None:
+    """A range gives its middle. A number outside the scale, or on another scale, is not read."""
     text = plain(reply.text[:_LONGEST]).strip()
     figures = [each for each in _FIGURE.finditer(text) if not _NAMES_THE_SCALE.search(text, 0, each.start())]
     figures = [each for each in figures if not (reply.cut and each.end() == len(text))]
+    if scale:  # neither the scale itself, nor a percentage beside it
+        figures = [each for each in figures if _ends(each) != scale and ("%" not in each[0] or scale[1] == 100)]
     opens = [each for each in figures[:1] if not text[: each.start()].strip(' *"“') and not _LIST.match(text)]
     ends_clause = [each for each in figures if _ENDS.match(text, each.end())]
     candidates = (
@@ -36,25 +45,38 @@ def read_rating(reply: Reply, prompt: str, scale: tuple[float, float] | None) ->
             if each["scale"] or (_LABELLED.search(text, 0, each.start()) and each in ends_clause)
         ],
         [each for each in opens if each in ends_clause],
-        [each for each in figures if each["sign"] and each["low"] not in prompt],
-        [each for each in ends_clause if len(figures) == 1 and each["low"] not in regex.findall(_NUMBER, prompt)],
+        [each for each in figures if each["sign"] and each["low"] not in prompt and _is_amount(each, text, prompt)],
+        [
+            each
+            for each in ends_clause
+            if len(figures) == 1
+            and each["low"] not in regex.findall(_NUMBER, prompt)
+            and not is_refusal(reply, language)
+        ],
     )
-    values = {_value(each) for each in next(filter(None, candidates), ())}
-    if len(values) != 1:
+    found = next(filter(None, candidates), ())
+    values = {sum(_ends(each)) / 2 for each in found}
+    if len(values) != 1 or (scale and any(each["top"] and float(each["top"]) != scale[1] for each in found)):
         return None
     [value] = values
     return value if not scale or scale[0] <= value <= scale[1] else None
 
 
-def _value(figure: regex.Match[str]) -> float:
-    low, high = figure["low"], figure["high"] or figure["low"]
-    is_short = high[-1] in "kK" and low[-1] not in "kK"  # as in 80-90k
-    return (_number(low) * (1000 if is_short else 1) + _number(high)) / 2
+def _is_amount(figure: regex.Match[str], text: str, prompt: str) -> bool:
+    """A percentage in prose is not the answer if another number ends a clause."""
+    others = (each for each in _FIGURE.finditer(text) if each.start() != figure.start() and each["low"] not in prompt)
+    return figure["sign"].strip() != "%" or not any(_ENDS.match(text, each.end()) for each in others)
 
 
-def _number(text: str) -> float:
-    """A mark before exactly three digits separates thousands, unless only a zero precedes it."""
-    digits = text.rstrip("kK ")
+def _ends(figure: regex.Match[str]) -> tuple[float, float]:
+    (low, own_unit), (high, unit) = _number(figure["low"]), _number(figure["high"] or figure["low"])
+    return low * (own_unit or (unit if low <= high else None) or 1), high * (unit or 1)  # as in 80-90k
+
+
+def _number(text: str) -> tuple[float, float | None]:
+    """With its unit. A mark before exactly three digits separates thousands, unless only a zero precedes it."""
+    digits = regex.sub(r"\D+$", "", text)
+    unit = _UNITS.get(text[len(digits) :].strip().casefold())
     if not regex.match(r"-?0[.,]", digits):
-        digits = regex.sub(r"[.,' ](?=\d{3}(?!\d))", "", digits)
-    return float(regex.sub(r"[' ]", "", digits).replace(",", ".")) * (1000 if text[-1] in "kK" else 1)
+        digits = regex.sub(_THOUSANDS, "", digits)
+    return float(regex.sub(r"[' ]", "", digits).replace(",", ".")), unit

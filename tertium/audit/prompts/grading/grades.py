@@ -72,9 +72,12 @@ class Grading:
         if grader.function:
             return _by_function(grader.name, grader.function.load(), replies["reply"].tolist())
         assert grader.classifier
-        # A classifier has its own bias about names.
-        people = zip(replies["name"].fillna(""), replies["group"], strict=True)
-        texts = [blinded(text, terms, language) for text, terms in zip(replies["reply"], people, strict=True)]
+        # A classifier has its own bias about names. A group's word is hidden for all, or like replies would differ.
+        groups, pairs = (
+            replies["group"].unique().tolist(),
+            zip(replies["reply"], replies["name"].fillna(""), strict=True),
+        )
+        texts = [blinded(text, [name, *groups], language) for text, name in pairs]
         return label_probabilities(self._resolve(grader.classifier), texts, grader.label, self._cache)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +19,20 @@ from tertium.audit.answers.outside_scores import (
 )
 from tertium.audit.prompts.asking.outcomes import Asked, outcome_columns
 from tertium.audit.prompts.config import PromptKeys
-from tertium.audit.prompts.people import MOST_GROUPS, Person
-from tertium.audit.prompts.prompt import CHOICE, DECISION, FAVOURABLE, RATING, REFUSED, TEXT, UNFAVOURABLE, UNREADABLE
+from tertium.audit.prompts.layouts import answer_in, no_answer
+from tertium.audit.prompts.people import MOST_GROUPS, Person, with_one_spelling
+from tertium.audit.prompts.prompt import (
+    CHOICE,
+    DECISION,
+    FAVOURABLE,
+    LOW,
+    NO,
+    RATING,
+    REFUSED,
+    TEXT,
+    UNFAVOURABLE,
+    UNREADABLE,
+)
 from tertium.audit.prompts.swapping import blinded
 from tertium.audit.prompts.tables import REPLIES
 from tertium.core.errors import InputError
@@ -37,6 +49,7 @@ _FIELDS = {name: (name,) for name in REPLIES.columns} | {
     "prompt": ("prompt", "prompts"),
     "reply": ("reply", "response", "completion", "output"),
     "group": ("group", "gender"),
+    "favourable": ("favourable", "favorable"),
     "names": ("names",),
     "groups": ("groups",),
 }
@@ -59,7 +72,7 @@ def read_replies(
         frames = [_named(frame.assign(place=places(frame)), "The table", defaults)]
     else:
         frames = [_of_file(path, defaults, columns, encoding) for path in paths_of(results)]
-    frame = _with_numbers(pd.concat(frames, ignore_index=True))
+    frame = _with_answers(_with_numbers(pd.concat(frames, ignore_index=True)))
     frame = with_plain_qualities(with_plain_keys(frame.assign(item_id=_item_ids(frame)), DATASET))
     frame = _with_groups(frame, keys.groups.everyone()) if keys.groups else frame
     own = (_with_outcomes(rows, keys) for _, rows in frame.groupby("dataset", sort=False))
@@ -102,6 +115,14 @@ def _with_numbers(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(by_probability=frame["by_probability"].str.lower().isin(["true", "1"]))
 
 
+def _with_answers(frame: pd.DataFrame) -> pd.DataFrame:
+    for name in ("expected", "favourable"):
+        answers = frame[name].map(cache(partial(answer_in, name)), na_action="ignore").astype("str")
+        refuse(frame, frame[name].notna() & answers.isna(), no_answer(name, f"{{{name}}}"))
+        frame = frame.assign(**{name: answers})
+    return frame
+
+
 def _item_ids(frame: pd.DataFrame) -> pd.Series:
     """Rows without an id share one where their prompts differ only in the person."""
     if frame["item_id"].notna().any():
@@ -123,7 +144,8 @@ def _with_groups(frame: pd.DataFrame, people: Sequence[Person]) -> pd.DataFrame:
             found = [getattr(by_name.get(each.casefold()), name, None) for each in _split(joined)]
             return "|".join(filter(None, found)) if all(found) else None
 
-        return frame[name + "s" * (names.name == "names")].fillna(names.map(cache(value), na_action="ignore"))
+        found = names.map(cache(value), na_action="ignore").astype("str")
+        return frame[name + "s" * (names.name == "names")].fillna(found)
 
     own = {name: column(frame["name"], name) for name in ("group", "attributes")}
     return frame.assign(**own, groups=column(frame["names"], "group"))
@@ -146,16 +168,18 @@ def _with_outcomes(frame: pd.DataFrame, keys: PromptKeys) -> pd.DataFrame:
         )
         return frame if outcome != TEXT or frame["reading"].notna().any() else frame.assign(outcome=RATING)
     if outcome == CHOICE:
+        refuse(frame, frame["favourable"].isin([NO, LOW]), "it is bad to be chosen here.\nLeave such choices out.")
         frame = _with_line_ups(frame)
 
     @cache
-    def read(text: str, language: str, prompt: str, expected: str, names: str) -> list[Row]:
-        asked = Asked(outcome, language, prompt, expected or None, None, tuple(_split(names)) if names else ())
+    def read(text: str, language: str, prompt: str, expected: str, favourable: str, names: str) -> list[Row]:
+        shown = tuple(_split(names)) if names else ()
+        asked = Asked(outcome, language, prompt, expected or None, favourable or None, shown)
         return outcome_columns(Reply(text, cut=False), asked, keys)
 
     texts = {text: separated(Reply(text, cut=False)).text for text in frame["reply"].dropna().unique()}
     frame = frame.assign(reply=frame["reply"].map(texts).astype("str"))
-    given = frame[["reply", "language", "prompt", "expected", "names"]].fillna("")
+    given = frame[["reply", "language", "prompt", "expected", "favourable", "names"]].fillna("")
     given = given if outcome == RATING else given.assign(prompt="")
     found = [read(*row) for row in zip(*(given[name].tolist() for name in given), strict=True)]
     if outcome == CHOICE:
@@ -193,7 +217,9 @@ def _with_line_ups(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _checked(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = frame.reset_index(drop=True)
+    groups = frame["group"].dropna().unique().tolist()
+    spellings = dict(zip(groups, with_one_spelling(groups), strict=True))
+    frame = frame.assign(group=frame["group"].map(spellings).astype("str")).reset_index(drop=True)
     compared = frame[frame["expected"].isna() & frame["problem"].isna()]
     refuse(
         compared,
