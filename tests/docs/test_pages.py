@@ -8,6 +8,7 @@ from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.values import ANSWERS
 from tertium.audit.checking.config import Checks
 from tertium.audit.config import Dataset, Rewording, Yardstick
+from tertium.audit.prompts.config import Grader, PromptKeys
 from tertium.audit.questions.config import Asking
 from tertium.audit.scoring.config import AuditedModel
 from tertium.audit.scoring.rules import RULE_NAMES
@@ -40,7 +41,7 @@ def test_toml_examples_are_valid(code, tmp_path, monkeypatch):
 
 def test_every_key_check_rule_verdict_and_table_is_documented():
     sections = (FullAudit, Dataset, Rewording, AuditedModel, Translator, Checks, Statistics, Yardstick, Asking)
-    sections += (NliSource, NliSettings, Annotations, Ensemble, Ethics, Stance, Debias)
+    sections += (NliSource, NliSettings, Annotations, Ensemble, Ethics, Stance, Debias, PromptKeys, Grader)
     names = [
         *(name for section in sections for name in section.model_fields),
         *CHECKS,
