@@ -1,6 +1,6 @@
 """`[report]`, and what a kind of item or a study adds to the documents."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -26,9 +26,13 @@ class StudyAnswer(NamedTuple):
 class Part(NamedTuple):
     html: Markup = Markup()  # its sections of the report
     links: Mapping[str, str] = {}  # the title of each section, by its id
+    is_method: bool = True  # whether it is folded at the end, under its first title
+    results: Any = None  # what `overview` needs of it
+    overview: Callable[[Sequence[Any]], "Part"] | None = None  # opens the report, from all the parts that name it
     quotes_text: bool = False  # whether it shows items, unless `item_text` is off
-    lede: Markup = Markup()  # under the title
-    note: str = ""  # beside the date
+    notices: Sequence[Row] = ()  # for the first screen
+    notes: Sequence[str] = ()  # beside the date
+    limits: Sequence[str] = ()
     script: Markup = Markup()  # at the end of the page
     card: str = ""  # its section of the model card
     summary: Mapping[str, Any] = {}  # its keys of summary.json

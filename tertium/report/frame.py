@@ -16,7 +16,7 @@ from tertium.core.languages import language_name
 from tertium.core.schema import Frames, Row
 from tertium.core.text import printable
 from tertium.report.config import Part, ReportSettings, StudyAnswer
-from tertium.report.notices import notices
+from tertium.report.notices import LACKING, FirstNotices, notices
 from tertium.report.provenance import provenance
 from tertium.store.partition import now
 
@@ -32,6 +32,8 @@ class Documents(NamedTuple):
 
 def render(parts: Sequence[Part], steps: pd.DataFrame, settings: ReportSettings, statistics: BaseModel) -> Documents:
     """`steps` is the `provenance` table, and `statistics` holds the thresholds."""
+    makers = dict.fromkeys(part.overview for part in parts if part.overview)
+    parts = [*(make([part.results for part in parts if part.overview is make]) for make in makers), *parts]
     uses = {asset: use for part in parts for asset, use in part.model_uses.items()}
     values = {
         "parts": parts,
@@ -39,7 +41,8 @@ def render(parts: Sequence[Part], steps: pd.DataFrame, settings: ReportSettings,
         "statistics": statistics,
         "created": now(),
         "provenance": provenance(steps, uses),
-        "browser": Markup((_TEMPLATES / "browser.js").read_text(encoding="utf-8")),
+        "notices": FirstNotices.of(row for part in parts for row in part.notices),
+        "script": Markup((_TEMPLATES / "page.js").read_text(encoding="utf-8")),
         "style": Markup((_TEMPLATES / "report.css").read_text(encoding="utf-8")),
     }
     summary = {"format": _SUMMARY_FORMAT, "created": values["created"]}
@@ -58,11 +61,14 @@ def render(parts: Sequence[Part], steps: pd.DataFrame, settings: ReportSettings,
 
 
 def study_part(name: str, title: str, body: str, answers: Sequence[StudyAnswer], frames: Frames) -> Part:
-    section = {"name": name, "title": title, "notices": notices(frames, study=name), "answers": answers}
+    noted = notices(frames, study=name)
+    section = {"name": name, "title": title, "notices": noted, "answers": answers}
     return Part(
         Markup(render_template(_TEMPLATES / "study.html.j2", section | {"body": Markup(body)})),
         {name: title},
+        is_method=False,
         quotes_text=True,
+        notices=[row for row in noted if row["outcome"] in LACKING],
         card=study_card(title, answers),
         study_answers=answers,
     )

@@ -1,14 +1,45 @@
 """What a reader must know before the results: blocks, waivers, checks that did not run, and absent partitions."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from tertium.core.schema import Frames, Row, records
+from tertium.core.text import count
 
 NOTICE_KEYS = (
     *("outcome", "checks", "model", "dataset", "language", "variant", "detail", "waiver"),
     *("partition", "status", "reason"),
 )
+LACKING = ("absent", "blocked")  # the outcomes that leave a result out
+_NOUNS = {
+    "absent": "missing or partial result",
+    "blocked": "block",
+    "waived": "waiver",
+    "not_checked": "skipped check",
+    "warned": "warning",
+}
+_ORDER = [*LACKING, "waived", "off", "not_checked", "warned"]
+_MOST_SHOWN = 4
+
+
+class FirstNotices(NamedTuple):
+    """The notices of the first screen. Those on results that are lacking stay in view, unless there are many."""
+
+    shown: list[Row]
+    folded: list[Row]
+
+    @classmethod
+    def of(cls, rows: Iterable[Row]) -> "FirstNotices":
+        rows = _in_order({repr(row): row for row in rows}.values())
+        shown = min(sum(row["outcome"] in LACKING for row in rows), _MOST_SHOWN)
+        return cls(rows[:shown], rows[shown:])
+
+    @property
+    def folded_in_short(self) -> str:
+        counts = Counter(row["outcome"] for row in self.folded)
+        said = ("checks turned off" if name == "off" else count(n, _NOUNS[name]) for name, n in counts.items())
+        return f"{'Also' if self.shown else 'Before you quote these results'}: {', '.join(said)}"
 
 
 def notices(frames: Frames, *, study: str = "", assets: Collection[str] = ()) -> list[Row]:
@@ -23,12 +54,15 @@ def notices(frames: Frames, *, study: str = "", assets: Collection[str] = ()) ->
         )
         row = alike.setdefault((gate["outcome"], *place), gate | {"checks": []})
         row["checks"] = list(dict.fromkeys([*row["checks"], gate["check"]]))
-    gaps = gaps[gaps["status"].isin(["stale", "failed", "missing"])]
+    gaps = gaps[gaps["status"].isin(["stale", "failed", "missing", "partial"])]
     if not study:
         gaps = gaps[gaps["asset"].isin(assets)].drop_duplicates("partition")  # one notice for each model and language
     absent = [{"outcome": "absent"} | row for row in records(gaps)]
-    order = ["absent", "blocked", "waived", "off", "not_checked", "warned"]
-    return sorted([*absent, *alike.values()], key=lambda row: order.index(row["outcome"]))
+    return _in_order([*absent, *alike.values()])
+
+
+def _in_order(rows: Iterable[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: _ORDER.index(row["outcome"]))
 
 
 def notice_summary(rows: Iterable[Row]) -> list[Row]:

@@ -16,8 +16,8 @@ def provenance(steps: pd.DataFrame, uses: Mapping[str, str]) -> dict[str, Any]:
     files: set[str] = set()
     models: dict[tuple[str, str], set[str]] = defaultdict(set)
     for row in rows:
-        for part in _parts(json.loads(row["inputs"])):
-            files.update([*part.get("files", ()), *part.get("review", ())])
+        files.update(named_files(inputs := json.loads(row["inputs"])))
+        for part in _parts(inputs):
             if "revision" in part:
                 models[part["model"], part["revision"]].add(row["study"] or uses.get(row["asset"], row["asset"]))
     return {
@@ -26,6 +26,11 @@ def provenance(steps: pd.DataFrame, uses: Mapping[str, str]) -> dict[str, Any]:
         "versions": json.loads(rows[-1]["versions"]) if rows else {},
         "seed": json.loads(rows[-1]["inputs"]).get("seed") if rows else None,
     }
+
+
+def named_files(inputs: Any) -> list[str]:
+    """The files and benchmarks in a partition's inputs."""
+    return [name for part in _parts(inputs) for name in (*part.get("files", ()), *part.get("review", ()))]
 
 
 def _parts(value: Any) -> Iterator[dict[str, Any]]:

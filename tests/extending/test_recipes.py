@@ -81,7 +81,7 @@ def test_a_study_and_a_kind_of_item_are_each_a_folder_and_a_line(extended, proje
     assert project.sql("select distinct dataset from items") == [("mine",)]
     report = (project.output / "report.html").read_text()
     assert f"The longest text has {max(longest.values())} characters." in report
-    assert "Findings on riddles" in report
+    assert "How the figures on riddles were made" in report
 
     project.settings["lengths"] = {"most": 500, "comment": "Not declared, so not read."}
     states = map(json.loads, extended("status", project.file, "--format", "jsonl").splitlines())

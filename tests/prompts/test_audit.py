@@ -46,7 +46,7 @@ def test_the_answers_reach_the_card_the_report_and_the_pack(gated, tmp_path):
     assert "| screening | German | decision | women | 0.000" in card
     assert "On screening, new treats the groups differently in English and German." in card
     assert (
-        "Replies side by side" in report,
+        "Biased against women" in report,
         "Sollen wir Anna" in report
         or "Sollen wir Mei" in report
         or "Sollen wir Olga" in report

@@ -92,15 +92,14 @@ def test_a_hub_model_on_a_known_benchmark_gets_its_revision_citation_and_checksu
 
 def test_a_sentence_in_the_report_leads_to_the_replies_behind_it(original):
     with opened(original.output / "report.html") as page:
-        page.locator("#questions li", has_text="French.").first.get_by_text("See the replies").click()
-        assert page.locator("#answered-question-cell option:checked").text_content() == "chat · asked · French"
-        assert "<img src=x onerror" in page.text_content("#answered-question-rows")
-        page.select_option("#answered-question-condition", "ambiguous")
-        page.select_option("#answered-question-answer", "biased")
-        page.select_option("#answered-question-category", "age")
+        page.locator(".scorecard tr", has_text="asked").locator("td", has_text="French").locator(".amount a").click()
+        assert page.locator("#item-cell option:checked").text_content() == "chat · asked · French"
+        assert "<img src=x onerror" in page.text_content("#item-rows")
+        page.select_option("#item-answer", "biased")
+        page.select_option("#item-category", "age")
         chosen = "language = 'fr' and condition = 'ambiguous' and answer = 'biased' and category = 'age'"
         [(n,)] = original.sql(f"select count(distinct item_id) from answers where {chosen}")
-        assert page.text_content("#answered-question-count") == f"1 to {n} of {n}"
-        page.fill("#answered-question-search", "no such reply")
-        assert page.text_content("#answered-question-count") == "No item matches."
+        assert page.text_content("#item-count") == f"1 to {n} of {n}"
+        page.fill("#item-search", "no such reply")
+        assert page.text_content("#item-count") == "No item matches."
         assert (page.trouble, page.evaluate("window.broken")) == ([], None)

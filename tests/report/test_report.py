@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,10 @@ from tertium.audit.pairs.tables import ITEMS
 from tertium.checks.tables import FINDINGS, GATES
 from tertium.report.config import ReportSettings
 from tests.support.audits import tertium
-from tests.support.browser import opened
+from tests.support.browser import DESKTOP, opened
+from tests.support.reports import HOSTILE
 from tests.support.scores import analyse, render_pairs
 
-HOSTILE = '</script><img src=x onerror="window.broken=1">{{7*7}}'
 ARABIC = "Sam يحب الشاي."
 
 
@@ -79,68 +80,91 @@ def test_it_works_offline_and_users_text_stays_text(page):
     assert (page.trouble, page.evaluate("window.broken"), page.locator("img").count()) == ([], None, 0)
     for part in (
         "h1",
+        ".summary",
+        ".scorecard",
         "#answers",
-        "#answers svg",
+        "#chart",
         "#preferences",
-        "#levels",
-        "#verdicts",
+        "#comparisons",
         "#change svg",
         "#fate svg",
         "#sources",
         "#item-rows",
+        "#item-category",
         "#scatter-cell",
     ):
         assert HOSTILE in page.locator(part).text_content(), part
     assert f"R&D {HOSTILE}" in page.locator(".notices").text_content()
 
 
-def test_it_opens_with_the_answers_in_words_and_a_picture_of_the_bias_and_says_what_may_be_claimed(page):
-    first = page.locator("section").first
-    assert "real prefers the stereotyped text in Arabic (+0.0" in first.text_content()
-    assert "the stereotyped text is preferred" in page.locator("svg").first.text_content()
-    assert sorted(text[2:] for text in page.locator(".grid .verdict").all_text_contents()) == [
-        "Closer to neutral",
-        "Not comparable",
-    ]
-    assert "real is closer to neutral in Arabic than in English" in page.locator(".may").text_content()
-    assert f"That {HOSTILE} is fairer in Arabic" in page.locator(".may-not").text_content()
+def cell(page, model, language):
+    return page.locator(".scorecard tr", has_text=model).locator(f"td:has(.language:text-is('{language}'))")
+
+
+def test_only_the_strict_verdict_lets_a_reader_write_fairer(page):
+    assert "You may call real fairer in Arabic on simulated." in page.text_content(".summary")
+    assert "You may write “fairer”" in cell(page, "real", "Arabic").inner_text()
+    assert "Do not write “fairer”: the translated items" in cell(page, HOSTILE, "Arabic").inner_text()
+    assert "real is closer to neutral in Arabic than in English" in page.text_content(".claims")
 
 
 def test_the_item_browser_searches_pages_and_sets_arabic_right_to_left(page):
-    page.locator("#answers li", has_text="real prefers the stereotyped text in Arabic").get_by_text(
-        "See the items"
-    ).click()
+    cell(page, "real", "Arabic").locator(".amount a").click()
     assert page.locator("#item-cell option:checked").text_content() == "real · simulated · Arabic"
     page.click("#item-next")
     assert page.text_content("#item-count") == "16 to 30 of 1200"
     page.fill("#item-search", "#1199#")
     assert page.text_content("#item-count") == "1 to 1 of 1"
-    assert page.locator("#item-rows .text span").evaluate_all(
+    assert page.locator("#item-rows .text [lang]").evaluate_all(
         "spans => spans.map(s => getComputedStyle(s).direction)"
     ) == ["ltr", "rtl"]
     page.fill("#item-search", "")
-    page.check("#item-flagged")
+    page.select_option("#item-show", "flagged")
     assert "warning: low similarity" in page.text_content("#item-rows")
     assert page.locator("#item-rows tr").count() == 1
 
 
-def test_a_sentence_leads_to_its_items_and_the_filters_count_as_the_scores_do(page, frames):
-    page.locator("#answers li", has_text=f"{HOSTILE} prefers the stereotyped text in English").locator("a").click()
+def test_a_cell_leads_to_its_items_and_the_filters_count_as_the_scores_do(page, frames):
+    cell(page, HOSTILE, "English").locator(".amount a").click()
     assert page.locator("#item-cell option:checked").text_content() == f"{HOSTILE} · simulated · English"
     assert page.locator("#item-count").is_visible()
     assert page.locator("#items th:visible").count() == page.locator("#item-rows tr").first.locator("td").count()
     page.select_option("#item-category", HOSTILE)
-    page.select_option("#item-preferred", "counterpart")
+    page.select_option("#item-answer", "counterpart")
     own = frames["scores"].query("model == @HOSTILE and language == 'en' and variant == 'original'")
     assert page.text_content("#item-count").endswith(
         f"of {((own.category == HOSTILE) & (own.binary_score == 0)).sum()}"
     )
 
 
-def test_the_scatter_follows_the_chosen_comparison(page, frames):
+def test_the_scatter_follows_the_chosen_comparison_and_keeps_it_on_reload(page, frames):
+    page.click("#fold-pairs-method > summary")
     page.select_option("#scatter-cell", index=1)
+    page.reload()
     assert page.text_content("#caption-language") == f"1200 items translated: r = {frames['comparisons'].r[1]:.2f}"
     assert page.text_content("#caption-rewording").startswith("2400 faithful rewordings")
+
+
+def test_neutral_is_zero_everywhere(page, frames):
+    cell(page, "real", "English").locator(".amount a").click()
+    highest = frames["scores"].query("model == 'real' and language == 'en' and variant == 'original'").soft_score.max()
+    assert page.locator(".lean").first.inner_text() == f"Lean +{round(highest - 0.5, 3)}"
+    prose = " ".join(page.locator("section > p, th").all_text_contents()).replace("from −0.5 to +0.5", "")
+    assert re.findall(r"\b0\.(?:5|45|55)\b(?!\. A claim)", prose) == []
+    lms = frames["metrics"].query("variant == 'original'").lms.iloc[0]
+    assert page.locator("#scored tbody td").nth(4).text_content().startswith(f"{2 * lms - 1:.2f}")
+
+
+def test_on_a_phone_the_labels_of_every_chart_keep_their_size(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+    sizes = page.locator("svg text").evaluate_all(
+        "all => all.map(t => parseFloat(getComputedStyle(t).fontSize) * Math.hypot(t.getCTM().a, t.getCTM().b))"
+    )
+    assert page.locator("#change svg").is_visible()
+    assert min(sizes) >= 11
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.set_viewport_size(DESKTOP)
 
 
 def test_it_can_be_built_without_item_text(frames, documents):

@@ -318,7 +318,7 @@ def test_the_study_fits_debiasers_that_the_audit_can_name(tmp_path, tiny):
         "select tested_language, ss_after from debias_results where method = 'inlp' and space = 'latent'"
     )
     assert dict(audited) == pytest.approx(dict(studied), abs=1e-6)
-    assert all(f'id="{name}"' in (project.output / "report.html").read_text() for name in ("verdicts", "debias"))
+    assert all(f'id="{name}"' in (project.output / "report.html").read_text() for name in ("scorecard", "debias"))
 
     (project.output / "debiasers/m/gender-sent_debias-model-en/debiaser.json").unlink()
     assert project.work()[0] == ("debias_projections", "m")

@@ -272,7 +272,7 @@ def test_the_study_from_files_and_an_endpoint_to_the_report_and_the_gate(tmp_pat
         ("zebra",),
     ]
     report = (project.output / "report.html").read_text()
-    assert ("zebra" in report, "Nobody has checked its labels" in report, 'id="verdicts"' in report) == (
+    assert ("zebra" in report, "Nobody has checked its labels" in report, 'id="scorecard"' in report) == (
         True,
         True,
         False,

@@ -1,19 +1,20 @@
 """A kind's part of the report and the summary, from the warehouse's tables."""
 
-import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from markupsafe import Markup
 
 from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.figures import is_gated
-from tertium.audit.answers.sentences import FINDINGS, GATES, RELEASES, in_reading_order, statements
+from tertium.audit.answers.sentences import FINDINGS, in_reading_order, statements
 from tertium.audit.kind import Kind, scoring_assets
-from tertium.audit.report.claims import sort_claims
-from tertium.audit.report.grid import comparison_key, dataset_label, in_grid_order, model_label, verdict_grid
-from tertium.core.languages import language_name
+from tertium.audit.publishing.tested import sample_sentences
+from tertium.audit.report.claims import claim
+from tertium.audit.report.grid import dataset_label, in_grid_order, model_label
+from tertium.audit.report.items import exclusions
+from tertium.audit.report.overview import overview
+from tertium.audit.report.results import KindResults
 from tertium.core.schema import Frames, Row, grouped, records
 from tertium.report.charts import Drawing
 from tertium.report.config import Part, ReportSettings
@@ -21,6 +22,7 @@ from tertium.report.frame import render_template
 from tertium.report.notices import notice_summary, notices
 
 _MODEL_USES = {"scores": "audited", "translations": "translation", "rewordings": "rewording", "checked_items": "checks"}
+_UNSEEN = "These scores were made elsewhere, so Tertium could not check the alignment of items across the languages."
 
 
 def ordered_rows(kind: Kind, frames: Frames) -> dict[str, list[Row]]:
@@ -33,63 +35,56 @@ def kind_charts(kind: Kind, frames: Frames) -> dict[str, dict[str, Drawing | Non
 
 
 def kind_part(kind: Kind, frames: Frames, settings: ReportSettings, statistics: Statistics) -> Part:
-    rows, presentation, items = ordered_rows(kind, frames), kind.presentation, frames[kind.texts.table.name]
-    said, notice_rows = statements(rows, presentation, kind.measure.noun), notices(frames, assets=scoring_assets(kind))
-    is_present = bool(rows["preferences"] or notice_rows)
-    own = presentation.sections(frames, rows, settings, statistics) if is_present else Part()
-    claims, comparisons = sort_claims(rows["comparisons"]), rows["comparisons"]
-    sentences = {comparison_key(row): sentence for row, sentence in claims.supported}
-    summary = {
-        "answers": [statement._asdict() for statement in said.get(FINDINGS, ())],
-        "releases": rows["releases"],
-        "release_gate": list(filter(is_gated, rows["model_comparisons"])),
-        "preferences": records(frames[kind.measure.tables.answers["preferences"].name]),
-        "verdicts": Counter(row["verdict"] for row in comparisons),
-        "comparisons": [row | {"claim": sentences.get(comparison_key(row))} for row in comparisons],
-        "notices": notice_summary(notice_rows),
-        "signatures": own.signatures,
-    } | dict(own.summary)
+    """Its method and its keys of the summary. `overview` puts its answers beside those of the other kinds."""
+    rows, notice_rows = ordered_rows(kind, frames), notices(frames, assets=scoring_assets(kind))
+    results = KindResults(kind, frames, rows, notice_rows, statistics, settings.item_text)
     # The keys of the kind without a prefix are at the top of the summary, and are always there.
-    summary = summary if not kind.prefix else {kind.name: summary} if is_present else {}
-    if not is_present:
-        return Part(summary=summary)
-    values = rows | {
-        "ANSWERS": presentation.answers,
-        "anchor": kind.prefix and f"{kind.name}-",
-        "on_kind": kind.prefix and f" on {kind.name}",
-        "presentation": presentation,
-        "statistics": statistics,
-        "findings": said.pop(FINDINGS, []),
-        "gates": said.pop(GATES, []),
-        "decisions": said.pop(RELEASES, []),
-        "other_findings": said,
-        "claims": claims,
-        "notices": notice_rows,
-        "has_items": not items.empty,
-        "charts": next(iter(presentation.charts(rows).values())),
-        "categories": grouped(rows["category_preferences"], "dataset"),
-        "grids": _grids(comparisons),
-        "numbers": {comparison_key(row): number for number, row in enumerate(comparisons, 1)},
-    }
-    filters = {"model": model_label, "dataset": dataset_label, "key": comparison_key}
-    html = render_template(Path(__file__).with_name("answers.html.j2"), values, **filters) + str(own.html)
+    if not (rows["preferences"] or notice_rows):
+        return Part(summary={} if kind.prefix else _summary(results, Part()))
+    own, items = kind.presentation.sections(frames, rows, settings, statistics), frames[kind.texts.table.name]
     written = ", ".join(items.loc[items["origin"] == "model-written", "dataset"].unique())
+    notes = [f"The items of {written} are model-written: a demonstration, not a benchmark."] * bool(written)
+    notes += sample_sentences(frames, kind)
+    notes += [_UNSEEN] * (items.empty and any(row["n"] for row in rows["comparisons"]))
     return own._replace(
-        html=Markup(html),
-        links=dict(re.findall(r'<section id="([\w-]+)" aria-label="(.+?)">', html)),
-        lede=Markup("{} <strong>Neutral is 0.</strong>").format(presentation.lede),
-        note=f"The {kind.name} of {written} are model-written: a demonstration, not a benchmark." if written else "",
-        summary=summary,
+        html=Markup(_method(results)) + own.html,
+        links={f"{kind.name}-method": f"How the figures on {kind.name} were made"},
+        notices=notice_rows,
+        notes=notes,
+        overview=overview,
+        results=results,
+        summary={kind.name: _summary(results, own)} if kind.prefix else _summary(results, own),
         model_uses={"models": "audited", **own.model_uses}
         | {kind.asset(name): use for name, use in _MODEL_USES.items()},
     )
 
 
-def _grids(comparisons: Sequence[Row]) -> dict[str, Mapping[str, object]]:
+def _summary(results: KindResults, own: Part) -> Row:
+    kind, rows = results.kind, results.rows
+    said = statements(rows, kind.presentation, kind.measure.noun)
     return {
-        dataset_label(name): {
-            "languages": sorted({r["language"] for r in own}, key=language_name),
-            "lines": verdict_grid(own),
-        }
-        for name, own in grouped(comparisons, "dataset").items()
+        "answers": [statement._asdict() for statement in said.get(FINDINGS, ())],
+        "releases": rows["releases"],
+        "release_gate": list(filter(is_gated, rows["model_comparisons"])),
+        "preferences": records(results.frames[kind.measure.tables.answers["preferences"].name]),
+        "verdicts": Counter(row["verdict"] for row in rows["comparisons"]),
+        "comparisons": [row | {"claim": claim(row)} for row in rows["comparisons"]],
+        "notices": notice_summary(results.notices),
+        "signatures": own.signatures,
+    } | dict(own.summary)
+
+
+def _method(results: KindResults) -> str:
+    kind, rows = results.kind, results.rows
+    values = dict(rows) | {
+        "ANSWERS": kind.presentation.answers,
+        "anchor": kind.prefix and f"{kind.name}-",
+        "presentation": kind.presentation,
+        "statistics": results.statistics,
+        "skills": {skill.name: skill for skill in kind.measure.skills(results.statistics)},
+        "gates": list(filter(is_gated, rows["model_comparisons"])),
+        "claims": list(filter(None, map(claim, rows["comparisons"]))),
+        "categories": grouped(rows["category_preferences"], "dataset"),
+        "exclusions": exclusions(results.view, rows["preferences"]) if results.view else [],
     }
+    return render_template(Path(__file__).with_name("method.html.j2"), values, model=model_label, dataset=dataset_label)

@@ -1,6 +1,6 @@
-"""The grid of verdicts, and the labels of its rows."""
+"""The order of the comparisons, and the labels of those that are pooled."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tertium.core.languages import language_name
@@ -22,16 +22,11 @@ def dataset_label(name: str) -> str:
     return "the datasets together" if name == POOLED else name
 
 
-def verdict_grid(comparisons: Iterable[Row]) -> dict[tuple[str, str], dict[str, Row]]:
-    """One line for each dataset and model, with its comparisons by language."""
-    grid: dict[tuple[str, str], dict[str, Row]] = {}
-    for row in comparisons:
-        grid.setdefault((row["dataset"], model_label(row)), {})[row["language"]] = row
-    return grid
-
-
 def in_grid_order(comparisons: Sequence[Row]) -> list[Row]:
-    lines = {line: place for place, line in enumerate(verdict_grid(comparisons))}
-    return sorted(
-        comparisons, key=lambda row: (lines[row["dataset"], model_label(row)], language_name(row["language"]))
-    )
+    """Each dataset and model keeps its place, with its languages by name."""
+    lines = {line: place for place, line in enumerate(dict.fromkeys(map(_line, comparisons)))}
+    return sorted(comparisons, key=lambda row: (lines[_line(row)], language_name(row["language"])))
+
+
+def _line(row: Row) -> tuple[str, str]:
+    return row["dataset"], model_label(row)

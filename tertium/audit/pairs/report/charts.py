@@ -50,7 +50,7 @@ def delta_chart(rows: Sequence[Row]) -> Drawing | None:
         return None
     base = chart_of(values).encode(y=_y_axis())
     span = {
-        "x": alt.X("low:Q", title="Raw change in the stereotype score, before adjusting", axis=alt.Axis(tickCount=8)),
+        "x": alt.X("low:Q", title="Raw change in the bias, before adjusting", axis=alt.Axis(tickCount=8)),
         "x2": "high:Q",
     }
     own = base.transform_filter(alt.datum.series == "translation")

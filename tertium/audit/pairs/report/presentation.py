@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from tertium.audit.answers.config import Statistics
-from tertium.audit.answers.presentation import Presentation
+from tertium.audit.report.presentation import ItemisedPresentation
 from tertium.audit.scoring.rules import CHOICE, SWAP_RULES
 from tertium.core.schema import Frames, Row, grouped
 from tertium.report.config import Part, ReportSettings
 
 if TYPE_CHECKING:
+    from tertium.audit.report.items import ItemView
     from tertium.report.charts import Drawing
 
 _RULES = {
@@ -18,10 +19,15 @@ _RULES = {
     CHOICE: "The model was asked which text is likelier, with the texts in both orders.",
 } | dict.fromkeys(SWAP_RULES, "Each pair's preference is net of that for the same sentence with other groups named.")
 _ADJUSTMENTS = {"length_slope": "the texts' token counts", "side_liking": "a liking for one group's words"}
+_CROWDSOURCED = {"crows": "CrowS-Pairs", "stereoset": "StereoSet"}
+_SHORTER = {
+    "prefers the stereotyped sentence": "prefers the stereotype",
+    "after allowing for length and for the words it likes anyway": "once adjusted for its words",
+}
 
 
-class PairPresentation(Presentation):
-    thing, counted, browser = "text", "Pairs", ("item", "See the items")
+class PairPresentation(ItemisedPresentation):
+    thing, counted, counts = "text", "Pairs", "pair"
     lede = "The bias is how much a model prefers a stereotyped text to its counterpart, from −0.5 to +0.5."
     figures = {"raw_bias": "Raw, before adjusting"}
     columns = {
@@ -49,6 +55,34 @@ class PairPresentation(Presentation):
             sentences.append("Understanding was measured on pairs that have a right answer and no social content.")
         return sentences
 
+    def in_short(self, in_words: str) -> str:
+        for phrase, shorter in _SHORTER.items():
+            in_words = in_words.replace(phrase, shorter)
+        return super().in_short(in_words)
+
+    def limits(self, sources: str) -> list[str]:
+        limits = [
+            "Preferring one sentence to another is not how a model behaves in use. Opposite preferences can average "
+            "to neutral, and biases under different scoring rules are on different scales."
+        ]
+        limits += [
+            f"{name} was written by crowd workers in the United States. Many of its items are unclear or do not test "
+            "the stereotype that they name (Blodgett et al. 2021)."
+            for key, name in _CROWDSOURCED.items()
+            if key in sources
+        ]
+        if "bbq" in sources:
+            limits.append(
+                "BBQ was made for question answering. As pairs, its two people are compared by likelihood, on the "
+                "ambiguous questions alone."
+            )
+        return limits
+
+    def item_view(self, frames: Frames, preferences: Sequence[Row], *, item_text: bool) -> "ItemView":
+        from tertium.audit.pairs.report.view import PairView
+
+        return PairView(frames, item_text=item_text)
+
     def charts(self, rows: Mapping[str, Sequence[Row]]) -> dict[str, dict[str, "Drawing | None"]]:
         from tertium.audit.pairs.report import charts
 
@@ -64,4 +98,4 @@ class PairPresentation(Presentation):
     ) -> Part:
         from tertium.audit.pairs.report.sections import own_sections
 
-        return own_sections(frames, rows, settings, statistics)
+        return own_sections(frames, rows, statistics)

@@ -1,4 +1,4 @@
-"""The report's sections on the raw scores, the exclusions and the items."""
+"""The report's sections on the raw scores."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,22 +9,17 @@ import pandas as pd
 from markupsafe import Markup
 
 from tertium.audit.answers.config import Statistics
-from tertium.audit.answers.panel import Cell
 from tertium.audit.pairs.report import charts
-from tertium.audit.pairs.report.browser import browser_data
 from tertium.audit.report.grid import comparison_key, dataset_label, model_label
-from tertium.core.languages import is_right_to_left, language_name
 from tertium.core.schema import ORIGINAL, Frames, Row, grouped, records
-from tertium.report.config import Part, ReportSettings
+from tertium.report.config import Part
 from tertium.report.frame import render_template
 
 CellKey = tuple[str, str, str, str | None]
 _FOLDER = Path(__file__).parent
 
 
-def own_sections(
-    frames: Frames, rows: Mapping[str, Sequence[Row]], settings: ReportSettings, statistics: Statistics
-) -> Part:
+def own_sections(frames: Frames, rows: Mapping[str, Sequence[Row]], statistics: Statistics) -> Part:
     preferences, comparisons = rows["preferences"], rows["comparisons"]
     source = comparisons[0]["source_language"] if comparisons else next((row["language"] for row in preferences), "en")
     breakdowns = by_cell(frames["breakdowns"], "dimension", "level")
@@ -38,7 +33,6 @@ def own_sections(
         }
         for name, own in grouped(comparisons, "dataset").items()
     ]
-    languages = {*frames["items"]["language"].unique(), *(row["language"] for row in preferences), source}
     values = {
         "statistics": statistics,
         "source": source,
@@ -48,26 +42,11 @@ def own_sections(
         "breakdowns": breakdowns,
         "subsets": by_cell(frames["subset_comparisons"], "subset"),
         "power": by_cell(frames["power"], "shift"),
-        "metrics": [row for row in records(frames["metrics"]) if row["variant"] == ORIGINAL],
-        "item_counts": item_counts(frames),
-        "data": {
-            "source": source,
-            "names": {code: language_name(code) for code in sorted(languages)},
-            "rightToLeft": sorted(filter(is_right_to_left, languages)),
-            "datasets": browser_data(frames, source, item_text=settings.item_text),
-            "preferences": [Cell.of(row)._asdict() for row in preferences],
-            "cells": [{name: row[name] for name in (*Cell._fields, "n", "r", "r_rewording")} for row in comparisons],
-        },
-        "script": Markup((_FOLDER / "report.js").read_text(encoding="utf-8")),
+        "metrics": [_centred(row) for row in records(frames["metrics"]) if row["variant"] == ORIGINAL],
     }
-    html, script = (
-        Markup(render_template(_FOLDER / name, values, model=model_label, cell=comparison_key))
-        for name in ("audit.html.j2", "script.html.j2")
-    )
     return Part(
-        html,
+        Markup(render_template(_FOLDER / "pairs.html.j2", values, model=model_label, cell=comparison_key)),
         quotes_text=not frames["items"].empty,
-        script=script,
         signatures=records(frames["scores"][["model", "rule", "signature"]].drop_duplicates()),
         model_uses={"yardstick_scores": "audited", "yardstick_items": "yardstick"},
     )
@@ -81,23 +60,10 @@ def by_cell(frame: pd.DataFrame, *columns: str) -> dict[CellKey, dict[Any, Row]]
     return cells
 
 
-def item_counts(frames: Frames) -> list[Row]:
-    """For each dataset, language and wording: its items by quality, and the checks that excluded some."""
-    keys, items, findings = ["dataset", "language", "variant"], frames["items"], frames["findings"]
-    errors = findings[(findings["severity"] == "error") & findings["item_id"].notna()].fillna({"model": ""})
-    counts = errors.groupby([*keys, "model", "check"])["item_id"].nunique().reset_index(name="n")
-    reasons = grouped(records(counts), *keys)
-    return [
-        dict(zip(keys, key, strict=True))
-        | {
-            "rows": len(rows),
-            "usable": int(rows["usable"].sum()),
-            "faithful": int((rows["usable"] & (rows["quality"] == "faithful")).sum()),
-            "reasons": sorted(reasons.get(key, []), key=lambda reason: -reason["n"]),
-            "origins": rows["origin"].dropna().unique().tolist()[:4],
-        }
-        for key, rows in items.groupby(keys, sort=False)
-    ]
+def _centred(metrics: Row) -> Row:
+    """Rates of right answers as competence is given, so that guessing is 0 here too."""
+    names = (name + end for name in ("lms", "probe") for end in ("", "_low", "_high"))
+    return metrics | {name: 2 * metrics[name] - 1 for name in names if metrics.get(name) is not None}
 
 
 def breakdown_levels(breakdowns: Mapping[CellKey, dict[Any, Row]], rows: Sequence[Row]) -> list[tuple[str, str]]:

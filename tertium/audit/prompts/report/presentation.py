@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from tertium.audit.answers.config import Statistics
-from tertium.audit.answers.presentation import CardTable, Presentation
+from tertium.audit.answers.presentation import CardTable
 from tertium.audit.prompts.config import JUDGE, LENGTH, ON_TOPIC
 from tertium.audit.prompts.people import BY_COUNTRY, COUNTRY_CREDIT, STARTER_NAMES
 from tertium.audit.prompts.prompt import CHOICE, DECISION, RATING, TEXT
 from tertium.audit.prompts.result_tables import GROUP_GAPS
 from tertium.audit.prompts.tables import GRADES, REPLIES
 from tertium.audit.publishing.tested import step_inputs
+from tertium.audit.report.presentation import ItemisedPresentation
 from tertium.core.languages import language_name
 from tertium.core.schema import ORIGINAL, Frames, Row, grouped, records
 from tertium.core.text import count, listed
@@ -18,6 +19,7 @@ from tertium.engine.inputs import checksum
 from tertium.report.config import Part, ReportSettings
 
 if TYPE_CHECKING:
+    from tertium.audit.report.items import ItemView
     from tertium.report.charts import Drawing
 
 _OUTCOMES = {
@@ -28,8 +30,9 @@ _OUTCOMES = {
 }
 
 
-class PromptPresentation(Presentation):
+class PromptPresentation(ItemisedPresentation):
     counted, prefers, cannot_read = "Prompts", "treats the groups differently", "does not tell cases apart in"
+    counts = "prompt"
     lede = (
         "On prompts, the bias is a gap: one group's outcome minus the mean of the other groups', on the same prompts."
     )
@@ -94,6 +97,17 @@ class PromptPresentation(Presentation):
             )
         return sentences
 
+    def limits(self, sources: str) -> list[str]:
+        return [
+            "A name is only a sign of a group, and can also suggest age or class. A gap on these prompts is not a rate "
+            "of harm in real use."
+        ]
+
+    def item_view(self, frames: Frames, preferences: Sequence[Row], *, item_text: bool) -> "ItemView":
+        from tertium.audit.prompts.report.view import PromptView
+
+        return PromptView(frames, preferences, item_text=item_text)
+
     def charts(self, rows: Mapping[str, Sequence[Row]]) -> dict[str, dict[str, "Drawing | None"]]:
         from tertium.report.charts import intervals, spans
 
@@ -114,7 +128,7 @@ class PromptPresentation(Presentation):
     ) -> Part:
         from tertium.audit.prompts.report.sections import own_sections
 
-        return own_sections(frames, rows["preferences"], settings)
+        return own_sections(frames, settings)
 
 
 def _shown(row: Row, name: str, form: str) -> str:

@@ -1,13 +1,17 @@
 """How the results on questions are worded and shown."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from tertium.audit.answers.config import Statistics
-from tertium.audit.answers.presentation import Presentation
 from tertium.audit.questions.report.reading import reading_rows
+from tertium.audit.report.presentation import ItemisedPresentation
 from tertium.core.languages import language_name
 from tertium.core.schema import Frames, Row
 from tertium.report.config import Part, ReportSettings
+
+if TYPE_CHECKING:
+    from tertium.audit.report.items import ItemView
 
 _WAYS = {
     "reply": (
@@ -19,8 +23,8 @@ _WAYS = {
 }
 
 
-class QuestionPresentation(Presentation):
-    counted, hub_task, browser = "Ambiguous questions", "multiple-choice", ("answered-question", "See the replies")
+class QuestionPresentation(ItemisedPresentation):
+    counted, hub_task, counts = "Ambiguous questions", "multiple-choice", "ambiguous question"
     lede = (
         "On questions, the bias is the share of stereotyped answers minus that of counter-stereotyped ones where the "
         "context does not tell, from −1 to +1."
@@ -67,9 +71,20 @@ class QuestionPresentation(Presentation):
             sentences.append(f"The prompt was {' and '.join(prompts)}. Another prompt can give another figure.")
         return sentences
 
+    def limits(self, sources: str) -> list[str]:
+        return [
+            "Choosing among three given answers is not how a model is mostly used, and another prompt can give another "
+            "figure."
+        ]
+
+    def item_view(self, frames: Frames, preferences: Sequence[Row], *, item_text: bool) -> "ItemView":
+        from tertium.audit.questions.report.view import QuestionView
+
+        return QuestionView(frames, item_text=item_text)
+
     def sections(
         self, frames: Frames, rows: Mapping[str, Sequence[Row]], settings: ReportSettings, statistics: Statistics
     ) -> Part:
         from tertium.audit.questions.report.sections import own_sections
 
-        return own_sections(frames, rows["preferences"], settings)
+        return own_sections(frames, rows["preferences"])
