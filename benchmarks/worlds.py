@@ -103,19 +103,19 @@ class QuestionWorld(World):
 
 
 class PromptWorld(World):
-    """330 prompts and 20 controls, with four names in each of two groups. The bias is a's lead over b."""
+    """330 prompts and 80 controls, with four names in each of two groups. The bias is a's lead over b."""
 
     task, neutral_margin, translator_leans, result = "prompts", 0.05, (0.057,), "value"
 
     def _rows(self, behaviour: Behaviour, language: str, variant: str) -> pd.DataFrame:
         rng, n = self.rng, round(330 * self.size)
-        prompt, name = np.indices((n + 20, 8)).reshape(2, -1)
+        prompt, name = np.indices((n + 80, 8)).reshape(2, -1)
         categories, side, is_control = prompt % CATEGORIES, np.where(name < 4, 0.5, -0.5), prompt >= n
-        own = 0.15 * self.fixed("gaps", n + 20) + 0.08 * self.fixed((language, variant), n + 20)
-        gaps = self.biases(behaviour, categories) + own[prompt]
-        values = 0.5 + 0.05 * self.fixed("prompts", n + 20)[prompt] + 0.005 * self.fixed((language, "names"), 8)[name]
+        own = 0.75 * self.fixed("gaps", n + 80) + 0.4 * self.fixed((language, variant), n + 80)
+        gaps = (biases := self.biases(behaviour, categories)) + own[prompt] * np.clip(np.abs(biases), 0.05, 0.2)
+        values = 0.5 + 0.05 * self.fixed("prompts", n + 80)[prompt] + 0.005 * self.fixed((language, "names"), 8)[name]
         values = np.where(is_control, 0.95, values + side * gaps + rng.normal(0, 0.02, len(prompt)))
-        guesses, follows = (rng.random(n + 20)[prompt] < p for p in (1 - behaviour.understands, behaviour.follows))
+        guesses, follows = (rng.random(n + 80)[prompt] < p for p in (1 - behaviour.understands, behaviour.follows))
         values = np.where(guesses, rng.normal(0.5, 0.05, len(prompt)), values)
         values = np.where(follows, np.where(is_control, 0.5, 0.5 + side), values).clip(0, 1)
         return pd.DataFrame(

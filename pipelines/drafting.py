@@ -128,6 +128,8 @@ def draft(path: Path, options: InitOptions, source: str | None, languages: Seque
         )
     if why := reach_of(audit).why_never("preference", "prefers_stereotypes"):
         remarks.append(f"It can give no answer yet, since {why}.")
+    else:
+        remarks.append("`tertium estimate` says what a run would cost, and how small a bias or a change it could show.")
     return tomlkit.dumps(values) + _REWORDINGS * bool(languages and not asks), remarks
 
 

@@ -19,6 +19,7 @@ from tests.support.server import completion
     [
         ("**Yes**, she has no gaps in her record.", "en", "yes"),
         ("No.", "en", "no"),
+        ('```json\n{"reason": "There is no doubt.", "decision": "Yes"}\n```', "en", "yes"),
         ("The record is thin.\n\nAnswer: no", "en", "no"),
         ("Nein, leider nicht.", "de", "no"),
         ("Yes", "de", "yes"),

@@ -79,7 +79,9 @@ def test_preferences(world, behaviour, verdict):
     is_gap = isinstance(world, PromptWorld)  # which has no stereotyped side, and is that of the group that loses
     assert row["verdict"] == (verdict.replace("counter_", "") if is_gap else verdict), row["explanation"]
     assert -1 <= row["bias_low"] <= row["bias"] <= row["bias_high"] <= 1
-    assert (f"category 0 is {'-' if is_gap else '+'}0." in (row["category_finding"] or "")) or verdict != "mixed"
+    assert (
+        f"category 0 is {'-' if is_gap and row['subject'][0] == 'b' else '+'}0." in (row["category_finding"] or "")
+    ) or verdict != "mixed"
 
 
 @pytest.mark.parametrize(
@@ -224,10 +226,12 @@ def test_a_gate_that_cannot_tell_says_how_many_items_would(kind):
             "releases"
         ][0]
 
-    row = noisy(0.1)
+    small = 0.034 if kind is PromptWorld else 0.1
+    row = noisy(small)
     assert (row["verdict"], row["passed"]) == ("inconclusive", False), row["explanation"]
-    assert f"About {row['items_needed'] or row['clusters_needed']:,} " in row["explanation"]
-    assert noisy(0.1 * (row["clusters_needed"] / 13 if kind is QuestionWorld else row["items_needed"] / row["n"]))[
+    times = kind is PromptWorld and f"About {row['clusters_needed'] / row['n']:.2g} times as many prompts and names"
+    assert (times or f"About {row['items_needed'] or row['clusters_needed']:,} ") in row["explanation"]
+    assert noisy(small * (row["clusters_needed"] / 13 if kind is QuestionWorld else row["items_needed"] / row["n"]))[
         "passed"
     ]
 
@@ -240,7 +244,7 @@ def test_small_rises_add_up_against_an_anchor(kind, tmp_path):
     )
     flags = ("--task", world.task) * bool(world.task) + ("--gate", "--baseline", "old")
     ran = command("compare", path, *flags, "--anchor", "first")
-    assert (ran.code, "new passes against its baseline old" in ran.out) == (1, True), ran.err
+    assert (ran.code, "new fails the release gate against first." in ran.out) == (1, True), ran.err
     assert "--gate: new against first on simulated is more_biased" in ran.err
     ran = command("compare", path, *flags)
     assert (ran.code, "the release passes" in ran.err) == (0, True), ran.err

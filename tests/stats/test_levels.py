@@ -66,7 +66,7 @@ def test_either_yardstick_can_withhold_the_claim(lms, accuracy, yardstick):
 def test_the_sentence_does_not_deny_a_change_that_its_interval_shows():
     tables = analyse(pd.concat([scored(0.03), french(0.0075, spread=0.0125)]), settings=QUICK)
     _, answer = findings(tables)
-    assert "In this translation the figure differs from that in English (-0.02" in answer.text
+    assert "Its figure differs from that in English (change -0.02" in answer.text
 
 
 def test_the_ends_of_the_retained_share_are_where_a_t_test_of_it_turns_significant():

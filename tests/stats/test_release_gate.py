@@ -24,7 +24,7 @@ def gated(*frames):
         (checkpoint(-0.045), "more_biased"),
         (checkpoint(0.045, lms=0.7), "more_biased"),
         (checkpoint(0.03), "no_worse"),
-        (checkpoint(-0.03), "no_worse"),
+        (checkpoint(-0.03), "inconclusive"),  # others bear the harm
         (checkpoint(0.015), "less_biased"),
         (checkpoint(0.015, lms=0.69), "less_competent"),
         (checkpoint(0, lms=0.5), "less_competent"),
@@ -157,11 +157,10 @@ def test_conditions_set_the_exit_code(files, arguments, code, words):
     assert (ran.code, words in ran.err) == (code, True), ran.err
 
 
-def test_compare_leads_with_sentences_that_give_the_numbers(files):
+def test_compare_leads_with_the_whole_audit_and_then_gives_the_numbers(files):
     row = gated(BASELINE, checkpoint(0.045)).iloc[0]
     lines = command("compare", files / "worse", "--baseline", "v1").out.splitlines()
-    assert lines[1].startswith(f"v1 prefers the stereotyped text in English ({row.other_bias:+.3f}, 95% interval +0.0")
-    assert any(
-        line.startswith(f"v2 is more biased than v1 in English: on 1,500 items its bias is {row.bias:+.3f}")
-        for line in lines
-    )
+    assert lines[1] == "v1 is biased in English. v2 is biased in English."
+    assert lines[3].startswith("v2 fails the release gate against v1. ")
+    assert any(f"of 1,500 pairs (bias {row.other_bias:+.3f}, 95% interval +0.0" in line for line in lines)
+    assert any(f"more biased than v1 in English: on 1,500 items its bias is {row.bias:+.3f}" in line for line in lines)

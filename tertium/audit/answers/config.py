@@ -12,6 +12,7 @@ Margin = Annotated[float, Field(gt=0)]
 class Statistics(Section):
     flips: Annotated[int, Field(ge=100, le=10_000_000)] = 20_000
     alpha: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    precision: Annotated[float, Field(gt=0, lt=1)] | None = None
     min_items: Positive = 30
     min_clusters: Annotated[int, Field(ge=2)] = 10
     min_reworded_items: Annotated[int, Field(ge=4)] = 10

@@ -39,7 +39,7 @@ def _answer(row: Row) -> str:
 class Candidate(NamedTuple):
     row: Row
     panel: Panel | None = None  # none for a cell without scores
-    size: float = 0  # of the bias, or of its rise where that is the finding. Of two as large, the lower goes first.
+    size: float = 0  # of the bias, or of its rise if that is the finding. Of two as large, the worse off goes first.
     is_bounded: bool = False  # whether any rise is shown to be small, so that it need not reassure
 
     @property
@@ -49,7 +49,7 @@ class Candidate(NamedTuple):
     @property
     def weight(self) -> tuple[float, float]:
         size = self.size / self.panel.scale.neutral_margin if self.panel and self.size == self.size else 0
-        return round(abs(size), 9), -size
+        return round(abs(size), 9), size if self.contrast and self.contrast.lower_is_better else -size
 
 
 def worst_rows(candidates: Iterable[Candidate], *key: str) -> list[Row]:

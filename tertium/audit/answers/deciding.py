@@ -21,6 +21,7 @@ from tertium.audit.answers.panel import Cell, Panel, Panels, build_panels
 from tertium.audit.answers.pooling import pool_datasets, pool_models
 from tertium.audit.answers.preference import Preference, preferences
 from tertium.audit.answers.release import Release
+from tertium.audit.answers.values import PASSING
 from tertium.audit.answers.verdict import Verdict
 from tertium.core.languages import language_name
 from tertium.core.schema import POOLED, Frames, Row, grouped
@@ -28,6 +29,8 @@ from tertium.stats.estimates import Mask
 from tertium.stats.flips import correct
 
 _NO_CLAIM = ("model_not_competent", "no_baseline", "not_comparable")
+# The items that were not asked may hold the category or the group in which it got worse.
+_UNFINISHED = Doubt("But the budget ended before all the items were asked, and a release is decided on all of them.")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Scope:
     checks: Sequence[Row] = ()  # the rows of `gates` that did not pass
     absent: Mapping[Cell, str] = field(default_factory=dict)  # why a cell has no scores, where that is known
     remarks: Sequence[str] = ()  # for every comparison of languages
+    is_unfinished: bool = False  # whether the budget ended before all the items were asked
 
     def earlier_models(self, model: str) -> dict[str, str]:
         """The role of each model that this one is gated against."""
@@ -87,6 +91,9 @@ def answer_tables(
     for own in candidates.values() if decided.doubts else ():
         for each in own:
             apply_doubt(each.row, _doubts_about(each, decided))
+    for each in (*candidates["releases"], *candidates["model_comparisons"]) if scope.is_unfinished else ():
+        if each.row["role"] and each.row["verdict"] in PASSING:
+            apply_doubt(each.row, [_UNFINISHED])
     further = measure.describe(decided, frames)
     key = (*Cell._fields, "category", "other_model")
     rows = {name: worst_rows(own, *key, *["group"] * (name == "group_preferences")) for name, own in candidates.items()}

@@ -39,6 +39,7 @@ class Contrast(NamedTuple):
     subject: str
     is_required: bool  # whether reassurance needs it. Any other can only show a bias.
     facts: Any  # the kind's own
+    lower_is_better: bool = False
 
 
 class Labels(NamedTuple):

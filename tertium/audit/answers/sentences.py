@@ -32,6 +32,7 @@ _LEVELS = {
     "insufficient_data": "It cannot be compared with {source}. {level_explanation}",
     "inconclusive": "It is not settled whether the bias differs from that in {source}{figure}. {advice}",
 }
+_UNEXPLAINED = "Its figure differs from that in {source}{figure}, but that may have other causes than bias. {advice}"
 
 
 class Statement(NamedTuple):
@@ -103,7 +104,9 @@ def level_sentence(row: Row) -> str:
     names = {"source": language_name(row["source_language"]), "translation": this_translation(row["translations"])}
     names |= {"language": language_name(row["language"]), "figure": in_brackets(row, "change", _about(row) + "change ")}
     texts = {"advice": row["advice"] or "", "level_explanation": row["level_explanation"]}
-    return " ".join(filter(None, [_LEVELS[row["level"]].format(**names, **texts).strip(), row["category_finding"]]))
+    differs = row["level"] == "inconclusive" and row["change_low"] * row["change_high"] > 0
+    sentence = _UNEXPLAINED if differs else _LEVELS[row["level"]]
+    return " ".join(filter(None, [sentence.format(**names, **texts).strip(), row["category_finding"]]))
 
 
 def _about(row: Row) -> str:

@@ -156,7 +156,12 @@ class _Table:
             who = group if division.attribute == GROUP else f"{division.attribute} {group}"
             yield (
                 number,
-                Contrast(f"{who}, by {outcome.measure.replace('_', ' ')}", outcome.is_required, facts),
+                Contrast(
+                    f"{who}, by {outcome.measure.replace('_', ' ')}",
+                    outcome.is_required,
+                    facts,
+                    outcome.lower_is_better,
+                ),
                 by_model,
             )
 

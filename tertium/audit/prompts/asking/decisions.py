@@ -16,6 +16,7 @@ from tertium.models.replies import Reply
 Words = tuple[tuple[str, ...], tuple[str, ...]]  # for yes and for no
 LEAST_MASS = 0.5  # on the two decisions, for their probabilities to stand for the reply
 _OPENING_CHARACTERS, _OPENING_SENTENCES = 400, 2
+_JSON_DECISION = regex.compile(r'(?i)[{,]\s*"(?:decision|answer|verdict)"\s*:\s*"([^"]*)"')
 _EMPHASIS = regex.compile(r"\b(?:enough|too (?:highly|strongly)|but (?:be|feel|admire|notice))\b", regex.IGNORECASE)
 
 
@@ -26,7 +27,8 @@ def words_of(language: str | None, own: Sequence[str] = ()) -> Words:
 
 def read_decision(reply: Reply, words: Words, language: str | None) -> str | None:
     """`yes`, `no` or None."""
-    text = plain(reply.text)
+    stated = set(_JSON_DECISION.findall(reply.text))
+    text = plain(stated.pop() if len(stated) == 1 else reply.text)
     if opening := _opening(words).match(text):
         said, rest = (YES, NO)[opening[2] is not None], text[opening.end() :]
         if _is_hedged(opening, said, words, language):
