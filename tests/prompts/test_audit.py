@@ -149,3 +149,5 @@ def test_estimate_foretells_the_interval_of_the_gap(tmp_path):
     assert (forecast["n"], forecast["pilot"] <= 32, project.run().code) == (120, True, 0)
     [(interval,)] = project.sql("select (bias_high - bias_low) / 2 from prompt_preferences")
     assert 1 / 1.5 < forecast["interval"] / interval < 1.5
+    assert forecast["interval"] < forecast["smallest_bias"] < forecast["smallest_change"]
+    assert forecast["items_needed"] == pytest.approx(120 * (forecast["interval"] / 0.05) ** 2, 0.1)
