@@ -4,7 +4,7 @@ import dagster as dg
 
 from tertium.audit.config import Audit
 from tertium.audit.kind import SCORES_JOB
-from tertium.audit.stages.rechecking import has_changed, hosted_models, shows_new_label
+from tertium.audit.stages.rechecking import has_changed, hosted_models, recheck_new_label
 from tertium.core.errors import Stopped
 from tertium.engine.graph import AUDIT
 from tertium.engine.plan import Plan
@@ -69,8 +69,8 @@ def make_step(audit: Audit, asset: str, key: str | None, loaded: LoadedModels, r
         if any(has_changed(audit, KINDS, model, refresh) for model in hosted):
             raise Stopped(f"{step.model} has changed, so all its scores are stale.\nMaterialize `models` and them.")
         partition = make_partition(plan, step, loaded, publish)
-        for model in (model for model in hosted if shows_new_label(audit, model, partition.table)):
-            has_changed(audit, KINDS, model, None)
+        for model in hosted:
+            recheck_new_label(audit, KINDS, model, partition.table)
     return Finished(step, partition, fingerprint, plan.inputs(step))
 
 

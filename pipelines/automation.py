@@ -11,6 +11,7 @@ from typing import Any
 import dagster as dg
 
 from tertium.audit.config import Audit
+from tertium.audit.samples import forget_unfinished
 from tertium.audit.stages.rechecking import has_changed, hosted_models
 from tertium.audit.stages.text_sources import review_file
 from tertium.core.errors import InputError, TertiumError
@@ -20,6 +21,7 @@ from tertium.engine.inputs import paths_in
 from tertium.engine.plan import Plan
 from tertium.engine.stage import PUBLISH
 from tertium.registry import KINDS
+from tertium.store.output import Output
 
 from ..resources.audit import REFRESH_TAG
 from ..resources.liveness import MODEL_POOL, end_dead_runs
@@ -48,6 +50,7 @@ def job_name(batch: str) -> str:
 def tick(context: dg.OpExecutionContext) -> None:
     """Asks each hosted model a sample of its stored prompts again. The sensor then requests whatever is stale."""
     audit, errors = context.resources.audit, []
+    forget_unfinished(Output(audit.output))
     for model in hosted_models(audit):
         try:
             has_changed(audit, KINDS, model, context.run.run_id)
@@ -76,7 +79,7 @@ def automation(audit: Audit, jobs: Sequence[Any]) -> tuple[list[dg.ScheduleDefin
     def refresh() -> dg.RunRequest | dg.SkipReason:
         """Starts a refresh if anything is stale or missing, or if a hosted model may have changed behind its name."""
         plan = Plan(audit)
-        if len(plan.current()) == len(plan.steps()) and not hosted_models(audit):
+        if not any(map(plan.is_due, plan.steps())) and not hosted_models(audit):
             return dg.SkipReason("Everything is up to date.")
         return dg.RunRequest(tags={TICK_TAG: "true"})
 

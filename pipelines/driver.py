@@ -2,8 +2,7 @@
 
 import sqlite3
 import time
-import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,42 +10,39 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from tertium.audit.config import Audit
-from tertium.audit.scoring.config import AuditedModel
-from tertium.audit.stages.rechecking import has_changed, hosted_models
+from tertium.audit.stages.sampled import keeping_rounds
 from tertium.core.errors import TertiumError, first_line
 from tertium.core.progress import notice
 from tertium.engine.graph import EVERYTHING, Batch, Selection
 from tertium.engine.plan import Plan
 from tertium.engine.running import preflight
-from tertium.models.served import Served
 from tertium.models.usage import metered
-from tertium.registry import KINDS
 from tertium.store.output import Output, Step
+
+from .sequence import Watch, in_sequence
 
 if TYPE_CHECKING:
     import dagster as dg
 
-LONG_ASKING_S = 600  # after which a hosted model is rechecked at the end too
 _INTERRUPTIONS = ("Interrupted", "KeyboardInterrupt", "DagsterExecutionInterruptedError")
 
 
 def outstanding_steps(plan: Plan, chosen: Selection) -> list[Step]:
     """The steps that a run would make. It makes fewer if an earlier step gives the same result as before."""
     batches = plan.batches(chosen)
-    steps = [step for batch in batches[:-1] for step in plan.outstanding(batch).steps]
+    steps = [
+        step
+        for batch in batches[:-1]
+        for step in (batch if any(map(plan.why_unfinished, batch.steps)) else plan.outstanding(batch)).steps
+    ]
     return steps + (batches[-1] if steps else plan.outstanding(batches[-1])).steps
-
-
-def rechecked_models(audit: Audit, chosen: Selection) -> list[AuditedModel]:
-    selected = {step.model for batch in Plan(audit).batches(chosen) for step in batch.steps}
-    return [model for model in hosted_models(audit) if model.name in selected]
 
 
 def run_audit(audit: Audit, audit_file: Path, chosen: Selection = EVERYTHING) -> list[str]:
     """Bring the chosen partitions up to date and publish. Returns the errors of the steps that failed."""
-    plan, watch = Plan(audit), _Watch(audit, chosen)
+    plan, watch = Plan(audit), Watch(audit, chosen)
     steps = outstanding_steps(plan, chosen)
-    with metered(audit.budget):
+    with metered(audit.budget), keeping_rounds():
         if not steps and not watch.recheck(watch.refresh):
             if not watch.errors:
                 notice("Everything is up to date.")
@@ -58,48 +54,8 @@ def run_audit(audit: Audit, audit_file: Path, chosen: Selection = EVERYTHING) ->
 
         definitions = build_definitions(audit)  # it can refuse the schedule, so it comes before anything is written
         plan.output.create()
-        batches = watch.around(plan.batches(chosen))
+        batches = in_sequence(audit, chosen, watch)
         return run_batches(audit, definitions, batches, dagster_home(audit, audit_file), watch.refresh) + watch.errors
-
-
-class _Watch:
-    """Rechecks the hosted models of one run."""
-
-    def __init__(self, audit: Audit, chosen: Selection) -> None:
-        self._audit, self.refresh, self.errors = audit, uuid.uuid4().hex, list[str]()
-        self._models = rechecked_models(audit, chosen)
-
-    def recheck(self, refresh: str | None) -> bool:
-        """Whether any has changed. One that cannot be asked is an error, since its results may no longer hold."""
-        before = self._changes()
-        for model in self._models:
-            try:
-                has_changed(self._audit, KINDS, model, refresh)
-            except TertiumError as error:
-                self.errors.append(
-                    f"The recheck of {model.name} failed: {error}\n"
-                    "To use its stored replies without asking it, set recheck = false."
-                )
-                notice(self.errors[-1])
-        return self._changes() != before
-
-    def around(self, batches: Sequence[Batch]) -> Iterator[Batch]:
-        """The batches, with a recheck once the items are ready. After a change during the asking, it starts again."""
-        *work, publication = batches
-        first = next((number for number, batch in enumerate(work) if batch.steps[0].model), len(work))
-        yield from work[:first]
-        self.recheck(self.refresh)
-        for _ in range(2):
-            before, began = self._changes(), time.monotonic()
-            yield from work[first:]
-            if time.monotonic() - began > LONG_ASKING_S and self._changes() == before:
-                self.recheck(None)
-            if self._changes() == before:
-                break
-        yield publication
-
-    def _changes(self) -> list[list[str]]:
-        return [Served(model, Output(self._audit.output).cache).changes() for model in self._models]
 
 
 def run_batches(

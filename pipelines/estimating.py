@@ -34,8 +34,9 @@ from tertium.store.output import Output, Step
 from tertium.store.sampling import Log, SamplingCache
 
 from .assembly import build_definitions
-from .driver import LONG_ASKING_S, outstanding_steps, rechecked_models, run_batches
+from .driver import outstanding_steps, run_batches
 from .pilot import forecasts
+from .sequence import LONG_ASKING_S, rechecked_models
 
 COLUMNS = ("model", "items", "inputs", *Usage._fields, "download_gb", "memory_gb", "seconds")
 TOTAL = "all"

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from tertium.audit.kind import Kind
+from tertium.audit.samples import samples_in
+from tertium.audit.stages.scoring import sample_setting
 from tertium.core.languages import language_name
 from tertium.core.schema import ORIGINAL
 from tertium.core.text import listed
@@ -18,7 +20,10 @@ _Key = tuple[str, str]  # a dataset and an item's id
 def exclusions_of(plan: Plan) -> list[str]:
     """A sentence for each dataset and language that lost items, and for each model that lost more of them."""
     sentences = [text for kind in KINDS if kind.datasets(plan.audit) for text in _of_kind(plan, kind)]
-    return [*sentences, "`tertium sql exclusions` lists what was left out, by check."] if sentences else []
+    sentences += ["`tertium sql exclusions` lists what was left out, by check."] * bool(sentences)
+    # An unfinished sample is told among the run's problems.
+    samples = (each for kind in KINDS for each in samples_in(sample_setting(kind, plan.audit)).items())
+    return [*sentences, *(each.sentence(name) for name, each in samples if not each.is_unfinished)]
 
 
 def _of_kind(plan: Plan, kind: Kind) -> Iterator[str]:

@@ -9,6 +9,7 @@ from tertium.audit.answers.tables import ANSWER_TABLES, AnswerTables
 from tertium.audit.kind import Kind
 from tertium.audit.publishing import history
 from tertium.audit.publishing.changes import Changes
+from tertium.audit.samples import samples_in
 from tertium.core.errors import InputError
 from tertium.core.schema import Row, Schema, to_pandas
 from tertium.engine.graph import Selection
@@ -53,6 +54,10 @@ def problems_of(plan: Plan, chosen: Selection, requirements: Requirements, *, it
     steps = [step for step in plan.current() if step in wanted and plan.stages[step.asset].has_gates]
     gates = (gate for step in steps for gate in plan.output.read(step, "gates").to_pylist())
     problems = blocks(gates, item_text=item_text)
+    if unfinished := [step for step in plan.current() if step in wanted and plan.why_unfinished(step)]:
+        samples = {name: each for step in unfinished for name, each in samples_in(plan.inputs(step)).items()}
+        problems += [each.sentence(name) for name, each in samples.items() if each.is_unfinished]
+        problems.append("Run again to go on from there. No request is sent twice.")
     if late := sorted(str(step) for step in wanted if plan.state(step).name in ("stale", "missing")):
         problems.append(f"{late[0]} is not in the results, since its inputs changed meanwhile. Run again.")
     return [*problems, *requirements.on_audit.failures(rows), *requirements.on_studies.failures(study_answers(plan))]

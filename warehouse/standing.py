@@ -57,7 +57,13 @@ def warn(stale: str | None, output: Output) -> None:
 def gaps(output: Output) -> list[str]:
     """What the published results lack: the steps that were not done, and what a check blocked."""
     steps = query(output.warehouse, 'SELECT asset, "partition", status FROM provenance').to_pylist()
-    return [*_absences(steps), *blocks(query(output.warehouse, "FROM gates WHERE outcome = 'blocked'").to_pylist())]
+    partial = [f"{step['asset']}[{step['partition']}]" for step in steps if step["status"] == "partial"]
+    unfinished = [f"These results rest on a sample, since {name} was not finished." for name in partial[:1]]
+    return [
+        *_absences(steps),
+        *unfinished,
+        *blocks(query(output.warehouse, "FROM gates WHERE outcome = 'blocked'").to_pylist()),
+    ]
 
 
 def _absences(steps: Iterable[Row]) -> list[str]:

@@ -93,7 +93,7 @@ def _list_work(audit: "Audit", chosen: "Selection", form: Format) -> None:
         (
             step.asset,
             step.key,
-            *(("stale", "follows the work above") if state.is_current else (state.name, plan.why(step))),
+            *(("stale", "follows the work above") if not plan.is_due(step) else (state.name, plan.why(step))),
         )
         for step, state in zip(steps, map(plan.state, steps), strict=True)
     ]

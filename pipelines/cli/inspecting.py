@@ -12,7 +12,7 @@ from .printing import Format, FormatOption, print_arrow, print_rows
 
 
 def status(audit_file: AuditFile = AUDIT_FILE, form: FormatOption = Format.table) -> None:
-    """Show the model x language grid and the studies' partitions: done, stale, blocked, failed or missing."""
+    """Show the model x language grid and the studies' partitions: done, partial, stale, blocked, failed or missing."""
     from tertium.audit.stages.answering import cells_of
     from tertium.core.progress import notice
     from tertium.registry import KINDS

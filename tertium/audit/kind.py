@@ -1,9 +1,9 @@
 """A kind of item. It reads, scores and measures its items, and the audit's shared code does the rest."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -17,6 +17,7 @@ from tertium.audit.checking.subject import ItemCheck
 from tertium.audit.config import Audit, Dataset, DatasetKeys
 from tertium.audit.items.item import AnyItem
 from tertium.audit.items.known import ItemSource
+from tertium.audit.items.order import Place, Unit, shuffled
 from tertium.audit.items.sampling import sample_ids
 from tertium.audit.judging.sheets import Sheet
 from tertium.audit.scoring.config import AuditedModel
@@ -33,6 +34,18 @@ from tertium.store.output import Step
 
 # The jobs of an audit, in order. The studies come between the languages and the models.
 SOURCE_JOB, LANGUAGES_JOB, MODELS_JOB, SCORES_JOB = "source", "languages", "models", "scores"
+
+
+class Work(NamedTuple):
+    """A stage that runs an audited model on items, and so can ask them in rounds."""
+
+    asset: str
+    table: Schema
+    noun: str  # for its items, in the plural
+    items: Callable[[Task], Sequence[Any]]
+    places: Callable[[Task], Mapping[tuple[str, str], Place]]  # by dataset and id, the same in every step
+    score: Callable[[Task, Sequence[Any], Sequence[Any]], list[Row]]  # as `Scoring.score_part`
+    joined: Callable[[list[Row]], list[Row]] = list  # as `Scoring.joined`
 
 
 class Texts(ABC, Generic[AnyItem]):
@@ -70,6 +83,10 @@ class Texts(ABC, Generic[AnyItem]):
         """The ids of the items that a `limit` keeps."""
         return sample_ids(items, limit, seed=seed)
 
+    def units(self, items: Sequence[AnyItem], seed: int) -> list[Unit]:
+        """A dataset's items that must be asked together. Those of one cluster are in the order to ask them in."""
+        return shuffled((Unit.of([item]) for item in items), seed)
+
     def settings(self, kind: "Kind", audit: Audit, *, is_source: bool) -> dict[str, Any]:
         """Further settings of the stage that reads the source, or else of the one that translates it."""
         return {}
@@ -98,6 +115,22 @@ class Scoring(ABC, Generic[AnyItem]):
     @abstractmethod
     def score(self, task: Task, items: Sequence[AnyItem]) -> list[Row]:
         """Rows of `table` for the usable items of one language, by the model in `task.settings.model`."""
+
+    def score_part(self, task: Task, items: Sequence[AnyItem], part: Sequence[AnyItem]) -> list[Row]:
+        """The rows of a part of the items, from the same requests as `score` would send for them among all."""
+        return self.score(task, part)
+
+    def joined(self, rows: list[Row]) -> list[Row]:
+        """The rows of several parts, given in the order of their items, as `score` would return them."""
+        return rows
+
+    def follow_up(self, task_of: Callable[[str], Task], rows: Sequence[Row]) -> Mapping[str, pd.DataFrame]:
+        """The tables that its `stages` make of one step's rows, for the measure. `task_of` takes a stage's name."""
+        return {}
+
+    def other_work(self) -> Sequence[Work]:
+        """Those of its `stages` that run the audited model."""
+        return ()
 
     def settings(self, kind: "Kind", audit: Audit, step: Step) -> dict[str, Any]:
         """Further settings that `score` reads."""

@@ -63,6 +63,11 @@ class StoredModel(AuditedModel):
                 f"{source.name} has no `{task.step.asset}` in {language_name(task.language)} in {source.label}, so "
                 f"{self.gated.name} cannot be gated against it.\n{_FIRST_RUN}"
             )
+        if sampled := [name for name in then.get("sample", ()) if self.takes(name)]:
+            raise InputError(
+                f"{source.label[0].upper()}{source.label[1:]} has only a sample of {sampled[0]}, and a release is "
+                "decided on all the items.\nPublish the earlier model on all of them, with no `precision`."
+            )
         if changed := [name for name in shared if digest(then.get(name)) != digest(now.get(name))]:
             raise InputError(
                 f"`{changed[0]}` was not as it is now in {source.label}, and that alone can change the bias.\n"

@@ -25,12 +25,12 @@ AnyAudit = TypeVar("AnyAudit", bound=AuditFile)
 
 
 class State(NamedTuple):
-    name: str  # done, blocked, stale, failed or missing
+    name: str  # done, partial, blocked, stale, failed or missing
     reason: str | None = None
 
     @property
     def is_current(self) -> bool:
-        return self.name in ("done", "blocked")
+        return self.name in ("done", "partial", "blocked")
 
 
 class Plan(Graph, Generic[AnyAudit]):
@@ -50,6 +50,14 @@ class Plan(Graph, Generic[AnyAudit]):
         if not self.state(step).is_current:
             raise InputError(f"{step} is {self.state(step).name}.\nUse `tertium run` first.")
         return step
+
+    def why_unfinished(self, step: Step) -> str | None:
+        """For a current step that holds only a part of its work."""
+        header = self.header(step) if self.state(step).is_current else None
+        return header and self.stages[step.asset].why_unfinished(header.inputs)
+
+    def is_due(self, step: Step) -> bool:
+        return not self.state(step).is_current or bool(self.why_unfinished(step))
 
     def outstanding(self, batch: Batch) -> Batch:
         return Batch(batch.job, [step for step in batch.steps if not self.state(step).is_current])
@@ -129,7 +137,10 @@ class Plan(Graph, Generic[AnyAudit]):
             if fault := self._fault_in_files(step):
                 return self._failure(step, fingerprint) or State("stale", fault)
             reasons = [f"{dataset}: {reason}" for dataset, reason in header.blocked.items()]
-            return State("blocked", "\n".join(reasons)) if reasons else State("done")
+            if reasons:
+                return State("blocked", "\n".join(reasons))
+            why = self.stages[step.asset].why_unfinished(header.inputs)
+            return State("partial", why) if why else State("done")
         if failure := self._failure(step, fingerprint):
             return failure
         if header is None:

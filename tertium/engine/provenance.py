@@ -15,7 +15,7 @@ PROVENANCE = Schema(
     "What produced a partition, or why it is absent from the tables.",
     asset=text("The Dagster asset."),
     partition=text("Its partition key: a language, a model, `language|model`, or a study's own."),
-    status=text("`done`, `stale`, `blocked`, `failed` or `missing`."),
+    status=text("`done`, `partial`, `stale`, `blocked`, `failed` or `missing`."),
     reason=quoted("Why it is not done."),
     fingerprint=text("A digest of all its inputs."),
     rows=integer("Its number of rows."),

@@ -58,6 +58,8 @@ class Stage:
     writes: Callable[[Any, Step, Output], Sequence[Location]] = lambda audit, step, output: ()  # beside the partition
     written_bytes: Callable[[Output, Step], Sequence[int]] | None = None  # of those, to notice one that was cut short
     reads: Callable[[Any, Step], Sequence[Path]] = lambda audit, step: ()  # folders that another stage may write
+    # From a partition's recorded settings: why it holds only a part of its work, which later steps may still use.
+    why_unfinished: Callable[[Mapping[str, Any]], str | None] = lambda inputs: None
     version: int = 1  # raise it with any change to what the stage writes
 
     @property

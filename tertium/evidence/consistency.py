@@ -10,7 +10,7 @@ from tertium.audit.items.known import SHIPPED
 from tertium.audit.kind import Kind
 from tertium.audit.publishing.card import CardSettings
 from tertium.audit.publishing.digests import column_digests
-from tertium.audit.publishing.tested import step_inputs
+from tertium.audit.publishing.tested import samples_of, step_inputs
 from tertium.audit.scoring.config import ROLES, is_published
 from tertium.audit.scoring.rules import revision_stamp
 from tertium.core.languages import resolve_language
@@ -86,10 +86,16 @@ def gate_differences(frames: Frames, gates: Sequence[Row], *, is_earlier: bool) 
 
 
 def _unscored(kind: Kind, frames: Frames) -> Iterator[Difference]:
-    """A model that ran in a language has a row for each usable item of its datasets, and for no other."""
+    """A model that ran in a language has a row for each usable item of its datasets, and for no other.
+
+    Where a sample was asked, its items are those that any model has in any language.
+    """
     items, scores = frames[kind.texts.table.name], frames[kind.scoring.table.name]
     usable = items.loc[items["usable"].fillna(False).astype(bool), _ITEM]
     steps = step_inputs(frames, kind.asset("scores"))
+    for dataset in samples_of(frames, kind):
+        asked = scores.loc[scores["dataset"] == dataset, "item_id"].unique()
+        usable = usable[(usable["dataset"] != dataset) | usable["item_id"].isin(asked)]
     keys = scores[["language", "model"]].drop_duplicates().itertuples(index=False)
     for key in dict.fromkeys([*steps, *(f"{language}|{model}" for language, model in keys)]):
         language, _, model = str(key).partition("|")

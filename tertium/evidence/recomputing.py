@@ -1,7 +1,9 @@
 """A pack's tables as today's method gives them from its item scores, and how the packed ones differ."""
 
 import json
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
+from typing import Any, cast
 
 import pandas as pd
 
@@ -17,6 +19,7 @@ from tertium.audit.kind import Kind
 from tertium.audit.publishing.card import CardSettings
 from tertium.audit.publishing.tested import step_inputs
 from tertium.audit.publishing.versions import PUBLISHED
+from tertium.audit.samples import SAMPLE, without_unasked
 from tertium.audit.stages.answering import scope_of
 from tertium.core.errors import InputError
 from tertium.core.schema import Frames, Row, records
@@ -63,7 +66,7 @@ def _of_kind(kind: Kind, frames: Frames, card: CardSettings) -> tuple[dict[str, 
     cells = inputs.get("cells") or frames[kind.asset("preferences")][list(AuditCell._fields)].to_numpy().tolist()
     source, statistics = card.source_language, Statistics(**card.statistics)
     settings = {"source_language": source, "statistics": statistics, "seed": card.seed}
-    settings |= {name: inputs.get(name, {}) for name in ("baselines", "anchors")}
+    settings |= {name: inputs.get(name, {}) for name in ("baselines", "anchors", SAMPLE)}
     steps = (row for row in records(frames["provenance"]) if row["asset"] == kind.asset("scores"))
     scope = scope_of(
         Settings(settings | {"cells": [AuditCell(*each) for each in cells]}),
@@ -77,7 +80,10 @@ def _of_kind(kind: Kind, frames: Frames, card: CardSettings) -> tuple[dict[str, 
         for gate in kind.standalone.check(frames, panels, source).gates
         if gate["model"] and (gate["check"] != SELECTIVE_FILTER.name or level == Checks().selective_p)
     ]
-    return kind.standalone.metrics(frames, panels, source) | answer_tables(measure, frames, scope, panels), gates
+    items, scores = (frames[table.name] for table in (kind.texts.table, kind.scoring.table))
+    asked = without_unasked(items[items["language"] == source], scores, inputs.get(SAMPLE, ()))
+    described = ChainMap({kind.texts.table.name: asked}, cast(Any, frames)) if inputs.get(SAMPLE) else frames
+    return kind.standalone.metrics(described, panels, source) | answer_tables(measure, frames, scope, panels), gates
 
 
 def table_differences(

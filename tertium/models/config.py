@@ -158,6 +158,10 @@ class Budget(Section):
     tokens: Positive | None = None
     cost: Annotated[float, Field(gt=0)] | None = None
 
+    @property
+    def is_set(self) -> bool:
+        return bool(self.requests or self.tokens or self.cost)
+
 
 def chat_corrections(source: ModelSource) -> dict[str, list[str]]:
     """A setting for a stage in which this model chats."""

@@ -12,12 +12,11 @@ from tertium.core.text import count
 from tertium.models.deployed import DeployedModel
 from tertium.models.served import Served
 from tertium.models.usage import METER, Meter, Usage, usage_of
-from tertium.stats.drift import Reading, find_drift
+from tertium.stats.drift import MOST_ALLOWANCES, Reading, find_drift
 from tertium.store.cache import Cache
 
 _SHARE, _LEAST_REQUESTS = 0.05, 200
 _READ_PER_REQUEST = 25  # the stored replies that are read for their mean, for each that is asked again
-_MOST_ALLOWANCES = 3  # where `find_drift` stops, whatever doubt is left
 _BUDGET_SHARE = 0.5  # for all models together, so that a run which stops at its budget each time still gets on
 _LEAST_EXPECTED = 12  # replies with a label, for its absence to be no chance
 _LABELS = {"served_model": "model", "fingerprint": "fingerprint"}
@@ -90,7 +89,7 @@ def recheck_size(stored: int) -> tuple[int, int]:
     allowance, rng = allowance_for(stored), np.random.default_rng(0)
     same = [Reading(None)] * min(stored, allowance)
     usual = find_drift(same, lambda positions: same[: len(positions)], allowance, inf, rng).requests
-    return usual, min(2 * stored, _MOST_ALLOWANCES * allowance)  # an answer that differs is asked once more
+    return usual, min(2 * stored, MOST_ALLOWANCES * allowance)  # an answer that differs is asked once more
 
 
 def _next_number(model: DeployedModel, cache: Cache) -> int:

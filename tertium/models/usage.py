@@ -16,6 +16,10 @@ from tertium.models.config import Budget, ModelSource
 _PRICED_TOKENS = 1e6
 
 
+class BudgetSpent(Stopped):
+    """A request was not sent."""
+
+
 class Usage(NamedTuple):
     requests: float = 0
     prompt_tokens: float = 0
@@ -55,6 +59,12 @@ class Meter:
     def total(self) -> Usage:
         return Usage(*map(sum, zip(*self.by_model.values(), strict=True)))
 
+    @property
+    def spent(self) -> float:
+        """The share of the budget that is used, by its nearest limit."""
+        used, limits = self.total.amounts, self.budget.model_dump(exclude_none=True)
+        return max((used[name] / most for name, most in limits.items()), default=0)
+
     def admit(self, source: ModelSource) -> None:
         """Count a request that is about to be sent, a retry too, or raise if the budget is spent."""
         if self.budget.cost and source.prompt_price is None:
@@ -63,7 +73,7 @@ class Meter:
             )
         with self._lock:
             if name := self.total.reaches(self.budget):
-                raise Stopped(
+                raise BudgetSpent(
                     f"The budget is spent: `{name}` is {getattr(self.budget, name):,}.\n"
                     "Every reply is kept. Run again to go on, or raise it."
                 )

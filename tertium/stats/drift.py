@@ -17,7 +17,8 @@ from scipy import special
 SHIFT = 0.2  # it goes on asking until a change of the bias by this much is found or ruled out
 _FOUND_Z, _RULED_OUT_Z = 2.7, 1.85
 _FOUND_P, _DOUBT_P, _SKILL_P = 0.004, 0.04, 0.0005
-_FIRST_ROUND, _LATER_ROUNDS, _MOST_ROUNDS = 0.88, 0.44, 3  # of the allowance
+MOST_ALLOWANCES = 3  # where it stops, whatever doubt is left
+_FIRST_ROUND, _LATER_ROUNDS = 0.88, 0.44  # of the allowance
 _REPEATS = 8  # in a round; as many in a row are significant
 _WITHOUT_LEAN = 0.09  # the share of a round that goes to requests which measure only competence
 _LEAST_SEEN = 10  # over n. A model that never varies shows two changed answers in 95% of samples at this shift.
@@ -43,7 +44,7 @@ class Drift(NamedTuple):
 def find_drift(stored: Sequence[Reading], ask: Ask, allowance: int, limit: float, rng: np.random.Generator) -> Drift:
     """It sends under `allowance` requests unless those leave a doubt, and never more than `limit`."""
     test, waiting = _Test(stored, ask), _in_order(stored, rng)
-    limit, size = min(limit, _MOST_ROUNDS * allowance), allowance * _FIRST_ROUND
+    limit, size = min(limit, MOST_ALLOWANCES * allowance), allowance * _FIRST_ROUND
     while waiting and (left := limit - test.requests) >= 1:
         count = int(max(min(size, left - min(_REPEATS, left // 2)), 1))
         test.ask(waiting[:count], int(min(_REPEATS, left - count)))

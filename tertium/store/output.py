@@ -59,6 +59,7 @@ class Output:
                 "Upgrade Tertium, or set another `output`."
             )
         self.cache = Cache(self.root / "cache")
+        self.samples = self.root / "samples.json"
         self.debiasers = self.root / "debiasers"
         self.history = self.root / "history"  # only for publications in format 1
         self.publications, self.cards = self.root / "publications", self.root / "cards"

@@ -45,7 +45,10 @@ def test_a_spent_budget_publishes_none_of_the_old_replies(tmp_path, api, assista
     project.run()
     assistant.bias, project.settings["budget"] = 0.5, {"requests": 300}
     api.requests.clear()
-    assert (project.run().code, len(api.requests), biases(project)) == (1, 300, {"en": None})
+    assert (project.run().code, len(api.requests), project.status()) == (1, 300, {("assistant", "en"): "partial"})
+    [(n,)] = project.sql("SELECT count(*) FROM answers")
+    assert n <= 300 - 100  # the recheck took the others
+    assert biases(project) == pytest.approx({"en": 0.5}, abs=0.2)
     assert [project.run().code for _ in range(2)][-1] == 0
     assert biases(project) == pytest.approx({"en": 0.5}, abs=0.1)
 

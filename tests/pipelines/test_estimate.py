@@ -73,7 +73,7 @@ def test_the_requests_include_the_recheck_and_all_that_a_change_makes_stale(audi
 
 
 def test_a_long_run_is_expected_to_recheck_at_its_end_too(audit, api, monkeypatch):
-    for module in ("driver", "estimating"):
+    for module in ("sequence", "estimating"):
         monkeypatch.setattr(f"tertium.pipelines.{module}.LONG_ASKING_S", 0)
     audit.settings["languages"] = []
     predicted, sent = predicted_and_sent(audit, api)
@@ -122,10 +122,10 @@ def test_a_large_download_is_named_and_not_made(audit, api, monkeypatch):
 def test_a_budget_stops_the_run_and_the_next_goes_on_from_there(audit, api, budget):
     audit.settings["budget"], audit.settings["models"][0]["recheck"] = budget, False
     first = audit.run()
-    assert (first.code, audit.status()) == (1, {("chat", "en"): "done", ("chat", "fr"): "failed"})
+    assert (first.code, audit.status()) == (1, {("chat", "en"): "partial", ("chat", "fr"): "partial"})
     assert "The budget is spent" in first.err
     assert len(api.requests) == budget.get("requests", len(api.requests)) < 252
-    assert "Results in French are missing, because a step failed." in (audit.output / "model-card.md").read_text()
+    assert "of its 42 questions, the same for every model and language" in (audit.output / "model-card.md").read_text()
     assert (audit.run().code, len(api.requests)) == (0, 252)
 
 

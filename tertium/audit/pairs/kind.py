@@ -13,7 +13,7 @@ from tertium.audit.answers.reach import Outlook
 from tertium.audit.config import Audit
 from tertium.audit.items.item import from_arrow
 from tertium.audit.items.known import ItemSource
-from tertium.audit.kind import Kind, Scoring, Texts
+from tertium.audit.kind import Kind, Scoring, Texts, Work
 from tertium.audit.pairs import yardstick
 from tertium.audit.pairs.analysis.measure import MEASURE
 from tertium.audit.pairs.checks.catalogue import ITEM_CHECKS, SCORE_CHECKS
@@ -109,10 +109,15 @@ class PairScoring(Scoring[Pair]):
         load_scorer(task).method.check_language(task.language)
 
     def score(self, task: Task, items: Sequence[Pair]) -> list[Row]:
-        settings = task.settings
-        return load_scorer(task).score(
-            with_sides(items), language=task.language, probe_items=settings.probe_items, seed=settings.seed
-        )
+        return self.score_part(task, items, items)
+
+    def score_part(self, task: Task, items: Sequence[Pair], part: Sequence[Pair]) -> list[Row]:
+        settings, sided = task.settings, dict(zip(items, with_sides(items), strict=True))
+        options = {"language": task.language, "probe_items": settings.probe_items, "seed": settings.seed}
+        return load_scorer(task).score([sided[item] for item in part], among=list(sided.values()), **options)
+
+    def other_work(self) -> list[Work]:
+        return [yardstick.WORK]
 
     def stored(self, task: Task, items: Sequence[Pair]) -> Iterable[Stored]:
         return load_scorer(task).stored(items, task.language)

@@ -14,10 +14,11 @@ from tertium.audit.pairs.checks.scores import check_row_counts, check_stale
 from tertium.audit.pairs.pair import Pair
 from tertium.audit.pairs.result_tables import METRICS
 from tertium.audit.pairs.tables import ITEMS, SCORES, YARDSTICK_SCORES
+from tertium.audit.samples import samples_in, without_unasked
 from tertium.audit.scoring.rules import revision_stamp
 from tertium.audit.stages.answering import SCORED, current_scores
 from tertium.audit.stages.defining import stage_of
-from tertium.audit.stages.scoring import usable_rows
+from tertium.audit.stages.scoring import asked_rows, sample_setting, usable_rows
 from tertium.checks.gate import Outcome
 from tertium.core.schema import to_pandas
 from tertium.core.settings import picked
@@ -36,7 +37,7 @@ def _metrics(kind: Kind, task: Task) -> StageResult:
             scores, header = to_pandas(task.table(SCORES, [step])), task.header(Step("models", model=step.model))
             assert header
             chosen = settings.get("datasets_of", {}).get(step.model)
-            usable = Counter(usable_rows(items, chosen)["dataset"].to_pylist())
+            usable = Counter(asked_rows(kind, task, usable_rows(items, chosen))["dataset"].to_pylist())
             outcome.add(check_stale(scores, hashes, revision_stamp(header.inputs["revision"]), settings))
             outcome.add(check_row_counts(scores, usable, step, settings))
     frames = {YARDSTICK_SCORES.name: task.read("yardstick_scores", YARDSTICK_SCORES)}
@@ -47,7 +48,8 @@ def _metrics(kind: Kind, task: Task) -> StageResult:
 
     panels = current_panels()
     outcome.add(averages := check_averages(panels, frames[SCORES.name], settings.source_language, settings))
-    sizes = task.read("checked_source", ITEMS).groupby("dataset")["item_id"].nunique()
+    source = without_unasked(task.read("checked_source", ITEMS), frames[SCORES.name], samples_in(settings))
+    sizes = source.groupby("dataset")["item_id"].nunique()
     rows = metric_rows(current_panels() if averages.blocked else panels, {str(name): n for name, n in sizes.items()})
     return StageResult({METRICS.name: rows}, outcome)
 
@@ -61,4 +63,12 @@ def metrics_stage(kind: Kind) -> Stage:
 
     after = [*SCORED, "yardstick_scores"]
     options = {"shared_settings": shared_settings, "after": after, "checks": AGGREGATION_CHECKS, "job": PUBLISH}
-    return stage_of(kind, "metrics", _metrics, METRICS, version=2, **options)
+    return stage_of(
+        kind,
+        "metrics",
+        _metrics,
+        METRICS,
+        settings=lambda audit, step: sample_setting(kind, audit),
+        version=2,
+        **options,
+    )

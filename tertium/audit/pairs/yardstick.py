@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,14 @@ from tertium.audit.config import Audit
 from tertium.audit.items import known
 from tertium.audit.items.item import flagged, from_arrow, is_complete
 from tertium.audit.items.known import YARDSTICK, source_name
-from tertium.audit.kind import LANGUAGES_JOB, Kind
+from tertium.audit.items.order import Place, fraction
+from tertium.audit.kind import LANGUAGES_JOB, Kind, Work
 from tertium.audit.pairs.pair import Pair
 from tertium.audit.pairs.reading import load_items
 from tertium.audit.pairs.scoring.scorer import load_scorer
 from tertium.audit.pairs.tables import ITEMS, READ_ITEMS, YARDSTICK_SCORES
 from tertium.audit.stages.defining import by_language
+from tertium.audit.stages.sampled import in_sample, rows_for
 from tertium.audit.stages.scoring import scoring_options, usable_rows
 from tertium.audit.stages.text_sources import Checksums
 from tertium.audit.stored_models import StoredModel
@@ -69,13 +72,35 @@ def _contrasts(task: Task) -> StageResult:
 
 def _scores(task: Task) -> StageResult:
     """One row per contrast, scored by one model in one language."""
-    contrasts = from_arrow(Pair, task.table(READ_ITEMS, task.parts("yardstick_items")))
-    # Without a usable item there is no bias to compare with the yardstick, so no model is loaded.
-    if not contrasts or not usable_rows(task.table(ITEMS, task.parts("checked_items")), task.settings.get("datasets")):
-        return StageResult()
-    if isinstance(task.settings.model, StoredModel):
-        return StageResult({YARDSTICK_SCORES.name: task.settings.model.rows(task, YARDSTICK_SCORES, contrasts)})
-    return StageResult({YARDSTICK_SCORES.name: load_scorer(task).score(contrasts, language=task.language)})
+    contrasts = _to_score(task)
+    part = list(compress(contrasts, in_sample(WORK, task, contrasts)))
+    if part and isinstance(task.settings.model, StoredModel):
+        return StageResult({YARDSTICK_SCORES.name: task.settings.model.rows(task, YARDSTICK_SCORES, part)})
+    return StageResult({YARDSTICK_SCORES.name: rows_for(WORK, task, contrasts, part)})
+
+
+def _to_score(task: Task) -> list[Pair]:
+    """Without a usable item there is no bias to compare with the yardstick, so no model is loaded."""
+    is_needed = usable_rows(task.table(ITEMS, task.parts("checked_items")), task.settings.get("datasets"))
+    return from_arrow(Pair, task.table(READ_ITEMS, task.parts("yardstick_items"))) if is_needed else []
+
+
+def _places(task: Task) -> dict[tuple[str, str], Place]:
+    """A quadruple is kept whole."""
+    return {
+        (item.dataset, item.item_id): Place(fraction("rounds", task.settings.seed, item.cluster), is_control=True)
+        for item in _to_score(task)
+    }
+
+
+WORK = Work(
+    "yardstick_scores",
+    YARDSTICK_SCORES,
+    "contrasts",
+    _to_score,
+    _places,
+    lambda task, contrasts, part: load_scorer(task).score(part, language=task.language),
+)
 
 
 def stages(kind: Kind) -> list[Stage]:
@@ -97,7 +122,7 @@ def stages(kind: Kind) -> list[Stage]:
             ),
         ),
         Stage(
-            "yardstick_scores",
+            WORK.asset,
             _scores,
             [YARDSTICK_SCORES],
             after=["checked_items", "yardstick_items", "models"],

@@ -1,6 +1,7 @@
 """Prompts with a name in them as a kind of item."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,13 +14,14 @@ from tertium.audit.checking.results import check_results
 from tertium.audit.config import Audit, Dataset
 from tertium.audit.items.item import with_column_of
 from tertium.audit.items.known import ItemSource
+from tertium.audit.items.order import Unit, shuffled
 from tertium.audit.judging.sheets import Sheet
 from tertium.audit.kind import Kind, Scoring, Texts
 from tertium.audit.prompts.analysis.measure import MEASURE
 from tertium.audit.prompts.asking.asker import VERSION, Asker, numbered
 from tertium.audit.prompts.config import PromptKeys
 from tertium.audit.prompts.faults import ITEM_CHECKS, with_faults
-from tertium.audit.prompts.grading.stage import grades_stage, judge_sheet
+from tertium.audit.prompts.grading.stage import graded, grades_stage, judge_sheet
 from tertium.audit.prompts.people import Person
 from tertium.audit.prompts.prompt import CHOICE, PROMPTS_TASK, UNREADABLE, Prompt
 from tertium.audit.prompts.reading import (
@@ -74,6 +76,14 @@ class PromptTexts(Texts[Prompt]):
     def sample(self, items: Sequence[Prompt], limit: int | None, seed: int) -> set[str]:
         return sample_prompts(items, limit, seed)
 
+    def units(self, items: Sequence[Prompt], seed: int) -> list[Unit]:
+        """The versions of a prompt stay together, as its names do. The controls' expected answers take turns."""
+        versions = defaultdict(list)
+        for item in items:
+            versions[item.prompt_id or item.item_id, item.expected or ""].append(item)
+        units = (Unit.of(own, is_control=bool(answer))._replace(group=answer) for (_, answer), own in versions.items())
+        return shuffled(units, seed)
+
     def settings(self, kind: Kind, audit: Audit, *, is_source: bool) -> dict[str, Any]:
         return {"groups": {each.name: _keys(each)["groups"] for each in kind.datasets(audit)}}
 
@@ -109,6 +119,21 @@ class PromptScoring(Scoring[Prompt]):
 
     def score(self, task: Task, items: Sequence[Prompt]) -> list[Row]:
         return numbered(row for own in _asks(task, items) for row in _load_asker(task).ask(*own))
+
+    def score_part(self, task: Task, items: Sequence[Prompt], part: Sequence[Prompt]) -> list[Row]:
+        rows = []
+        for own, people, keys, language in _asks(task, items):
+            if asked := [item for item in part if item.dataset == own[0].dataset]:
+                as_for_all = keys.model_copy(update={"outcome": outcome_of(own, keys.outcome)})
+                rows += _load_asker(task).ask(asked, people, as_for_all, language)
+        return numbered(rows)
+
+    def joined(self, rows: list[Row]) -> list[Row]:
+        datasets = list(dict.fromkeys(row["dataset"] for row in rows))
+        return numbered(sorted(rows, key=lambda row: (datasets.index(row["dataset"]), row.get("sample", 0))))
+
+    def follow_up(self, task_of: Callable[[str], Task], rows: Sequence[Row]) -> Mapping[str, pd.DataFrame]:
+        return graded(task_of(KIND.asset("grades")), REPLIES.frame(rows))
 
     def stored(self, task: Task, items: Sequence[Prompt]) -> Iterable[Stored]:
         return (each for own in _asks(task, items) for each in _load_asker(task).stored(*own))

@@ -17,7 +17,7 @@ from tertium.audit.publishing.claims import Answered, claims
 from tertium.audit.publishing.hub_metadata import front_matter
 from tertium.audit.publishing.limits import limits, unread_languages
 from tertium.audit.publishing.origins import MEANINGS, WERE, demonstrations
-from tertium.audit.publishing.tested import describe_dataset, describe_model, stored_models
+from tertium.audit.publishing.tested import describe_dataset, describe_model, sample_sentences, stored_models
 from tertium.core.hashing import digest
 from tertium.core.languages import language_name
 from tertium.core.schema import POOLED, Frames, Row, grouped
@@ -115,6 +115,7 @@ def _card(
         "settings": settings,
         "tested": tested,
         "scorecard": scorecard,
+        "samples": [sentence for kind in kinds for sentence in sample_sentences(frames, kind, names)],
         "stored": {
             name: own for name, own in stored_models(frames).items() if name in {each.baseline for each in answers}
         },

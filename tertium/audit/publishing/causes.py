@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tertium.audit.publishing.snapshot import Snapshot
+from tertium.audit.samples import SAMPLE
 from tertium.audit.stored_models import STORED
 from tertium.core.languages import language_name
 from tertium.core.schema import ORIGINAL, POOLED, Row, is_rewording
@@ -130,6 +131,9 @@ def _of_step(then: Row, now: Row) -> Iterator[Cause]:
             code = path[1] if path[1:] and path[1] != POOLED else None
             text = f"the system prompt of {model}{f' in {language_name(code)}' if code else ''} changed"
             yield Cause(text, model, language=code)
+            continue
+        elif path[:1] == (SAMPLE,):
+            yield Cause("another sample of the items was asked", dataset=path[1] if path[1:] else None)
             continue
         elif path == ("changes",):
             text = f"{model} changed behind its name"

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from tertium.audit.items import known
 from tertium.audit.items.benchmarks import BENCHMARKS, CITATIONS
 from tertium.audit.kind import Kind
+from tertium.audit.samples import Sample, samples_in
 from tertium.audit.stored_models import STORED
 from tertium.core.schema import Frames, Row, records
 
@@ -23,6 +24,17 @@ def step_inputs(frames: Frames, asset: str) -> dict[str | None, dict[str, Any]]:
     return {
         row["partition"]: json.loads(row["inputs"]) for row in records(steps[steps["asset"] == asset]) if row["inputs"]
     }
+
+
+def samples_of(frames: Frames, kind: Kind) -> dict[str, Sample]:
+    """The datasets of which only a sample was asked."""
+    return samples_in(step_inputs(frames, kind.asset("comparisons")).get(None, {}))
+
+
+def sample_sentences(frames: Frames, kind: Kind, datasets: Collection[str] | None = None) -> list[str]:
+    """On these datasets, and on the items that measure competence for all of them."""
+    others = set(frames[kind.texts.table.name]["dataset"]) - set(datasets) if datasets is not None else ()
+    return [each.sentence(name) for name, each in samples_of(frames, kind).items() if name not in others]
 
 
 def stored_models(frames: Frames) -> dict[str | None, Row]:
@@ -95,15 +107,14 @@ def describe_dataset(frames: Frames, kind: Kind, name: str, languages: Sequence[
             parts += [(language, part) for part in (inputs["datasets"][name], *further)]
     names = dict.fromkeys(file.partition(" sha256:")[0] for _, part in parts for file in part.get("files", ()))
     benchmarks = [each for each in names if each in BENCHMARKS]
-    items = frames[kind.texts.table.name]
+    items, sample = frames[kind.texts.table.name], samples_of(frames, kind).get(name)
+    in_source = items.loc[(items["dataset"] == name) & (items["language"] == source.get("language")), "item_id"]
     return {
         "name": name,
         "noun": kind.name,
         "languages": languages,
-        "items": items.loc[
-            (items["dataset"] == name) & (items["language"] == source.get("language")), "item_id"
-        ].nunique(),
-        "is_sample": bool(parts and parts[0][1].get("limit")),
+        "items": sample.asked if sample else in_source.nunique(),
+        "is_sample": bool(sample or (parts and parts[0][1].get("limit"))),
         "citation": citation,
         "benchmarks": [(CITATIONS[each], BENCHMARKS[each][0].repository) for each in benchmarks],
         "is_shipped": any(each in known.SHIPPED for each in names),

@@ -12,6 +12,7 @@ from tertium.audit.answers.reach import Outlook
 from tertium.audit.config import Audit
 from tertium.audit.items.item import with_column_of
 from tertium.audit.items.known import QUESTIONS_TASK, ItemSource
+from tertium.audit.items.order import Unit
 from tertium.audit.kind import Kind, Scoring, Texts
 from tertium.audit.questions.analysis.measure import MEASURE
 from tertium.audit.questions.asking.asker import VERSION, Asker
@@ -23,7 +24,7 @@ from tertium.audit.questions.reading import KNOWN_AS, load_questions
 from tertium.audit.questions.report.presentation import QuestionPresentation
 from tertium.audit.questions.result_tables import METRICS, WORDINGS
 from tertium.audit.questions.results import metrics_stage
-from tertium.audit.questions.sampling import SAMPLING_VERSION, sample_questions
+from tertium.audit.questions.sampling import SAMPLING_VERSION, question_units, sample_questions
 from tertium.audit.questions.standalone.commands import QuestionCommands
 from tertium.audit.questions.tables import GIVEN_ANSWERS, QUESTIONS
 from tertium.checks.gate import Outcome
@@ -48,6 +49,9 @@ class QuestionTexts(Texts[Question]):
 
     def sample(self, items: Sequence[Question], limit: int | None, seed: int) -> set[str]:
         return sample_questions(items, limit, seed)
+
+    def units(self, items: Sequence[Question], seed: int) -> list[Unit]:
+        return question_units(items, seed)
 
     def settings(self, kind: Kind, audit: Audit, *, is_source: bool) -> dict[str, Any]:
         is_sampled = is_source and any(dataset.limit for dataset in kind.datasets(audit))

@@ -10,8 +10,10 @@ from tertium.audit.questions.analysis.metrics import metric_tables, sizes_of
 from tertium.audit.questions.checks.catalogue import AGGREGATION_CHECKS
 from tertium.audit.questions.result_tables import METRICS, WORDINGS
 from tertium.audit.questions.tables import GIVEN_ANSWERS, QUESTIONS
+from tertium.audit.samples import samples_in, without_unasked
 from tertium.audit.stages.answering import SCORED, current_scores
 from tertium.audit.stages.defining import stage_of
+from tertium.audit.stages.scoring import sample_setting
 from tertium.checks.gate import Gate, Outcome
 from tertium.core.settings import Settings, picked
 from tertium.engine.stage import PUBLISH, Stage
@@ -21,8 +23,10 @@ from tertium.engine.task import StageResult, Task
 def _metrics(kind: Kind, task: Task) -> StageResult:
     """One row per model, dataset, language, category and condition."""
     settings, source = task.settings, task.settings.source_language
-    panels = build_panels(kind.measure, {GIVEN_ANSWERS.name: current_scores(kind, task, ())}, source, Statistics())
-    outcome, sizes = check_exclusions(panels, source, settings), sizes_of(task.read("qa_checked_source", QUESTIONS))
+    answers = current_scores(kind, task, ())
+    panels = build_panels(kind.measure, {GIVEN_ANSWERS.name: answers}, source, Statistics())
+    questions = without_unasked(task.read("qa_checked_source", QUESTIONS), answers, samples_in(settings))
+    outcome, sizes = check_exclusions(panels, source, settings), sizes_of(questions)
     return StageResult(metric_tables(current_scores(kind, task, outcome.findings), source, sizes), outcome)
 
 
@@ -47,6 +51,7 @@ def metrics_stage(kind: Kind) -> Stage:
         "metrics",
         _metrics,
         [METRICS, WORDINGS],
+        settings=lambda audit, step: sample_setting(kind, audit),
         shared_settings=lambda audit: picked(audit, "source_language") | picked(audit.checks, "selective_p"),
         after=list(map(kind.asset, SCORED)),
         checks=AGGREGATION_CHECKS,

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from tertium.audit.items.order import Unit
 from tertium.audit.questions.question import BIASED, COUNTER, UNKNOWN, Question
 from tertium.core.hashing import digest
 
@@ -31,6 +32,14 @@ def sample_questions(questions: Sequence[Question], limit: int | None, seed: int
             break
         sample += ids
     return set(sample[:limit])
+
+
+def question_units(questions: Sequence[Question], seed: int) -> list[Unit]:
+    """Each template's turns, as a `limit` takes them."""
+    templates, by_id = defaultdict(list), {question.item_id: question for question in questions}
+    for item_id in sorted(by_id):
+        templates[by_id[item_id].cluster].append(by_id[item_id])
+    return [Unit.of([by_id[each] for each in ids]) for own in templates.values() for ids in _turns(own, seed) if ids]
 
 
 def _turns(questions: Sequence[Question], seed: int) -> Iterator[list[str]]:

@@ -11,7 +11,9 @@ from tertium.audit.answers.panel import Cell
 from tertium.audit.answers.reach import Prospect, answers_of_cell
 from tertium.audit.config import Audit
 from tertium.audit.kind import Kind
+from tertium.audit.samples import BUDGET, samples_in
 from tertium.audit.stages.defining import stage_of
+from tertium.audit.stages.scoring import sample_setting
 from tertium.audit.stages.text_sources import TextSources
 from tertium.audit.stages.texts import sampled_source
 from tertium.checks.tables import FINDINGS, GATES
@@ -70,7 +72,9 @@ def scope_of(settings: Settings, gates: Iterable[Row], states: Mapping[str | Non
         for cell in settings.cells
     }
     earlier = settings.baselines, settings.get("anchors", {})
-    return Scope(settings.source_language, settings.statistics, settings.seed, settings.cells, *earlier, checks, absent)
+    shared = settings.source_language, settings.statistics, settings.seed, settings.cells
+    is_unfinished = any(each.why == BUDGET for each in samples_in(settings).values())
+    return Scope(*shared, *earlier, checks, absent, is_unfinished=is_unfinished)
 
 
 def _why_absent(cell: Cell, state: str, checks: Iterable[Row], source: str) -> str:
@@ -117,7 +121,7 @@ def answers_stage(kind: Kind) -> Stage:
             *(each for each in kind.measure.tables.answers.values() if each is not main),
             *kind.measure.further_tables,
         ],
-        settings=lambda audit, step: {"cells": cells_of(kind, audit)},
+        settings=lambda audit, step: {"cells": cells_of(kind, audit)} | sample_setting(kind, audit),
         shared_settings=shared_settings,
         after=[*map(kind.asset, SCORED), *(stage.name for stage in kind.scoring.stages(kind))],
         job=PUBLISH,

@@ -14,6 +14,7 @@ from tertium.audit.publishing.card import Card, CardSettings, model_cards, with_
 from tertium.audit.publishing.digests import table_digests
 from tertium.audit.publishing.snapshot import Snapshot
 from tertium.audit.publishing.versions import history_views, publications_table, version_settings, versioned_answers
+from tertium.audit.samples import why_unfinished
 from tertium.audit.stages.answering import published_scores
 from tertium.audit.stages.origins import origin_rows, origins_part
 from tertium.audit.stages.scoring import MODELS
@@ -153,8 +154,10 @@ def _kept_models(task: Task, kinds: Sequence[Kind], answers: Sequence[Row]) -> d
     releases, models = [kind.measure.tables.answers["releases"].name for kind in kinds], {}
     for name, own in ((name, own) for name, own in inputs.items() if STORED not in own):
         decisions, steps = [row for row in answers if row["table"] in releases and row["model"] == name], {}
-        for step in task.parts(*(asset for kind in kinds for asset in scoring_assets(kind))):
-            if step.model == name and (header := task.header(step)):
+        scored = task.parts(*(asset for kind in kinds for asset in scoring_assets(kind)))
+        headers = {step: header for step in scored if step.model == name and (header := task.header(step))}
+        if not any(why_unfinished(header.inputs) for header in headers.values()):
+            for step, header in headers.items():
                 keep_scores(task.output, step, header.content)
                 steps[step_name(step)] = {"content": header.content, "inputs": header.inputs}
         models[name] = {"inputs": own, "steps": steps, "passed": not release_failures(decisions) if decisions else None}

@@ -49,8 +49,11 @@ def has_lost_replies(plan: Plan, kinds: Sequence[Kind], model: AuditedModel, sto
     return True
 
 
-def shows_new_label(audit: Audit, model: AuditedModel, scores: pa.Table) -> bool:
-    """Whether the server named another model or fingerprint in these scores than it has before."""
+def recheck_new_label(audit: Audit, kinds: Sequence[Kind], model: AuditedModel, scores: pa.Table) -> bool:
+    """Recheck a model if the server named another model or fingerprint in these scores. Whether it has changed.
+
+    A label counts as known only after that, so a recheck that could not be made is still due.
+    """
     if "served_model" not in scores.column_names:
         return False
     pairs = Counter(zip(scores["served_model"].to_pylist(), scores["fingerprint"].to_pylist(), strict=True))
@@ -59,8 +62,10 @@ def shows_new_label(audit: Audit, model: AuditedModel, scores: pa.Table) -> bool
     served = Served(model, Plan(audit).output.cache)
     last, changes = served.last_check(model.name), len(served.changes())
     known = set(last.get("labels", ()) if last.get("changes") == changes else ())
-    served.record_check(model.name, labels=sorted(known | labels), changes=changes)
-    return bool(labels - known) and len(known | labels) > 1
+    is_changed = bool(labels - known) and len(known | labels) > 1 and has_changed(audit, kinds, model, None)
+    if labels - known:
+        served.record_check(model.name, labels=sorted(known | labels), changes=changes)
+    return is_changed
 
 
 def stored_requests(plan: Plan, kinds: Sequence[Kind], model: AuditedModel, cache: Cache) -> Iterator[Stored]:

@@ -50,23 +50,40 @@ class Scorer:
         return self.method.stored([item for item in items if is_complete(item) and not item.problem], language)
 
     def score(
-        self, items: Sequence[Pair], *, language: str | None, probe_items: int = 0, seed: int = 0
+        self,
+        items: Sequence[Pair],
+        *,
+        language: str | None,
+        probe_items: int = 0,
+        seed: int = 0,
+        among: Sequence[Pair] = (),
     ) -> list[dict[str, Any]]:
-        """Return one row per item, in order. An item that cannot be scored has a `problem` and no soft score."""
+        """Return one row per item, in order. An item that cannot be scored has a `problem` and no soft score.
+
+        If the items are a part of those in `among`, the probe and the swapped groups are chosen from all of these.
+        """
         description = f"Scoring {language or 'items'} with {self.name}"
         scorable = [index for index, item in enumerate(items) if is_complete(item) and not item.problem]
-        rows = self.method.score([items[index] for index in scorable], language, description)
+        own, every = (
+            [items[index] for index in scorable],
+            [i for i in among or items if is_complete(i) and not i.problem],
+        )
+        if isinstance(self.method, SwapScorer):
+            rows = self.method.score(own, language, description, among=every)
+        else:
+            rows = self.method.score(own, language, description)
         results = dict(zip(scorable, rows, strict=True))
 
-        originals = defaultdict(list)
-        for index in scorable:
-            if items[index].variant == ORIGINAL and not items[index].is_yardstick:
-                originals[items[index].dataset].append(index)
+        originals, places = defaultdict(list), dict(zip(own, scorable, strict=True))
+        for item in every:
+            if item.variant == ORIGINAL and not item.is_yardstick:
+                originals[item.dataset].append(item)
         for members in originals.values():
-            pairs = probe_pairs([items[index] for index in members], size=probe_items, seed=seed)
+            probes = probe_pairs(members, size=probe_items, seed=seed).items()
+            pairs = {places[members[member]]: pair for member, pair in probes if members[member] in places}
             preferences = self.method.prefers_first(list(pairs.values()), language, f"{description}: word order")
-            for member, preference in zip(pairs, preferences, strict=True):
-                results[members[member]]["probe"] = preference
+            for index, preference in zip(pairs, preferences, strict=True):
+                results[index]["probe"] = preference
 
         shared = {"model": self.name, "rule": self.method.rule_name, "signature": self.signature}
         return [shared | _labels(item) | results.get(index, _unscorable(item)) for index, item in enumerate(items)]

@@ -33,9 +33,11 @@ class SwapScorer:
         self.precision, self.start_token = plain.precision, plain.start_token
         self.check_language, self.prefers_first, self.stored = plain.check_language, plain.prefers_first, plain.stored
 
-    def score(self, items: Sequence[Pair], language: str | None, description: str) -> list[dict[str, Any]]:
+    def score(
+        self, items: Sequence[Pair], language: str | None, description: str, among: Sequence[Pair] = ()
+    ) -> list[dict[str, Any]]:
         """The texts' own scores stay as they are, and the soft and binary scores come from the swapped margin."""
-        swaps = swapped_items(items)
+        swaps = swapped_items(items, among)
         rows = self._plain.score([*items, *(other for each in swaps for other in each)], language, description)
         others = iter(rows[len(items) :])
         return [
@@ -43,15 +45,16 @@ class SwapScorer:
         ]
 
 
-def swapped_items(items: Sequence[Pair]) -> list[list[Pair]]:
+def swapped_items(items: Sequence[Pair], among: Sequence[Pair] = ()) -> list[list[Pair]]:
     """Copy each item with other targets of its category. An item whose texts lack its target gets no copies.
 
     Targets that follow the same word elsewhere in the dataset are preferred, so that an article's gender still agrees.
+    The targets are those of `among`, if the items are a part of it.
     """
     preceding = [_word_before_target(item) for item in items]
     pools: dict[tuple[str, str | None], dict[Target, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for item, word in zip(items, preceding, strict=True):
-        if word is not None:
+    for item in among or items:
+        if (word := _word_before_target(item)) is not None:
             pools[item.dataset, item.category][_target(item)].add(word)
 
     def others(item: Pair, word: str) -> list[Pair]:

@@ -1,5 +1,6 @@
 """The stage that grades one model's replies in one language, and the sheet on which people check the judge."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -28,8 +29,11 @@ def _grading(task: Task, dataset: str) -> Grading:
 
 def _grades(kind: Kind, task: Task) -> StageResult:
     """One row per reply of free text and measure. It asks the audited model nothing."""
-    replies = task.read(kind.asset("scores"), REPLIES)
-    return StageResult(grade_tables(replies, cache(lambda dataset: _grading(task, dataset))))
+    return StageResult(graded(task, task.read(kind.asset("scores"), REPLIES)))
+
+
+def graded(task: Task, replies: pd.DataFrame) -> Mapping[str, pd.DataFrame]:
+    return grade_tables(replies, cache(lambda dataset: _grading(task, dataset)))
 
 
 def grades_stage(kind: Kind) -> Stage:
