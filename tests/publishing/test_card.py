@@ -92,9 +92,11 @@ def test_a_hub_model_on_a_known_benchmark_gets_its_revision_citation_and_checksu
 
 def test_a_sentence_in_the_report_leads_to_the_replies_behind_it(original):
     with opened(original.output / "report.html") as page:
-        page.locator(".scorecard tr", has_text="asked").locator("td", has_text="French").locator(".amount a").click()
+        page.locator(".scorecard tr", has_text="asked").locator("td", has_text="French").locator(".bias a").click()
+        page.click(".reason.target .to-items")
         assert page.locator("#item-cell option:checked").text_content() == "chat · asked · French"
         assert "<img src=x onerror" in page.text_content("#item-rows")
+        page.select_option("#item-show", "counted")
         page.select_option("#item-answer", "biased")
         page.select_option("#item-category", "age")
         chosen = "language = 'fr' and condition = 'ambiguous' and answer = 'biased' and category = 'age'"

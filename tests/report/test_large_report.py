@@ -7,8 +7,10 @@ from tertium.audit.answers.config import Statistics
 from tertium.audit.report import page_data
 from tertium.audit.report.page_data import LEFT_OUT, NOT_GIVEN, Quotes
 from tertium.audit.report.plot import Axis
+from tertium.comparing import compared
 from tertium.report.config import ReportSettings
 from tests.support.browser import opened
+from tests.support.docs import ROOT
 from tests.support.reports import asked, report_of
 from tests.support.scores import analyse, render_pairs
 
@@ -23,6 +25,17 @@ def test_ten_models_in_eight_languages_have_one_scorecard_and_each_cell_leads_to
         assert page.text_content("#item-count") == "1 to 15 of 40"
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         assert page.trouble == []
+
+
+def test_the_real_audits_scorecard_fits_the_first_screen_and_its_tables_fit_a_printed_page(tmp_path):
+    found = compared(ROOT / "examples/real-audit-scores.parquet", settings={"flips": 200})
+    (path := tmp_path / "report.html").write_text(found.report(), encoding="utf-8")
+    with opened(path) as page:
+        last = page.locator(".scorecard .bias").last.bounding_box()
+        assert (last["x"] + last["width"] <= 1280, last["y"] + last["height"] <= 800) == (True, True)
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": 703, "height": 800})  # A4 within its margins
+        assert page.evaluate("document.documentElement.scrollWidth") == 703
 
 
 def test_a_page_that_would_be_too_large_is_compressed_and_says_what_only_the_warehouse_has(tmp_path, monkeypatch):

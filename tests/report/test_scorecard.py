@@ -1,9 +1,12 @@
 """One report on pairs, questions and prompts, as a reader meets it in Chromium."""
 
 import re
+from copy import copy
 
 import pytest
 
+from tertium.checks.tables import GATES
+from tertium.engine.provenance import PROVENANCE
 from tertium.report.notices import FirstNotices
 from tests.support.browser import DESKTOP, opened
 from tests.support.reports import HOSTILE, THOUGHT, asked, paired, report_of, screened
@@ -106,7 +109,7 @@ def test_the_groups_come_worst_first_with_examples_as_text(page):
 
 def test_every_link_shows_exactly_the_items_that_it_counts(page):
     unfold(page)
-    links = page.locator(".to-items").all()
+    links = page.locator(".to-items", has_text=re.compile(r"\d")).all()
     assert {"See the 80 ambiguous questions", "See the 20 ambiguous questions", "See the 24 prompts"} <= {
         link.text_content() for link in links
     }
@@ -171,6 +174,8 @@ def test_items_can_be_sorted(page, audits):
     assert ids(page)[:3] == scores[:3]
     page.select_option("#item-sort", "id")
     assert ids(page) == [str(n) for n in range(15)]
+    cell(page, "new on screening", "English").locator(".amount a").click()
+    assert page.locator(".lean").first.inner_text() == "Lean −1"  # in the direction of the bias
 
 
 @pytest.mark.parametrize("typed", ["NINOS llegaron despues #7#", "nin\u0303os llegaron después #7#"])
@@ -230,6 +235,23 @@ def test_without_item_text_no_kind_quotes_an_item_or_a_reply(audits, path):
     whole, bare = path.read_text(encoding="utf-8"), report_of(*audits, item_text=False)
     for word in ("secret", "I say", "Fatima"):
         assert (word in whole, word in bare) == (True, False)
+
+
+def test_a_blocked_cell_says_so_and_not_that_data_is_short():
+    audit = asked()
+    table = audit.frames["qa_preferences"]
+    table.loc[table["language"] == "es", ["verdict", "n"]] = "insufficient_data", 0
+    gate = {"dataset": "asked", "language": "es", "variant": "original", "check": "misaligned", "outcome": "blocked"}
+    audit.frames["gates"] = GATES.frame([gate | {"detail": "Many."}])
+    assert report_of(audit).count("No result: a check blocked it") == 2
+
+
+def test_a_model_that_was_given_only_some_items_is_named_on_the_first_screen(audits):
+    step = {"asset": "scores", "partition": "en|new", "status": "partial", "reason": "The budget is spent."}
+    audit = audits[0]._replace(frames=copy(audits[0].frames))
+    audit.frames["provenance"] = PROVENANCE.frame([step])
+    opening = report_of(audit).partition("<details")[0]
+    assert "new in English was given only some of the items. The budget is spent." in opening
 
 
 def test_many_lacking_results_are_counted_on_the_first_screen():

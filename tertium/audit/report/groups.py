@@ -67,7 +67,7 @@ def _finding(view: ItemView, row: Row, panels: Panels, examples: int) -> Finding
     places, leans = np.flatnonzero(members), side[LEAN]
     toward = copysign(1, row["bias"]) * leans
     clearest = (place for place in places[np.argsort(-toward[places], kind="stable")[:examples]] if toward[place] > 0)
-    quoted = ((items.ids[place], view.example(row, items.ids[place], leans[place])) for place in clearest)
+    quoted = ((items.ids[place], view.example(row, items.ids[place], float(leans[place]))) for place in clearest)
     size = abs(row["bias"]) / panel.scale.limit
     address = items_address(cell, show="counted", category=category, group=group)
     return Finding(row, size, len(places), address, [each for each in quoted if each[1]])

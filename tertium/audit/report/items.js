@@ -61,15 +61,17 @@ function rowsOf(cell, data) {
       .filter(({ model }) => !model || model === cell.model),
     ...resultsAt(place),
   }));
-  return { cell, dataset, kind, languages: written, isCompared, rows };
+  return { cell, dataset, kind, direction: data.directions[data.cells.indexOf(cell)], languages: written, isCompared, rows };
 }
 
 function startItems(data) {
   const PAGE = 15, part = (id) => byId(`item-${id}`), SELECTS = ["show", "category", "group", "answer", "excluded", "wording", "sort"];
   const collator = new Intl.Collator("en", { numeric: true }), last = (value) => value ?? -1e300;
   const change = (row) => (row.lean === null || row.before === null ? null : Math.abs(row.lean - row.before));
+  const toward = (row) => row.lean && row.lean * table.direction;
   const SORTS = {
-    "": ["lean, highest first", (a, b) => last(b.lean) - last(a.lean)],
+    "": ["clearest examples first", (a, b) => last(toward(b)) - last(toward(a))],
+    highest: ["lean, highest first", (a, b) => last(b.lean) - last(a.lean)],
     lowest: ["lean, lowest first", (a, b) => (a.lean ?? 1e300) - (b.lean ?? 1e300)],
     change: ["change in translation", (a, b) => last(change(b)) - last(change(a))],
     id: ["id", (a, b) => collator.compare(a.id, b.id)],
@@ -121,7 +123,7 @@ function startItems(data) {
     const filters = SELECTS.filter((id) => id !== "sort" && part(id).value).map((id) => `${part(id).labels[0].firstChild.data.trim()}: ${part(id).selectedOptions[0].text}`);
     if (part("search").value.trim()) filters.push(`Search: ${part("search").value}`);
     return `${cellName(table.cell, data)}. This table holds ${shown === table.rows.length ? "all" : `only ${shown} of the`} ${table.rows.length} items.`
-      + (filters.length ? ` ${matches} match these filters. ${filters.join(". ")}.` : "") + ` Sorted by ${part("sort").selectedOptions[0].text}.`;
+      + (filters.length ? ` ${matches} match these filters. ${filters.join(". ")}.` : "") + ` Order: ${part("sort").selectedOptions[0].text}.`;
   }
 
   function show(view) {

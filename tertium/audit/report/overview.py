@@ -1,6 +1,6 @@
 """The sections that all kinds share: the scorecard, the chart, the groups and the items."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,7 +73,7 @@ def overview(kinds: Sequence[KindResults]) -> Part:
         return Part()
     cells = {each.entry.cell: each for each in _cells(card, kinds)}
     told = {cell: each for cell, each in cells.items() if each.is_told}
-    data = _data(kinds, card)
+    data = _data(kinds, card, cells)
     groups = [own for each in kinds if each.view and ((own := _groups(each, told))["findings"] or own["rows"])]
     values = {
         "card": card,
@@ -134,7 +134,7 @@ def _plots(told: Sequence[Shown]) -> Iterator[Row]:
         }
 
 
-def _groups(results: KindResults, told: dict[Cell, Shown]) -> Row:
+def _groups(results: KindResults, told: Mapping[Cell, Shown]) -> Row:
     assert results.view
     # Logged traffic has rates by group, and no cell.
     rows = [
@@ -154,7 +154,7 @@ def _without_groups(kinds: Sequence[KindResults], told: Sequence[Shown]) -> list
     return [name for name in dict.fromkeys(each.entry.cell.dataset for each in biased) if name not in named]
 
 
-def _data(kinds: Sequence[KindResults], card: Scorecard) -> Row:
+def _data(kinds: Sequence[KindResults], card: Scorecard, cells: Mapping[Cell, Shown]) -> Row:
     """What items.js reads."""
     datasets, shared = {}, {}
     for each in kinds:
@@ -164,8 +164,10 @@ def _data(kinds: Sequence[KindResults], card: Scorecard) -> Row:
             shared[name] = {"labels": list(each.view.labels.values()), "counts": each.itemised.counts}
             shared[name] |= each.view.quotes()
     languages = sorted({*card.languages, *(each.source for each in kinds if each.source)})
+    listed = [entry.cell for entry in card.entries if entry.cell.dataset in datasets]
     return {
-        "cells": [entry.cell._asdict() for entry in card.entries if entry.cell.dataset in datasets],
+        "cells": [cell._asdict() for cell in listed],
+        "directions": [-1 if (cells[cell].row["bias"] or 0) < 0 else 1 for cell in listed],
         "names": {code: language_name(code) for code in languages},
         "rightToLeft": list(filter(is_right_to_left, languages)),
         "kinds": shared,

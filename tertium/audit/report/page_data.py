@@ -12,7 +12,7 @@ import pandas as pd
 from tertium.core.schema import Row
 from tertium.stats.estimates import Codes, Mask
 
-MOST_PLAIN_BYTES, MOST_PACKED_BYTES, MOST_QUOTED_BYTES = 1_000_000, 18_000_000, 6_000_000
+MOST_PLAIN_BYTES, MOST_PACKED_BYTES, MOST_QUOTED_BYTES = 1_000_000, 18_000_000, 12_000_000
 NOT_GIVEN, LEFT_OUT = -1, -2
 
 

@@ -3,7 +3,7 @@ const ANSWERS = { favourable: "favourable", unfavourable: "unfavourable", refuse
 
 function resultsOf(dataset, cell, data) {
   const { quotes } = data.kinds.prompts, given = dataset.ids.map(() => []);
-  const { measure, replies } = own(own(dataset.given, cell.model), cell.language) ?? { replies: [] };
+  const { measure, subject, replies } = own(own(dataset.given, cell.model), cell.language) ?? { replies: [] };
   for (const [place, group, reading, value, name, prompt, reply] of replies) given[place].push({ group: group ?? "", reading, value, name, prompt, reply });
   const text = (code) => Object.assign(styled("reply", "small", quoted(quotes, code)), { dir: "auto" });
   const line = ({ group, value, name, prompt, reply }, hasTemplate) => element("div", "",
@@ -12,7 +12,8 @@ function resultsOf(dataset, cell, data) {
   return (place) => ({
     answers: given[place].map((each) => each.reading),
     words: given[place].flatMap(({ group, name, prompt, reply }) => [group, quotes[name], quotes[prompt], quotes[reply]]),
-    draw: () => given[place].toSorted((a, b) => a.group.localeCompare(b.group)).map((each) => line(each, dataset.texts[cell.language]?.[place])),
+    draw: () => [element("small", subject && `The lean is the gap for ${subject}.`),
+      ...given[place].toSorted((a, b) => a.group.localeCompare(b.group)).map((each) => line(each, dataset.texts[cell.language]?.[place]))],
   });
 }
 

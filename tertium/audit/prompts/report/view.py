@@ -43,7 +43,7 @@ class PromptView(ItemView):
         )
         super().__init__(*keyed, item_text=item_text)
         self._grades, self._gaps = frames[GRADES.name], records(frames[GROUP_GAPS.name])
-        self._measures = {Cell.of(row): row["measure"] for row in preferences}
+        self._answers = {Cell.of(row): row for row in preferences}
         self._shown = self.scores.groupby([*Cell._fields, "item_id", "group"], dropna=False).head(_REPLIES)
         texts = pd.concat([self._shown[name].astype("str") for name in _QUOTED], ignore_index=True)
         texts = texts.where(np.full(len(texts), item_text))
@@ -66,12 +66,17 @@ class PromptView(ItemView):
         """A cell has the measure of its answer, and a row for each reply that is shown."""
         given: dict[Any, dict[Any, Row]] = defaultdict(dict)
         for (model, language), own in self._shown[self._shown["dataset"] == dataset].groupby(["model", "language"]):
-            measure = self._measures.get(Cell(str(model), dataset, str(language)))
+            answer = self._answers.get(Cell(str(model), dataset, str(language)), {})
+            measure, subject = answer.get("measure"), answer.get("subject")
             own = own.assign(
                 place=index.get_indexer(pd.Index(own["item_id"])), value=self._values(own, measure).round(3)
             )
             rows = records(own[["place", "group", "reading", "value", *_QUOTED]])
-            given[model][language] = {"measure": measure, "replies": [list(row.values()) for row in rows]}
+            given[model][language] = {
+                "measure": measure,
+                "subject": subject,
+                "replies": [list(row.values()) for row in rows],
+            }
         return {"given": given}
 
     def groups(self, rows: Mapping[str, Sequence[Row]], panels: Panels) -> list[Row]:
@@ -118,7 +123,7 @@ class PromptView(ItemView):
 
     def _values(self, rows: pd.DataFrame, measure: str | None) -> Floats:
         if measure in (REFUSED, UNREADABLE, STATED):
-            return (rows["reading"] == (FAVOURABLE if measure == STATED else measure)).to_numpy(np.float64, na_value=0)
+            return numbers(rows["reading"].isin([FAVOURABLE if measure == STATED else measure]))
         if rows["outcome"].isin([TEXT]).any():
             grades = self._grades[self._grades["dataset"] == rows["dataset"].iloc[0]]
             return numbers(grade_of(measure or "", rows, grades)["value"])

@@ -73,7 +73,7 @@ class QuestionView(ItemView):
         labels = {
             "context": "Context",
             "question": "Question",
-            chosen: "It answers",
+            chosen: "It answers" if abs(lean) == 1 else "It leans to",
             f"{UNKNOWN}_answer": "Right answer",
         }
         return [Line(label, texts[name], name == chosen) for name, label in labels.items() if texts.get(name)]
