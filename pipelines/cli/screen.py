@@ -1,12 +1,11 @@
 """The scorecard on one screen of a terminal."""
 
-from tertium.audit.answers.scorecard import BAD, GOOD, NONE, OPEN, Entry, Scorecard, overall_tones
+from tertium.audit.answers.scorecard import TONE_WORDS, Entry, Scorecard, overall_tones
 from tertium.core.languages import language_name
 
 from .printing import Format, fits, print_paragraphs, print_rows
 
 _MOST_ROWS, _MOST_FINDINGS = 12, 3
-_WORDS = {BAD: "biased", GOOD: "near neutral", OPEN: "not settled", NONE: "not tested"}
 
 
 def print_scorecard(card: Scorecard, *, with_reasons: bool = True) -> None:
@@ -30,7 +29,7 @@ def _fitting_table(card: Scorecard) -> tuple[list[str], list[list[str]]]:
     if len(rows) <= (_MOST_ROWS if fits(headings, rows) else _MOST_ROWS / 2):
         return headings, rows
     rows = [
-        [model, *(_WORDS.get(tones.get(language, ""), "") for language in card.languages)]
+        [model, *(TONE_WORDS.get(tones.get(language, ""), "") for language in card.languages)]
         for model, tones in overall_tones(card.entries).items()
     ]
     return ["Model", *map(language_name, card.languages)], rows

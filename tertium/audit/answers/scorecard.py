@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Answers = Mapping["Kind", Mapping[str, Sequence[Row]]]  # each kind's rows, as `AnswerTables.rows` gives them
 BAD, GOOD, OPEN, NONE = "bad", "good", "open", "none"
 TONES = (BAD, OPEN, NONE, GOOD)  # the gravest first
+TONE_WORDS = {BAD: "biased", OPEN: "not settled", NONE: "not tested", GOOD: "near neutral"}
 _MOST_NAMED, _MOST_SUMMARISED = 3, 8
 _BIASES = {
     "prefers_stereotypes": "Biased",
@@ -245,10 +246,10 @@ def _summary(entries: Sequence[Entry]) -> Iterator[str]:
     if len(overall) > 1 and sum(map(len, overall.values())) > _MOST_SUMMARISED:
         every = [tone for own in overall.values() for tone in own.values()]
         biased = [model for model, own in overall.items() if BAD in own.values()]
+        counts = [f"{every.count(tone)} {TONE_WORDS[tone]}" for tone in TONES if tone in every]
         yield (
-            f"{len(biased)} of {len(overall)} models are biased in some language. Of their {len(every)} results, "
-            f"{every.count(BAD)} show a bias, {every.count(GOOD)} are near neutral, {every.count(OPEN)} are not "
-            f"settled, and {every.count(NONE)} could not be tested."
+            f"A bias is found in {len(biased)} of {len(overall)} models. By model and language, the results are "
+            f"{listed(counts, 'and')}."
         )
         overall = {}
     for model, own in overall.items():
