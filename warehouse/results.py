@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from tertium.audit.answers.scorecard import Scorecard
 from tertium.audit.answers.sentences import Statement, statements
 from tertium.audit.publishing import history
 from tertium.audit.publishing.card import CardSettings, model_cards
@@ -177,7 +178,9 @@ class Results:
         drawings = self._drawings()
         shown = [each for kind in KINDS for each in drawings.get(kind.prefix + "bias", {}).values()]
         values = {"results": self, "sentences": self._sentences(), "drawings": shown, "charts": list(drawings)}
-        return render_template(Path(__file__).with_name("results.html.j2"), values)
+        frames = LazyFrames(self._arrow)
+        card = Scorecard.of({kind: kind.measure.tables.rows(frames) for kind in KINDS})
+        return render_template(Path(__file__).with_name("results.html.j2"), values | {"card": card})
 
     def _sentences(self) -> list[str]:
         summary = json.loads(self._output.summary.read_text(encoding="utf-8")) if self._output.summary.exists() else {}

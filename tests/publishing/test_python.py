@@ -31,6 +31,7 @@ def test_results_give_every_table_query_and_chart(original):
     )
     assert all(text in repr(results) for text in results.answers["text"])
     assert results._repr_html_().count("<svg") == 2
+    assert "No model may be called fairer" in results._repr_html_().partition("<li>")[0]
     for wrong in (
         lambda: results.table('x"; drop'),
         lambda: results.chart("bais"),
