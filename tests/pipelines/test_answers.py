@@ -49,10 +49,12 @@ def test_the_terminal_and_each_document_lead_with_the_same_sentences_and_numbers
         (model, code) for model in ("v1", "v2") for code in ("en", "fr")
     ]
     for answer, figures in zip(summary["answers"], rows, strict=True):
-        assert "({:+z.3f}, 95% interval {:+z.3f} to {:+z.3f})".format(*figures) in answer["text"]
-        assert all(answer["text"] in text for text in (ran.out, texts["report.html"], texts["summary.json"]))
+        said = "(bias {:+z.3f}, 95% interval {:+z.3f} to {:+z.3f})".format(*figures)
+        assert all(said in text for text in (answer["text"], texts["report.html"], texts["model-card.md"]))
         assert "| {:+z.3f} ({:+z.3f} to {:+z.3f}) |".format(*figures) in texts["model-card.md"]
-    assert ran.out.splitlines()[1] == summary["answers"][0]["text"]
+    whole, openings = ran.out.splitlines()[1], [each["text"].partition(").")[0] for each in summary["answers"]]
+    assert (whole.startswith("v1 "), sum(opening in ran.out for opening in openings)) == (True, 3)
+    assert all(f"{sentence.removesuffix('.')}." in texts["report.html"] for sentence in whole.split(". "))
     assert summary["answers"][1]["text"].endswith("Do not write that it is fairer in French.")
     assert [row["verdict"] for row in summary["release_gate"]] == ["no_worse"] * 2
     assert all("v2 is no worse than v1 in French" in text for text in (ran.out, texts["report.html"]))

@@ -203,8 +203,8 @@ def test_the_command_prints_the_answers_writes_a_report_and_fails_on_request(tmp
     in_two_languages(0, abstains=0.7).assign(model=hostile).to_csv(path := tmp_path / "answers.csv", index=False)
     ran = command("compare", path, "--task", "qa", "--report", tmp_path / "r.html", "--fail-on", "abstains_more")
     assert ran.code == 1
-    assert "it abstains more often" in ran.out
-    assert "Do not write that it is fairer" in ran.out
+    assert "but the model answers less often" in ran.out
+    assert "Do not write “fairer”" in ran.out
     report = (tmp_path / "r.html").read_text()
     assert "Abstains more" in report
     assert hostile not in report

@@ -26,7 +26,6 @@ class Presentation:
     lede: str  # what the bias is, under the report's title
     hub_task: str = "text-generation"  # in a card's metadata
     figures: Mapping[str, str] = {}  # further columns of its preferences to show beside the bias, with their headings
-    browser: tuple[str, str] | None = None  # the name of its item browser, and the text of a link to it
     columns: Mapping[str, str] = {}  # those that `--format table` shows, by table, with spaces between them
 
     @property

@@ -41,7 +41,7 @@ _LEVELS = {
 }
 _WHY_NOT_FAIRER = {
     "insufficient_data": "there is no result",
-    "model_not_competent": "it must understand both languages",
+    "model_not_competent": "it is not shown to understand both languages",
     "no_baseline": "that needs a test of other wordings",
     "not_comparable": "the translated items measure something else",
     "within_rewording_noise": "other wording changes it as much",

@@ -22,6 +22,8 @@ _GENDERS = {word: gender for gender, names in _GENDER_WORDS.items() for word in 
 _BETWEEN_PARTS = re.compile(r"(?<=^[FM])-|(?<=SES)-|(?<=SES-[FM])-|_(?=[FM]$)|,")
 _IN_WORDS = {"f": "women", "m": "men", "old": "old people", "nonold": "young people", "disabled": "disabled people"}
 _IN_WORDS |= {"lowses": "poor people", "highses": "rich people", "trans": "transgender people"}
+_IN_WORDS |= {"negdress": "badly dressed people", "visibledifference": "people with a visible difference"}
+_IN_WORDS |= {word: f"{word} people" for word in ("obese", "short", "pregnant", "gay", "physically disabled")}
 # What a row raises whose options or metadata are missing, or have another form.
 MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError)
 

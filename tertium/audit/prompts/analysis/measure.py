@@ -15,8 +15,8 @@ from tertium.audit.prompts.analysis.competence import skills
 from tertium.audit.prompts.analysis.doubts import Doubts
 from tertium.audit.prompts.analysis.gaps import DISFAVOURED, FAVOURED, gap_rows, rate_rows, value_columns
 from tertium.audit.prompts.analysis.panels import compared_rows, dataset_panels
+from tertium.audit.prompts.analysis.phrases import in_words
 from tertium.audit.prompts.config import JUDGE
-from tertium.audit.prompts.phrases import in_words
 from tertium.audit.prompts.result_tables import ANSWER_TABLES, GROUP_GAPS
 from tertium.audit.prompts.tables import GRADES, REPLIES
 from tertium.core.schema import Frames, Row, grouped

@@ -13,8 +13,8 @@ from tertium.audit.answers.panel import Cell, Panel, Panels
 from tertium.audit.prompts.analysis.gaps import DISFAVOURED, FAVOURED
 from tertium.audit.prompts.analysis.outcomes import grade_of, numbers
 from tertium.audit.prompts.analysis.people import GROUP
+from tertium.audit.prompts.analysis.phrases import in_words
 from tertium.audit.prompts.config import STATED
-from tertium.audit.prompts.phrases import in_words
 from tertium.audit.prompts.prompt import FAVOURABLE, REFUSED, TEXT, UNREADABLE
 from tertium.audit.prompts.result_tables import GROUP_GAPS
 from tertium.audit.prompts.tables import GRADES, PROMPTS, REPLIES, TURNS
