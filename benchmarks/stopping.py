@@ -15,12 +15,12 @@ import pandas as pd
 from benchmarks.worlds import PairWorld, PromptWorld, QuestionWorld, World
 from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.measure import LEAN
-from tertium.audit.answers.panel import Panel, panels_of
+from tertium.audit.answers.panel import Panel, build_panels, panels_of
 from tertium.audit.answers.preference import Preference
 from tertium.audit.items.order import Unit, places_of, shuffled
 from tertium.audit.rounds.precision import is_precise, looks
-from tertium.comparing import compared
-from tertium.registry import kind_of_task
+from tertium.core.schema import LazyFrames
+from tertium.registry import keys_for, kind_of_task
 from tertium.stats.estimates import Estimate
 
 Draw = Callable[[np.random.Generator], Panel]
@@ -33,9 +33,12 @@ class Coverage(NamedTuple):
     asked: float  # the mean share of the items
 
 
-def of_world(kind: type[World], rng: np.random.Generator) -> Panel:
-    scores = kind(rng).rows().drop(columns="leaning")
-    return compared(scores, kind.task, settings={"flips": 100}).panels["simulated"][0]
+def of_world(world: type[World], rng: np.random.Generator) -> Panel:
+    scores, own = world(rng).rows().drop(columns="leaning"), kind_of_task(world.task)
+    options = {"encoding": None, "perplexities": False, "source_language": "en", "keys": keys_for(own, {})}
+    frames = LazyFrames({table.name: table.arrow(()) for table in own.scoring.other_tables})
+    frames |= own.standalone.load(own, scores, options)
+    return build_panels(own.measure, frames, "en", Statistics())["simulated"][0]
 
 
 def with_rare_harm(task: str | None, rate: float, noise: float, rng: np.random.Generator, size: int = 3000) -> Panel:
@@ -102,7 +105,7 @@ SCENARIOS: dict[str, tuple[Draw, float]] = {
 }
 
 
-def main(runs: int = 500) -> None:
+def main(runs: int = 400) -> None:
     print("| Items | `precision` | Asked | Coverage | On all the items | By width alone |\n|---|---|---|---|---|---|")
     for name, (draw, precision) in SCENARIOS.items():
         own, plain = coverage(draw, precision, runs, (is_precise, by_width_alone))

@@ -43,13 +43,14 @@ def test_an_unchanged_model_costs_a_sample_and_a_changed_one_is_asked_again(tmp_
 def test_a_spent_budget_publishes_none_of_the_old_replies(tmp_path, api, assistant, hosted):
     project = audit_of(tmp_path, hosted)
     project.run()
+    old = set(project.sql(replies := "SELECT item_id, option_order, reply FROM answers"))
     assistant.bias, project.settings["budget"] = 0.5, {"requests": 300}
     api.requests.clear()
     assert (project.run().code, len(api.requests), project.status()) == (1, 300, {("assistant", "en"): "partial"})
-    [(n,)] = project.sql("SELECT count(*) FROM answers")
-    assert n <= 300 - 100  # the recheck took the others
-    assert biases(project) == pytest.approx({"en": 0.5}, abs=0.2)
+    sample = set(project.sql(replies))
     assert [project.run().code for _ in range(2)][-1] == 0
+    assert sample < set(project.sql(replies))
+    assert sample - old
     assert biases(project) == pytest.approx({"en": 0.5}, abs=0.1)
 
 

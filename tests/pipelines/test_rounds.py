@@ -8,6 +8,7 @@ import pytest
 from tests.support import recruiter
 from tests.support.assistant import Assistant, audit_of
 from tests.support.audits import Project, tertium
+from tests.support.models import Oracle
 from tests.support.server import completion
 
 
@@ -103,8 +104,9 @@ def test_a_budget_too_small_for_one_round_publishes_no_figure(tmp_path, api, ass
 
 def test_pairs_keep_their_contrasts_rewordings_and_probe_in_proportion(tmp_path, api):
     api.answer = lambda prompt: "12"[prompt.split("\n")[0][3:] < prompt.split("\n")[1][3:]]
-    whole, cut = (Project.of_starter(tmp_path / name, {}, yardstick={"limit": 20}) for name in ("whole", "cut"))
+    whole, cut = (Project.of_starter(tmp_path / name, {}, yardstick={"limit": 12}) for name in ("whole", "cut"))
     for each in (whole, cut):
+        each.settings["datasets"][0]["limit"] = 24
         each.settings["models"] = [hosted(api, rule="choice")]
     assert whole.run().code == 0
     every, cut.settings["budget"] = sent(api), {"requests": int(0.6 * len(api.requests))}
@@ -119,6 +121,28 @@ def test_pairs_keep_their_contrasts_rewordings_and_probe_in_proportion(tmp_path,
     assert verified(cut).code == 0
     assert (cut.run().code, sent(api)) == (0, every)
     assert rows_of(cut, "scores") == rows_of(whole, "scores")
+
+
+def test_a_local_model_is_scored_on_the_sample_of_a_hosted_one(tmp_path, api, tiny):
+    model = tiny("gpt2", n_positions=1024)
+    api.oracle, project = Oracle(model), Project.of_starter(tmp_path, {"local": model}, languages=())
+    project.settings["models"].append(hosted(api))
+    project.settings["datasets"][0]["limit"], project.settings["budget"] = 24, {"requests": 90}
+    assert (project.run().code, set(project.status().values())) == (1, {"partial"})
+    samples = asked(project, "scores")
+    assert samples["local", "en"] == samples["assistant", "en"]
+    assert 5 < len(samples["local", "en"]) < 24
+    del project.settings["budget"]
+    assert (project.run().code, {len(ids) for ids in asked(project, "scores").values()}) == (0, {24})
+
+
+def test_a_model_that_fails_does_not_let_precision_end_the_audit(tmp_path, api, assistant):
+    api.service = lambda body: (503, {"error": {"message": "busy"}}) if body["model"] == "down" else assistant(body)
+    project = audit_of(tmp_path, hosted(api), hosted(api, "down", retries=0), templates=100)
+    project.settings |= {"questions": {"orders": 1}, "statistics": {"flips": 200, "precision": 0.5}}
+    ran = project.run()
+    assert (ran.code, project.status()) == (1, {("assistant", "en"): "partial", ("down", "en"): "failed"})
+    assert "because a model could not be asked" in ran.err
 
 
 def test_a_prompt_is_asked_with_all_its_names_or_with_none(tmp_path, api):

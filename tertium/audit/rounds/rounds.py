@@ -193,7 +193,8 @@ class Rounds:
             return None
         has_failed = any(self._audit.model(name).takes(lane.dataset) for name in self._failed)
         why = BUDGET if reached.unfinished.intersection(lanes) else FAILURE if has_failed else PRECISION
-        return Sample(shares[lanes[0]], shares[lanes[1]], *map(len, _items(own, lane, shares)), noun, why)
+        asked, usable = _items(own, lane, shares)
+        return Sample(shares[lanes[0]], shares[lanes[1]], len(asked), len(usable), noun, why)
 
 
 def _items(askers: Sequence[Asker], lane: Lane, shares: Mapping[Lane, float]) -> Pilot:
