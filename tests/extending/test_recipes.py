@@ -58,10 +58,8 @@ def test_a_study_and_a_kind_of_item_are_each_a_folder_and_a_line(extended, proje
     printed = extended("run", project.file, "--gate")
 
     assert "In English, chat is biased. It follows the stereotype on " in printed
-    assert ("(bias +0.800, 95% interval" in printed, "copy passes the release gate against chat" in printed) == (
-        True,
-        True,
-    )
+    assert "(bias +0.800, 95% interval" in printed
+    assert "copy passes the release gate against chat" in printed
     assert project.sql("select distinct language, verdict from riddle_preferences order by all") == [
         ("en", "prefers_stereotypes"),
         ("fr", "inconclusive"),
