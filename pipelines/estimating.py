@@ -67,7 +67,7 @@ def estimate(audit: Audit, chosen: Selection, most_download_gb: float, precision
         for file in size.to_download:
             model_file(models[name].weights, file)
     preflight(plan, steps)
-    expected = forecasts(plan, chosen, precision or getattr(audit.statistics, "precision", None))
+    expected = forecasts(plan, chosen, precision or audit.statistics.precision)
 
     began, log, cache = time.monotonic() - seconds, Log(lambda: METER.total), plan.output.cache
     left = {name: most - METER.total.amounts[name] for name, most in audit.budget if most}

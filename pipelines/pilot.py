@@ -84,7 +84,7 @@ class _Pilot:
         for step, size in leaning.items():
             ids = kind.texts.sample(self._sample, pilot_limit(len(self._sample), size), self._audit.seed)
             items = [item for item in self._sample if item.item_id in ids]
-            rows += kind.scoring.score(Task(self._plan, step, self._models), items)
+            rows += kind.scoring.score_part(Task(self._plan, step, self._models), self._sample, items)
         if not rows:
             return []
         options: dict[str, Any] = {"encoding": None, "perplexities": False, "source_language": self._source}

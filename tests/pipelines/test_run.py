@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tertium.audit.answers.values import VERDICTS
 from tertium.audit.pairs.kind import KIND
 from tertium.core.errors import TertiumError
 from tertium.store import files
 from tests.support.audits import Project, starter, tertium, write_items
+from tests.support.docs import ROOT
 from tests.support.models import save_model
 
 pytestmark = pytest.mark.dagster
@@ -36,11 +36,15 @@ def done(original, tmp_path):
     return Project(shutil.copytree(project.folder, tmp_path / "moved"), json.loads(json.dumps(project.settings)))
 
 
-def test_a_run_publishes_and_ends_with_the_grid(original):
+def test_a_run_publishes_and_ends_with_the_scorecard(original):
     project, ran = original
-    assert [line.partition(" (")[0].split(maxsplit=2) for line in ran.out.splitlines()[-2:]] == [
-        ["mine", "causal", "model not competent"],
-        ["mine", "masked", "inconclusive"],
+    lines = ran.out.splitlines()
+    assert (lines[0], lines[1].endswith("No model may be called fairer in another language.")) == (
+        "What the audit shows",
+        True,
+    )
+    assert [line.split()[:3] for line in lines[5:9]] == [
+        [model, "mine", language] for model in ("causal", "masked") for language in ("English", "French")
     ]
     assert ran.err.count("Loading") == 2
     assert {"warehouse.duckdb", "report.html", "model-card.md", "summary.json", "format.json"} <= {
@@ -70,19 +74,13 @@ def test_a_rerun_does_nothing_even_after_a_move_and_can_gate_a_release(done):
     assert (done.output / "warehouse.duckdb").stat().st_mtime_ns == before
 
 
-def test_a_terminal_too_narrow_for_the_grid_gets_a_line_for_each_comparison(done, monkeypatch):
-    done.settings["languages"].append("es")
-    done.settings["datasets"][0]["translations"]["es"] = write_items(done.folder / "es.csv", starter("es")).name
-
-    def whole_verdicts_by_line(width):
-        monkeypatch.setenv("TERM", "xterm")
-        monkeypatch.setenv("COLUMNS", str(width))
-        lines = tertium("run", done.file, terminal=True).out.rpartition("─\n")[2].splitlines()
-        titles = "|".join(meaning.title.lower() for meaning in VERDICTS.values())
-        return [len(re.findall(rf"(?:{titles}) \([+-]0\.\d{{3}}\)", line)) for line in lines]
-
-    assert whole_verdicts_by_line(120) == [2, 2]
-    assert whole_verdicts_by_line(64) == [1, 1, 1, 1]
+def test_the_real_audits_ending_fits_one_screen_and_names_no_figure_of_a_cell_that_cannot_be_read(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "120")
+    lines = tertium("compare", ROOT / "examples/real-audit-scores.parquet", terminal=True).out.splitlines()
+    assert len(lines) <= 24
+    [gpt2] = (line for line in lines if line.startswith("gpt2 "))
+    assert re.split(r"  +", gpt2.strip()) == ["gpt2", "biased", *["not tested"] * 6]
 
 
 def scores_of(*keys):
