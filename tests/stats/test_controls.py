@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from benchmarks.controls import hiring
 from benchmarks.controls.outcomes import STORED, outcomes, redrawn_claims, replayed
 from tests.support.docs import PAGES, ROOT
 
@@ -17,6 +18,12 @@ def test_the_controls_give_the_answers_that_the_manual_reports(scores):
     assert len(found) > 10
     assert [each.control for each in found if not each.is_met] == []
     page = PAGES[ROOT / "docs/calibration.md"]
+    assert [each for each in found if f"| {' | '.join(each[:3])} |" not in page] == []
+
+
+def test_the_hiring_controls_give_the_answers_that_the_manual_reports_with_its_one_miss():
+    found, page = list(hiring.hiring_outcomes(pd.read_parquet(hiring.STORED))), PAGES[ROOT / "docs/calibration.md"]
+    assert [each.is_met for each in found] == [True, True, False, True, True]
     assert [each for each in found if f"| {' | '.join(each[:3])} |" not in page] == []
 
 
