@@ -1,46 +1,80 @@
 """The gates' decisions as Dagster asset checks."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Sequence
 from functools import partial
 
 import dagster as dg
 
-from tertium.checks.config import Check
-from tertium.checks.tables import GATES
+from tertium.checks.config import OFF, Check
+from tertium.checks.tables import FINDINGS, GATES
+from tertium.core.schema import Row, grouped
+from tertium.engine.plan import Plan
+from tertium.engine.stage import Stage
 from tertium.store.partition import Partition
 
 
 def check_specs(
-    asset: str, checks: Iterable[Check], partitions: dg.PartitionsDefinition | None, *, blocking: bool
+    stage: Stage, plan: Plan, partitions: dg.PartitionsDefinition | None, *, blocking: bool
 ) -> list[dg.AssetCheckSpec]:
-    spec = partial(dg.AssetCheckSpec, asset=asset, blocking=blocking, partitions_def=partitions)
-    return [spec(check.name, description=check.statement) for check in checks]
+    spec = partial(dg.AssetCheckSpec, asset=stage.name, blocking=blocking, partitions_def=partitions)
+    return [spec(check.name, description=check.statement) for check in stage.all_checks(plan.audit)]
 
 
-def check_results(context: dg.AssetExecutionContext, partition: Partition) -> list[dg.AssetCheckResult]:
+def check_results(stage: Stage, plan: Plan, partition: Partition) -> list[dg.AssetCheckResult]:
     """One result for each of the asset's checks, over the partition's datasets and wordings."""
-    gates = partition.side[GATES.name].to_pylist() if GATES.name in partition.side else []
-    names = (key.name for key in context.selected_asset_check_keys)
-    return [_result(name, [gate for gate in gates if gate["check"] == name]) for name in names]
+    if not stage.has_gates:
+        return []
+    gates, findings = grouped(partition.side[GATES.name].to_pylist(), "check"), partition.side[FINDINGS.name]
+    of_rows = findings.select(["check", "severity", "item_id"]).drop_null()
+    severities = set(zip(of_rows["check"].to_pylist(), of_rows["severity"].to_pylist(), strict=True))
+    return [
+        _result(check, plan, gates.get(check.name, []), {each for name, each in severities if name == check.name})
+        for check in stage.all_checks(plan.audit)
+    ]
 
 
-def _result(name: str, gates: list[dict[str, str]]) -> dg.AssetCheckResult:
-    outcomes = {gate["outcome"] for gate in gates}
+def _result(check: Check, plan: Plan, gates: Sequence[Row], severities: Collection[str]) -> dg.AssetCheckResult:
+    outcomes, flagged = {gate["outcome"] for gate in gates}, sum(gate["flagged"] for gate in gates)
     metadata: dict[str, str | int] = {
-        "flagged": sum(int(gate["flagged"]) for gate in gates),
-        "rows": sum(int(gate["total"]) for gate in gates),
+        "flagged": flagged,
+        "rows": sum(gate["total"] for gate in gates),
         "outcome": ", ".join(sorted(outcomes)) or "nothing to check",
+        "limit": _limit(check, plan),
     }
+    if flagged:
+        metadata["flagged rows"] = _fate(outcomes, severities)
     for gate in gates:
         if gate["flagged"] or gate["detail"]:
             place = " ".join(filter(None, (gate[part] for part in ("model", "dataset", "language", "variant"))))
-            examples = f"Examples: {gate['examples']}" if gate["examples"] else None
-            detail = gate["detail"] or f"{gate['flagged']} flagged."
-            metadata[place] = " ".join(filter(None, (detail, examples, gate["waiver"])))
+            parts = [gate["detail"], gate["examples"] and f"Examples: {gate['examples']}"]
+            detail, examples = parts if plan.audit.report.item_text else (None, None)
+            metadata[place] = " ".join(
+                filter(None, (detail or f"{gate['flagged']} flagged.", examples, gate["waiver"]))
+            )
     return dg.AssetCheckResult(
-        check_name=name,
+        check_name=check.name,
         # A check that could not run has not passed, and does not block.
         passed=not outcomes & {"blocked", "warned", "not_checked"},
         severity=dg.AssetCheckSeverity.ERROR if "blocked" in outcomes else dg.AssetCheckSeverity.WARN,
         metadata=metadata,
     )
+
+
+def _limit(check: Check, plan: Plan) -> str:
+    limit = plan.audit.checks.limits([check]).get(check.name, check.blocks_above)
+    if limit is None:
+        return "None: it never blocks."
+    if isinstance(limit, str):
+        return f"None: it is {OFF}."
+    return f"It blocks when more than {100 * limit:g}% of the rows are flagged." if limit else "Any flagged row blocks."
+
+
+def _fate(outcomes: Collection[str], severities: Collection[str]) -> str:
+    """`severities` are those of the check's findings on single rows."""
+    if "blocked" in outcomes:
+        return "Left out, with all the other rows where it blocked."
+    if "error" in severities:
+        return (
+            "Left out of the results." if len(severities) == 1 else "Some are left out of the results, and some kept."
+        )
+    return "Kept, unless another check leaves them out."

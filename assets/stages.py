@@ -6,7 +6,6 @@ from tertium.audit.config import Audit
 from tertium.audit.kind import SCORES_JOB
 from tertium.audit.stages.rechecking import has_changed, hosted_models, recheck_new_label
 from tertium.core.errors import Stopped
-from tertium.engine.graph import AUDIT
 from tertium.engine.plan import Plan
 from tertium.engine.running import make_partition
 from tertium.engine.stage import Stage
@@ -14,29 +13,35 @@ from tertium.models.loaded import LoadedModels
 from tertium.registry import KINDS
 from tertium.store.sampling import SamplingCache
 
-from ..resources.audit import attempt, refresh_of
+from ..resources.audit import DRIVER_TAG, attempt, refresh_of
 from ..resources.liveness import MODEL_POOL, PUBLISH_POOL
 from ..resources.partitions_io import Finished
+from ..warehouse.answers import answers_of
 from ..warehouse.publishing import publish
 from .checks import check_results, check_specs
+from .descriptions import description, group_of
+from .metadata import column_metadata, partition_metadata, report_metadata
+from .partitions import partitions_of
+from .report_checks import NOTHING_TO_PUBLISH, REPORT, has_nothing_to_publish, report_check_results, report_check_specs
+from .starting import AFTER_REQUESTS, INPUTS
 
 # For transient errors. Bad input raises a `dg.Failure` that allows no retry.
 RETRIES = dg.RetryPolicy(max_retries=2, delay=2, backoff=dg.Backoff.EXPONENTIAL)
 
 
-def stage_asset(stage: Stage, plan: Plan) -> dg.AssetsDefinition:
-    partitions = _partitions(stage.dimensions(plan.audit))
+def stage_asset(stage: Stage, plan: Plan, *, with_columns: bool = False) -> dg.AssetsDefinition:
+    partitions = partitions_of(stage.dimensions(plan.audit))
+    # Studies and publication leave out what is blocked and go on, so their checks need not stop the run.
+    checks = check_specs(stage, plan, partitions, blocking=not (stage.study or stage.publishes))
 
     @dg.asset(
         name=stage.name,
-        description=stage.make.__doc__,
-        group_name=stage.study or AUDIT,
+        description=description(stage),
+        group_name=group_of(stage),
+        metadata=column_metadata(stage, plan) if with_columns else None,
         partitions_def=partitions,
         deps=_dependencies(stage, plan),
-        # Studies and publication leave out what is blocked and go on, so their checks need not stop the run.
-        check_specs=check_specs(
-            stage.name, stage.all_checks(plan.audit), partitions, blocking=not (stage.study or stage.publishes)
-        ),
+        check_specs=report_check_specs(plan) if stage.name == REPORT.asset else checks,
         pool=MODEL_POOL if stage.uses_model else PUBLISH_POOL if stage.publishes else None,
         retry_policy=RETRIES,
         code_version=plan.code_version(stage),
@@ -46,14 +51,23 @@ def stage_asset(stage: Stage, plan: Plan) -> dg.AssetsDefinition:
         context: dg.AssetExecutionContext, audit: dg.ResourceParam[Audit], loaded: dg.ResourceParam[LoadedModels]
     ) -> dg.MaterializeResult:
         key = context.partition_key if partitions else None
+        # `tertium run` has tried every step by now, and says itself what is missing.
+        if stage.publishes and DRIVER_TAG not in context.run.tags and has_nothing_to_publish(Plan(audit)):
+            raise dg.Failure(NOTHING_TO_PUBLISH, allow_retries=False)
         finished = make_step(audit, stage.name, key, loaded, refresh_of(context.run))
-        partition = finished.partition
-        blocked = {f"blocked: {dataset}": reason for dataset, reason in partition.blocked.items()}
+        if stage.name == REPORT.asset:
+            now = Plan(audit)
+            answers = answers_of(now, item_text=audit.report.item_text)
+            metadata, results = report_metadata(now, answers), report_check_results(now, answers)
+        else:
+            metadata = partition_metadata(plan, finished)
+            results = check_results(stage, plan, finished.partition)
+        selected = {check.name for check in context.selected_asset_check_keys}
         return dg.MaterializeResult(
             value=finished,
-            data_version=dg.DataVersion(partition.content),
-            metadata={"dagster/row_count": len(partition.table), "fingerprint": finished.fingerprint} | blocked,
-            check_results=check_results(context, partition),
+            data_version=dg.DataVersion(finished.partition.content),
+            metadata=metadata,
+            check_results=[each for each in results if each.check_name in selected],
         )
 
     return asset
@@ -74,13 +88,6 @@ def make_step(audit: Audit, asset: str, key: str | None, loaded: LoadedModels, r
     return Finished(step, partition, fingerprint, plan.inputs(step))
 
 
-def _partitions(dimensions: dict[str, list[str]]) -> dg.PartitionsDefinition | None:
-    sides: dict[str, dg.PartitionsDefinition] = {
-        name: dg.StaticPartitionsDefinition(keys) for name, keys in dimensions.items()
-    }
-    return dg.MultiPartitionsDefinition(sides) if len(sides) > 1 else next(iter(sides.values()), None)
-
-
 def _dependencies(stage: Stage, plan: Plan) -> list[dg.AssetDep]:
     """The stages that it reads, and those that write a file that it reads."""
     own = stage.dimensions(plan.audit)
@@ -97,4 +104,8 @@ def _dependencies(stage: Stage, plan: Plan) -> list[dg.AssetDep]:
     writers = {
         writer.asset: dg.AllPartitionMapping() for step in plan.steps(stage.name) for writer in plan.writers(step)
     }
-    return [dg.AssetDep(name, partition_mapping=each) for name, each in (read | writers).items()]
+    deps = [dg.AssetDep(name, partition_mapping=each) for name, each in (read | writers).items()]
+    if stage.name == REPORT.asset:
+        return [*deps, dg.AssetDep(INPUTS.key)]
+    is_first = own and not stage.study and not any(plan.stages[name].dimensions(plan.audit) for name in read)
+    return [*deps, AFTER_REQUESTS] if is_first else deps

@@ -7,4 +7,6 @@ from tertium.registry import load_audit
 
 from .assembly import build_definitions
 
-defs = build_definitions(load_audit(Path(os.environ.get("TERTIUM_AUDIT", "audit.toml"))))
+_FILE = Path(os.environ.get("TERTIUM_AUDIT", "audit.toml")).absolute()
+
+defs = build_definitions(load_audit(_FILE), audit_file=_FILE)

@@ -109,9 +109,9 @@ def _only_run(home: Path) -> Iterator[None]:
 def _execute(definitions: "dg.Definitions", instance: "dg.DagsterInstance", batch: Batch, refresh: str) -> list[str]:
     import dagster as dg
 
-    from ..resources.audit import REFRESH_TAG
+    from ..resources.audit import DRIVER_TAG, REFRESH_TAG
     from .automation import job_name
-    from .instance import DRIVER_TAG, NO_RETRY
+    from .instance import NO_RETRY
 
     began = time.monotonic()
     result = definitions.resolve_job_def(job_name(batch.job)).execute_in_process(

@@ -17,7 +17,6 @@ from .dagster_internals import NO_LOG_CAPTURE
 
 # For the runs of the sensor and of `tertium run`, which do their own retrying.
 NO_RETRY = {"dagster/max_retries": "0"}
-DRIVER_TAG = "tertium/driver"  # on the runs of `tertium run`
 HOME_VARIABLE = "TERTIUM_DAGSTER_HOME"
 _SETTINGS = {
     "telemetry": {"enabled": False},

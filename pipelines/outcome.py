@@ -1,23 +1,18 @@
 """How a run ended: its answers, what changed, and the reasons that it should fail."""
 
-import json
 from contextlib import suppress
 
-import pyarrow as pa
-
-from tertium.audit.answers.tables import ANSWER_TABLES, AnswerTables
-from tertium.audit.kind import Kind
+from tertium.audit.answers.tables import ANSWER_TABLES
 from tertium.audit.publishing import history
 from tertium.audit.publishing.changes import Changes
 from tertium.audit.samples import samples_in
 from tertium.core.errors import InputError
-from tertium.core.schema import Row, Schema, to_pandas
 from tertium.engine.graph import Selection
 from tertium.engine.plan import Plan
-from tertium.registry import KINDS
 from tertium.store import publications
 from tertium.store.output import Output, Step
 
+from ..warehouse.answers import answers_of, study_answers
 from ..warehouse.standing import blocks
 from .choosing import Requirements
 
@@ -26,23 +21,6 @@ NOT_PUBLISHED = "The results were not published, or their inputs changed meanwhi
 
 def is_published(plan: Plan) -> bool:
     return plan.state(Step("report")).is_current
-
-
-def read_results(plan: Plan, table: Schema) -> pa.Table:
-    """A table of results, from the one partition that has it. It is empty if no stage of the audit makes it."""
-    stages = [stage for stage in plan.stages.values() if table in stage.tables]
-    return table.concat(plan.output.read(Step(s.name), None if table is s.tables[0] else table.name) for s in stages)
-
-
-def answers_of(plan: Plan) -> dict[Kind, dict[str, list[Row]]]:
-    def rows(tables: AnswerTables) -> dict[str, list[Row]]:
-        return tables.rows({each.name: to_pandas(read_results(plan, each)) for each in tables.answers.values()})
-
-    return {kind: rows(kind.measure.tables) for kind in KINDS if kind.datasets(plan.audit)}
-
-
-def study_answers(plan: Plan) -> list[Row]:
-    return json.loads(plan.output.summary.read_text(encoding="utf-8"))["studies"]
 
 
 def problems_of(plan: Plan, chosen: Selection, requirements: Requirements, *, item_text: bool = True) -> list[str]:

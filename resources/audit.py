@@ -14,6 +14,7 @@ from tertium.store.output import Step
 from .liveness import heartbeat
 
 REFRESH_TAG = "tertium/refresh"  # the runs that share its value recheck a hosted model only once
+DRIVER_TAG = "tertium/driver"  # on the runs of `tertium run`
 
 
 class Interrupted(dg.DagsterError):
@@ -42,7 +43,8 @@ def attempt(plan: Plan, step: Step) -> Iterator[str]:
         # Dagster's blocking checks reach only as far as their own run, and a backfill is many runs.
         if needed := next(iter(plan.waits_for([step])), None):
             state = plan.state(needed).name
-            raise InputError(f"{step} needs {needed}, which is {state}.\nMaterialize that too, or use `tertium run`.")
+            remedy = "Materialize it with all its upstream assets, or use `tertium run`."
+            raise InputError(f"{step} needs {needed}, which is {state}.\n{remedy}")
         plan.output.create()
         # Taken before the work, so that an input that changes meanwhile leaves the partition stale.
         yield (fingerprint := plan.fingerprint(step))

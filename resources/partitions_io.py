@@ -36,7 +36,6 @@ class PartitionIOManager(dg.IOManager):
 
     def handle_output(self, context: dg.OutputContext, obj: Finished) -> None:
         obj.write(self._output)
-        context.add_output_metadata({"path": dg.MetadataValue.path(str(self._output.path(obj.step)))})
 
     def load_input(self, context: dg.InputContext) -> SimpleNamespace:
         """For a user's own asset that takes a partition of ours as an input: its `table`, and what is `blocked`."""

@@ -1,18 +1,15 @@
 """What `tertium run` prints at its end."""
 
-from tertium.audit.answers.scorecard import Scorecard, only_model
 from tertium.audit.config import Audit
 from tertium.audit.kind import Kind
-from tertium.audit.publishing.origins import demonstrations
-from tertium.audit.stages.origins import origin_rows
 from tertium.core.errors import InputError, suggest
 from tertium.core.progress import notice
 from tertium.core.schema import Row, Schema, to_pandas
 from tertium.engine.plan import Plan
 from tertium.registry import KINDS, STUDIES, kind_of_table
 
+from ...warehouse.answers import read_results, scorecard_of, study_answers
 from ..exclusions import exclusions_of
-from ..outcome import answers_of, read_results, study_answers
 from .answering import main_columns
 from .printing import Format, print_arrow, print_frame, print_paragraphs
 from .screen import print_scorecard
@@ -31,12 +28,6 @@ def tables_to_print(audit: Audit, table: str) -> dict[Kind, Schema]:
     if not found:
         raise InputError(f"--table: `{table}` is not a table of answers.\n{suggest(table, dict.fromkeys(names))}")
     return found
-
-
-def scorecard_of(plan: Plan, model: str | None = None) -> Scorecard:
-    answers = answers_of(plan)
-    written = demonstrations(origin_rows(plan.audit, KINDS), plan.audit.source_language)
-    return Scorecard.of(only_model(answers, model) if model else answers, written)
 
 
 def print_answers(plan: Plan, form: Format, tables: dict[Kind, Schema], *, is_gated: bool) -> None:

@@ -40,9 +40,9 @@ def _answer_for_first_model(path: Path) -> None:
     from tertium.engine.plan import Plan
     from tertium.registry import load_audit
 
+    from ...warehouse.answers import scorecard_of
     from ..driver import outstanding_steps, run_audit
     from ..outcome import is_published
-    from .conclusion import scorecard_of
     from .screen import print_scorecard
 
     audit = load_audit(path)

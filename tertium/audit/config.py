@@ -22,7 +22,7 @@ from tertium.core.schema import ORIGINAL, TRANSLATION_PREFIX, is_rewording
 from tertium.core.settings import check_among, check_names_differ, validated
 from tertium.engine.stage import Stage
 from tertium.files.decoding import decode
-from tertium.models.config import Budget, Embedder
+from tertium.models.config import Budget, Embedder, Variable
 from tertium.models.served import address_of
 from tertium.report.config import ReportSettings
 
@@ -125,6 +125,10 @@ class Schedule(Section):
         return zone
 
 
+class Webhook(Section):
+    url_env: Variable
+
+
 class Audit(Section):
     """The keys of the audit itself. The registry adds those of the kinds and the studies."""
 
@@ -145,6 +149,7 @@ class Audit(Section):
     statistics: Statistics = Statistics()
     report: ReportSettings = ReportSettings()
     schedule: Schedule | None = None
+    webhook: Webhook | None = None
     budget: Budget = Budget()
 
     @property

@@ -326,6 +326,6 @@ def test_the_study_fits_debiasers_that_the_audit_can_name(tmp_path, tiny):
     chosen = project.run("--dry-run", "--model", "fixed", "--format", "jsonl").rows
     assert [row["asset"] for row in chosen if "debias" in row["asset"]] == ["debias_projections"]
     models = build_definitions(load_audit(project.file)).resolve_assets_def("models")
-    assert [key.path for key in models.dependency_keys] == [["debias_projections"]]
+    assert sorted(key.path for key in models.dependency_keys) == [["debias_projections"], ["requests"]]
     project.settings["models"][0]["debiaser"] = "results/debiasers/m/none"
     assert "does not hold a debiaser" in project.run().err
