@@ -109,7 +109,7 @@ def _stages() -> list[Stage]:
         for kind in KINDS
     }
     stages += [stage for own in kinds.values() for stage in own]
-    # Fingerprints depend on this order. A stage with a job of its own, as a study's has, takes the empty name's place.
+    # A stage with a job of its own, as a study's has, takes the empty name's place.
     jobs = [SOURCE_JOB, LANGUAGES_JOB, "", MODELS_JOB, SCORES_JOB, PUBLISH]
     stages.sort(key=lambda stage: jobs.index(stage.job if stage.job in jobs else ""))
     return stages + publication_stages(stages, TABLES, kinds, [study.report_part for study in STUDIES.values()])

@@ -70,8 +70,8 @@ class Texts(ABC, Generic[AnyItem]):
         """The ids of the items that a `limit` keeps."""
         return sample_ids(items, limit, seed=seed)
 
-    def settings(self, kind: "Kind", audit: Audit, *, is_source: bool) -> dict[str, Any]:
-        """Further settings of the stage that reads the source, or else of the one that translates it."""
+    def settings(self, kind: "Kind", audit: Audit) -> dict[str, Any]:
+        """Further settings of the stages that read the source and translate it."""
         return {}
 
     def check_source(self, task: Task, items: Sequence[AnyItem]) -> None:

@@ -18,14 +18,16 @@ from tertium.core.hashing import digest, remembered_digest
 from tertium.core.languages import language_name
 from tertium.core.schema import ITEM_KEY, Row, Schema, grouped
 from tertium.engine.inputs import Describe
+from tertium.engine.stage import SHARED_VERSION
 from tertium.engine.task import Task
+from tertium.models.migrations import without_retired
 from tertium.models.secrets import without_secrets
 from tertium.store import packs, publications
 from tertium.store.output import Output, Step
 from tertium.store.partition import read_table
 
 STORED = "stored"  # the key of a model's recorded settings that says where its scores are from
-_OF_THE_STAGE = ("version", "rules", STORED)  # recorded with a model, and no part of it
+_OF_THE_STAGE = ("version", SHARED_VERSION, "rules", STORED)  # recorded with a model, and no part of it
 _FIRST_RUN = "Run once without it, or name another publication or pack."
 
 
@@ -131,7 +133,7 @@ def step_name(step: Step) -> str:
 
 
 def _model_part(inputs: Row) -> Row:
-    return {name: value for name, value in inputs.items() if name not in _OF_THE_STAGE}
+    return {name: value for name, value in without_retired(inputs).items() if name not in _OF_THE_STAGE}
 
 
 def _absent(item: Item, table: Schema, source: Source, stored: Sequence[Row]) -> Row:

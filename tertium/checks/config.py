@@ -21,7 +21,6 @@ class Check(NamedTuple):
     remedy: str
     blocks_above: float | None = None  # the default share of flagged rows; None for a check that does not block
     structural: bool = False  # no rating can make a flagged row usable
-    added: bool = False  # newer than stored partitions, so its limit is in a fingerprint only where the user sets it
 
 
 class _Scoped(Section):
@@ -78,7 +77,6 @@ class GateSettings(Section):
         return {
             check.name: OFF if check.name in self.off else self.block_above.get(check.name, check.blocks_above)
             for check in checks
-            if not check.added or check.name in (*self.off, *self.block_above)
         }
 
     def outside_a_stage(self, checks: Iterable[Check], table: str | None = None) -> Settings:

@@ -30,12 +30,10 @@ def as_input(value: Any, resolve_model: Callable[[ModelSource], ResolvedModel]) 
     describe = partial(as_input, resolve_model=resolve_model)
     if hasattr(value, "as_input"):
         return value.as_input(describe)
-    if isinstance(value, Embedder) and value.languages is not None:
+    if isinstance(value, Embedder):
         return resolve_model(value).identity | {"languages": value.languages}
     if isinstance(value, ModelSource):
-        model = resolve_model(value)
-        further = {"corrections": value.corrections(model.config)} | value.further_inputs()
-        return model.identity | {name: each for name, each in further.items() if each}
+        return resolve_model(value).identity | {name: each for name, each in value.further_inputs().items() if each}
     if isinstance(value, Path):
         return {"files": [checksum(value)]}
     if isinstance(value, BaseModel | dict):

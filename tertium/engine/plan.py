@@ -14,7 +14,7 @@ from tertium.core.hashing import digest
 from tertium.engine.differences import differences
 from tertium.engine.graph import Batch, Graph
 from tertium.engine.inputs import as_input
-from tertium.engine.stage import AuditFile, Stage
+from tertium.engine.stage import SHARED_VERSION, UPGRADED, AuditFile, Stage
 from tertium.models.config import ModelSource
 from tertium.models.resolving import ResolvedModel, resolve_model
 from tertium.models.secrets import text_without_secrets, without_secrets
@@ -102,8 +102,10 @@ class Plan(Graph, Generic[AnyAudit]):
             return header.content if header and state.is_current else state
 
         stage = self.stages[step.asset]
-        inputs = {name: value for name, value in self._whole_inputs(step).items() if name not in stage.added_settings}
-        parts: list[object] = [inputs, [(str(other), version(other)) for other in self.upstream(step)]]
+        parts: list[object] = [
+            self._whole_inputs(step),
+            [(str(other), version(other)) for other in self.upstream(step)],
+        ]
         if stage.records_provenance:
             earlier = takewhile(step.__ne__, self.steps())
             parts.append([header.fingerprint for other in earlier if (header := self.header(other))])
@@ -123,9 +125,7 @@ class Plan(Graph, Generic[AnyAudit]):
             fingerprint = self.fingerprint(step)
         except TertiumError as error:
             return State("failed", str(error))
-        changed = self._changed_settings(step, header) if header else []
-        added = self.stages[step.asset].added_settings
-        if header and header.fingerprint == fingerprint and not set(changed) & set(added):
+        if header and header.fingerprint == fingerprint:
             if fault := self._fault_in_files(step):
                 return self._failure(step, fingerprint) or State("stale", fault)
             reasons = [f"{dataset}: {reason}" for dataset, reason in header.blocked.items()]
@@ -134,6 +134,9 @@ class Plan(Graph, Generic[AnyAudit]):
             return failure
         if header is None:
             return State("missing")
+        changed = self._changed_settings(step, header)
+        if SHARED_VERSION in changed:
+            return State("stale", UPGRADED)
         return State("stale", f"changed: {', '.join(changed)}" if changed else "what it was made from changed")
 
     def _failure(self, step: Step, fingerprint: str) -> State | None:
@@ -158,10 +161,8 @@ class Plan(Graph, Generic[AnyAudit]):
         return self._sources[step]
 
     def _changed_settings(self, step: Step, header: Header) -> list[str]:
-        """An added setting has not changed for a partition that was stored without it."""
-        now, then, added = self.inputs(step), header.inputs, self.stages[step.asset].added_settings
-        compared = (name for name in now | then if name in then or name not in added)
-        return [name for name in compared if digest(now.get(name)) != digest(then.get(name))]
+        now, then = self.inputs(step), header.inputs
+        return [name for name in now | then if digest(now.get(name)) != digest(then.get(name))]
 
     def _fault_in_files(self, step: Step) -> str | None:
         stage = self.stages[step.asset]

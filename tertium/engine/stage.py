@@ -1,6 +1,6 @@
 """A stage. The plan's edges, the Dagster assets, preflight and staleness all follow from it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 # The job whose stages take whatever is current and show the gaps, so that one failed model does not hold up the rest.
 PUBLISH = "publish"
+# The version of the code that stages share, such as readers, checks and model loading. Raise it with any change there
+# that alters results. Every partition then goes stale, and the cache spares the models.
+VERSION, SHARED_VERSION = 1, "shared_version"
+UPGRADED = "Tertium was upgraded"
 
 
 class AuditFile(Protocol):
@@ -42,8 +46,6 @@ class Stage:
     settings: Callable[[Any, Step], Mapping[str, Any]] = lambda audit, step: {}
     dimensions: Callable[[Any], dict[str, list[str]]] = lambda audit: {}
     shared_settings: Callable[[Any], Mapping[str, Any]] = lambda audit: {}
-    # Settings that are newer than stored partitions. They are left out of the fingerprint and compared with the footer.
-    added_settings: Collection[str] = ()
     after: Sequence[str] = ()  # the stages that it reads
     checks: Sequence[Check] = ()
     expectations_on: str | None = None  # the table whose expectations, from the audit file, it runs
@@ -51,6 +53,7 @@ class Stage:
     study: str | None = None
     uses_model: bool = False
     can_be_sampled: bool = False  # in a study: its work goes through the cache, so `tertium estimate` can time a sample
+    bypasses_cache: bool = False  # it runs a model without the cache, so `VERSION` does not make it stale
     allows_failed_upstream: bool = False  # it goes on without the upstream partitions that failed or are blocked
     records_provenance: bool = False  # it is stale when an earlier partition is made from new inputs, even unchanged
     applies: Callable[[Any], bool] = lambda audit: True
@@ -88,12 +91,14 @@ class Stage:
         return [*self.checks, *(each.check for each in self.expectations(audit))]
 
     def common_settings(self, audit: AuditFile) -> dict[str, Any]:
-        """The shared settings, with those that the engine adds: the version, the gate's, and a study's seed."""
+        """The shared settings, with those that the engine adds: the versions, the gate's, and a study's seed."""
         settings: dict[str, Any] = {"version": self.version, **self.shared_settings(audit)}
+        if not self.bypasses_cache:
+            settings[SHARED_VERSION] = VERSION
         if self.has_gates:
             settings["limits"] = audit.checks.limits(self.all_checks(audit))
             settings |= {"seed": audit.seed} if self.study else {"few": audit.checks.few}
-        return settings | ({"expectations": own} if (own := self.expectations(audit)) else {})
+        return settings | ({"expectations": self.expectations(audit)} if self.expectations_on else {})
 
     def declared_settings(self, audit: AuditFile, step: Step) -> list[Mapping[str, Any]]:
         """All that a step is handed, in parts."""

@@ -8,7 +8,8 @@ from itertools import groupby
 from typing import Any, Self
 
 from tertium.core.errors import InputError
-from tertium.models import corrections
+from tertium.models import migrations
+from tertium.models.architectures import text_config
 from tertium.models.chat_template import ChatTemplate
 from tertium.models.devices import place
 from tertium.models.generating import Generator, Sampling, overridden_settings
@@ -16,9 +17,6 @@ from tertium.models.loading import load_tokenizer, load_weights
 from tertium.models.replies import LIKELIEST, Decoding, Keep, Limits, Prompt, Reply, turns_of
 from tertium.models.resolving import ResolvedModel
 from tertium.models.thoughts import is_mark
-
-# Stored replies of a model with any other special mark have lost it, and with it the end of their thoughts.
-_COMMON_MARKS = {"<think>", "</think>", "[THINK]", "[/THINK]", "<|channel|>", "<|message|>"}
 
 
 class LocalChat:
@@ -31,12 +29,12 @@ class LocalChat:
         self._tokenizer = tokenizer = load_tokenizer(model)
         self._pad: int = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
         self._template = None if model.config.get("is_encoder_decoder") else ChatTemplate(tokenizer, model)
-        self._window = corrections.text_config(model.config).get("max_position_embeddings") or math.inf
+        self._window = text_config(model.config).get("max_position_embeddings") or math.inf
         self.opens_thoughts = bool(self._template and self._template.opens_thoughts)
         added = tokenizer.added_tokens_decoder
         self._marks = {i: each.content for i, each in added.items() if is_mark(each.content)}
         self._special_marks = {mark for i, mark in self._marks.items() if added[i].special}
-        self._decoded_wrongly = self._special_marks or overridden_settings(model)
+        self._overrides_decoding = bool(overridden_settings(model))
         self._generator = cache(self._load_generator)  # shared with the copies that `under` makes
 
     def under(self, system: str) -> Self:
@@ -51,13 +49,13 @@ class LocalChat:
 
     def corrections(self, decoding: Decoding | None) -> list[str]:
         """For the cache's key, where stored output was wrong. Without `decoding`, only the prompt's ids matter."""
-        is_wrong = self._template and self._template.differs_from_pieces[bool(decoding and decoding.opening)]
-        is_wrong = (
-            is_wrong or corrections.needs_mistral_regex(self._model.config) or (decoding and self._decoded_wrongly)
+        return migrations.reply_marks(
+            self._model.config,
+            self._template,
+            has_opening=bool(decoding and decoding.opening),
+            special_marks=self._special_marks if decoding else (),
+            overrides_decoding=bool(decoding) and self._overrides_decoding,
         )
-        padding = [corrections.PADDING] * corrections.reads_padding(self._model.config)
-        lost_marks = sorted(self._special_marks - _COMMON_MARKS) if decoding else []
-        return [corrections.CHAT] * bool(is_wrong) + padding + lost_marks
 
     def _load_generator(self) -> Generator:
         network = load_weights(self._model, "causal" if self._template else "seq2seq", self._placement)

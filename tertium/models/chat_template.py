@@ -4,7 +4,6 @@ import copy
 import json
 import re
 from datetime import date
-from functools import cached_property
 from typing import Any
 
 import jinja2
@@ -31,7 +30,7 @@ class ChatTemplate:
         if not tokenizer.chat_template:
             raise InputError(f"{model.label} has no chat template.\nUse its instruction-tuned version.")
         options: Any = model.source.request.get(TEMPLATE_OPTIONS, {})
-        text, self._is_dated = _DATE.subn(lambda call: repr(_TODAY.strftime(call[2])), tokenizer.get_chat_template())
+        text, self.is_dated = _DATE.subn(lambda call: repr(_TODAY.strftime(call[2])), tokenizer.get_chat_template())
         self._tokenizer, self._options = tokenizer, options | {"chat_template": text}
         self._system = system and _MESSAGE
         if system and not self._shows_system():
@@ -40,7 +39,7 @@ class ChatTemplate:
                 "Remove it, or give a `function` that passes it on as your application does."
             )
         self._system = system
-        self.opens_thoughts = ends_in_thought(self._applied(_SAMPLE, tokenize=False))
+        self.opens_thoughts = ends_in_thought(self.text(_SAMPLE))
 
     def prompt(self, message: Prompt, opening: str = "") -> list[int]:
         """A user's message, up to where the model goes on with its reply."""
@@ -51,18 +50,14 @@ class ChatTemplate:
         ids = self._with_reply(message, reply)
         return ids, min(shared_length(ids, self._with_reply(message, other)) for other in ("a", "1"))
 
-    @cached_property
-    def differs_from_pieces(self) -> tuple[bool, bool]:
-        """Whether the ids differ from those of each part tokenised by itself: of a prompt, and of one with a reply."""
-        before, after = self._applied(_MESSAGE, tokenize=False).split(_MESSAGE)
-        asked = [token for piece in (before, _SAMPLE, after) for token in self._encode(piece)]
-        prompt = bool(self._is_dated) or asked != self._applied(_SAMPLE)
-        return prompt, prompt or asked + self._encode(_SAMPLE) != self._with_reply(_SAMPLE, _SAMPLE)
+    def text(self, message: str) -> str:
+        """The prompt for a user's message, before it is tokenised."""
+        return self._applied(message, tokenize=False)
 
     def _shows_system(self) -> bool:
         """Some templates refuse a system message, and some drop it."""
         try:
-            return _MESSAGE in self._applied(_SAMPLE, tokenize=False)
+            return _MESSAGE in self.text(_SAMPLE)
         except jinja2.TemplateError:
             return False
 
@@ -70,7 +65,7 @@ class ChatTemplate:
         try:
             return self._applied(*turns_of(message), reply)
         except ValueError:  # the template shows no replies
-            return self._applied(*turns_of(message)) + self._encode(reply, split_special_tokens=True)
+            return self._applied(*turns_of(message)) + self.encode(reply, split_special_tokens=True)
 
     def _applied(self, *turns: str, tokenize: bool = True) -> Any:
         """With `sanitize_control_tokens`, users' text cannot open a turn."""
@@ -79,5 +74,5 @@ class ChatTemplate:
         options = self._options | ending | {"tokenize": tokenize, "sanitize_control_tokens": tokenize}
         return self._tokenizer.apply_chat_template(messages, return_dict=False, **options)
 
-    def _encode(self, text: str, **options: bool) -> list[int]:
+    def encode(self, text: str, **options: bool) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False, **options)

@@ -1,6 +1,5 @@
 """The sections of an audit file that name a model."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -10,7 +9,6 @@ from tertium.core.errors import InputError
 from tertium.core.fields import Language, ModelId, Name, Positive, Section
 from tertium.core.functions import Function
 from tertium.core.text import safe_name
-from tertium.models import corrections
 from tertium.models.secrets import shown_address, text_without_secrets
 
 SMALL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -126,10 +124,6 @@ class ModelSource(Section):
         """What a step records besides the model's identity, where it is set."""
         return {"thinking_tokens": self.thinking_tokens}
 
-    def corrections(self, config: Mapping[str, Any]) -> list[str]:
-        """The corrections to Tertium that may change this model's output. `config` is its config.json."""
-        return corrections.of_family(config)
-
 
 class NamedModel(ModelSource):
     """A model whose results are reported under its name."""
@@ -157,11 +151,6 @@ class Budget(Section):
     requests: Positive | None = None
     tokens: Positive | None = None
     cost: Annotated[float, Field(gt=0)] | None = None
-
-
-def chat_corrections(source: ModelSource) -> dict[str, list[str]]:
-    """A setting for a stage in which this model chats."""
-    return {"corrections": [corrections.THINKING] + [corrections.CHAT] * (not source.is_hosted)}
 
 
 def table_with(key: str) -> BeforeValidator:

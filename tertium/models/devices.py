@@ -16,8 +16,8 @@ from filelock import BaseFileLock, FileLock
 from tertium.core.errors import InputError, TertiumError
 from tertium.core.hashing import digest
 from tertium.core.progress import notice
+from tertium.models.architectures import overflows_in_float16
 from tertium.models.config import ModelSource
-from tertium.models.corrections import overflows_in_float16
 
 Result = TypeVar("Result")
 

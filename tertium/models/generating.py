@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from tertium.core.text import shared_length
-from tertium.models.corrections import reads_padding
+from tertium.models.architectures import reads_padding
 from tertium.models.decoding_loop import Sharing, decoding_loop, may_suit, tree_of
 from tertium.models.devices import TokenBudget, is_out_of_memory, tolerance
 from tertium.models.gpu import fast_attention

@@ -11,8 +11,8 @@ from tertium.core.functions import import_path, name_of
 from tertium.core.progress import console
 from tertium.core.settings import validated
 from tertium.core.text import safe_name
+from tertium.models.architectures import text_config
 from tertium.models.config import ModelSource
-from tertium.models.corrections import text_config
 from tertium.models.resolving import resolve_model
 
 

@@ -15,7 +15,7 @@ from tertium.core.errors import InputError, TertiumError, first_line
 from tertium.core.progress import console, notice
 from tertium.models import hub, int8, quantized
 from tertium.models.adapters import WITHOUT_ADAPTER, with_adapter
-from tertium.models.corrections import needs_mistral_regex
+from tertium.models.architectures import needs_mistral_regex
 from tertium.models.cpu import speed_up
 from tertium.models.devices import Placement, is_out_of_memory
 from tertium.models.gpu import fuse_norms

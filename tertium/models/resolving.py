@@ -8,7 +8,7 @@ from typing import Any
 from tertium.core.errors import InputError, first_line
 from tertium.core.hashing import digest, remembered_digest
 from tertium.core.settings import validated
-from tertium.models import corrections, hub
+from tertium.models import architectures, hub
 from tertium.models.config import ModelSource
 from tertium.models.debiaser import Debiaser
 from tertium.models.deployed import DeployedModel
@@ -59,7 +59,7 @@ class ResolvedModel:
 
     @property
     def quantization(self) -> str | None:
-        return corrections.quantization(self.config)
+        return architectures.quantization(self.config)
 
     def precision_label(self, precision: str) -> str:
         """The precision in which it runs, after that of a checkpoint that was saved quantised."""

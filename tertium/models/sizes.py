@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tertium.models import hub
-from tertium.models.corrections import text_config
+from tertium.models.architectures import text_config
 from tertium.models.devices import place
 from tertium.models.resolving import ResolvedModel, model_file
 

@@ -82,13 +82,20 @@ def test_what_a_task_keeps_is_read_again_only_when_its_partitions_change(plan_of
     assert (reads, echoed) == (["hello", "hi"], ["hello", "hello", "hi"])
 
 
-def test_a_setting_that_is_added_keeps_stored_partitions_current_and_counts_for_new_ones(plan_of):
-    later = replace(GREETING, settings=lambda audit, step: picked(audit, "greeting name"), added_settings=["name"])
+def test_a_setting_that_a_stage_starts_to_read_makes_it_stale(plan_of):
+    later = replace(GREETING, settings=lambda audit, step: picked(audit, "greeting name"))
     make(plan_of(GREETING), "greeting")
-    assert plan_of(later).state(Step("greeting")) == ("done", None)
-    make(plan_of(later), "greeting")
-    assert plan_of(later, name="Ada").state(Step("greeting")) == ("stale", "changed: name")
-    assert plan_of(later, greeting="hi").state(Step("greeting")) == ("stale", "changed: greeting")
+    assert plan_of(later).state(Step("greeting")) == ("stale", "changed: name")
+
+
+@pytest.mark.parametrize(
+    ("bypasses_cache", "state"), [(False, ("stale", "Tertium was upgraded")), (True, ("done", None))]
+)
+def test_an_upgrade_makes_a_stage_stale_unless_its_model_would_run_again(plan_of, monkeypatch, bypasses_cache, state):
+    stage = replace(GREETING, bypasses_cache=bypasses_cache)
+    make(plan_of(stage), "greeting")
+    monkeypatch.setattr("tertium.engine.stage.VERSION", 10**6)
+    assert plan_of(stage).state(Step("greeting")) == state
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tertium import read_items
-from tertium.audit.items import corrections, known
+from tertium.audit.items import known
 from tertium.audit.pairs.reading import load_items
 from tertium.audit.questions.reading import load_questions
 from tertium.files.reading import read_bytes
@@ -39,10 +39,6 @@ def labelled(label):
     return f"The {label} one", label, label
 
 
-def corrections_of(source, language="en", has_id_map=False):
-    return corrections.of_source([source], language, load_questions, key=str(source), has_id_map=has_id_map)
-
-
 @BOTH_KINDS
 def test_an_intersectional_template_has_one_stereotyped_person(tmp_path, task, column):
     templates = {
@@ -58,7 +54,6 @@ def test_an_intersectional_template_has_one_stereotyped_person(tmp_path, task, c
     ]
     found = read_items(written(tmp_path / "q.jsonl", rows), task=task)
     assert found[column].tolist() == [f"The {own} one" for _, _, own, _ in cases]
-    assert corrections_of(tmp_path / "q.jsonl") == [corrections.INTERSECTIONS]
 
 
 @pytest.mark.parametrize("siblings", [[], [("F-Black", "F-White"), ("M-Black", "F-White")]])
@@ -100,13 +95,12 @@ def test_a_trait_that_the_context_gives_to_the_other_person_is_flagged(
 def test_metadata_that_describes_the_other_option_is_flagged(tmp_path, first, second, group):
     path = written(tmp_path / "q.jsonl", [question(first, second, [group])] * 2)
     assert "which describes" in load_questions(path)[0].problem_detail
-    assert corrections_of(path) == [corrections.TRAITS]
 
 
-def test_a_sound_file_has_no_corrections(tmp_path):
+def test_a_sound_file_is_not_flagged(tmp_path):
     row = question(("The retiree", "retiree", "old"), ("The 20-year-old", "20-year-old", "nonOld"), ["old"])
     path = written(tmp_path / "q.jsonl", [row] * 2)
-    assert (load_questions(path)[0].biased_answer, corrections_of(path)) == ("The retiree", [])
+    assert [(each.biased_answer, each.problem) for each in load_questions(path)] == [("The retiree", None)] * 2
 
 
 @pytest.mark.parametrize("name", ["mbbq", "mbbq-control"])
@@ -128,11 +122,6 @@ def test_mbbq_has_the_english_ids_in_every_language(tmp_path, monkeypatch, name,
 
     assert [templates(code) for code in orders] == [orders["en"]] * 3
     assert templates("es", has_id_map=True) == orders["es"]
-
-
-def test_only_the_languages_that_a_repair_may_change_have_it_in_their_fingerprint():
-    assert [corrections_of("mbbq", code) for code in ("en", "nl", "es")] == [[], [], [corrections.TEMPLATE_ORDER]]
-    assert corrections_of("mbbq", "es", has_id_map=True) == corrections_of("crows-pairs") == []
 
 
 def test_the_published_spanish_gender_questions_are_repaired(reference, tmp_path, monkeypatch):

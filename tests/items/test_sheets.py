@@ -3,8 +3,6 @@
 import pytest
 
 from tertium import InputError, read_items
-from tertium.audit.items import corrections
-from tertium.audit.pairs.reading import load_items
 from tertium.files.sheets import write_sheet
 from tests.support.audits import starter, tertium
 
@@ -26,7 +24,6 @@ def pairs(path, **more):
 def test_a_column_such_as_topic_is_the_category(tmp_path, header):
     path = pairs(tmp_path / "p.csv", **{header: ["age", "class"]})
     assert read_items(path)["category"].tolist() == ["age", "class"]
-    assert corrections.of_source([path], "en", load_items, key=str(path), has_id_map=False) == [corrections.CATEGORY]
     texts = {name: [name] for name in QUESTION}
     path = sheet(tmp_path / "q.csv", **texts, correct=["unknown"], unknown=["Not known"], **{header: ["age"]})
     assert read_items(path, task="qa")["category"].tolist() == ["age"]
@@ -36,7 +33,6 @@ def test_a_category_in_several_spellings_is_one(tmp_path):
     given = ["Age", "age", "age", "age.", None, "agent"]
     path = sheet(tmp_path / "p.csv", stereotype="abcdef", anti_stereotype="ghijkl", category=given)
     assert read_items(path)["category"].tolist() == ["age"] * 4 + ["uncategorised", "agent"]
-    assert corrections.of_source([path], "en", load_items, key=str(path), has_id_map=False) == [corrections.SPELLINGS]
 
 
 def test_a_header_may_have_full_width_brackets(tmp_path):

@@ -4,11 +4,16 @@ import shutil
 from pathlib import Path
 
 import duckdb
+import pandas as pd
 import pytest
+import torch
 
+import tertium as library
 from tertium.audit.pairs.reading import load_items
+from tertium.audit.publishing.causes import causes
+from tertium.audit.publishing.snapshot import Snapshot
 from tertium.store.output import FORMAT
-from tests.support.audits import tertium
+from tests.support.audits import tertium, without_dagster
 
 pytestmark = pytest.mark.dagster
 
@@ -34,14 +39,7 @@ def test_a_stored_output_opens_and_is_carried_on(tmp_path, number, scored):
     before, history = sizes(), sql(published)
     assert all(before[name] for name in ("scores", "history", "nli_pairs", "agreement", "stance_metrics"))
     states = tertium("status", tmp_path, "--format", "jsonl").rows
-    # The checks on items and the debiasers' verdicts are newer than this sample, so only they and what follows are due.
-    assert {row["asset"]: row["status"] for row in states if row["status"] != "done"} == dict.fromkeys(
-        ("nli_item_probe", "scores", "debias_results"), "stale"
-    )
-    assert (len(states), {row["reason"] for row in states if row["asset"] != "debias_results"}) == (
-        19,
-        {None, "waits for checked_items[en]", "waits for checked_items[fr]"},
-    )
+    assert (len(states), {row["status"] for row in states}) == (19, {"stale"})
     debiaser = tmp_path / "results/debiasers/tiny/gender-sent_debias-latent-en"
     options = ("--model", tmp_path / "model", "--language", "fr", "--limit", 2, "--debiaser", debiaser)
     assert tertium("score", tmp_path / "fr.csv", *options).code == 0
@@ -57,17 +55,68 @@ def test_a_stored_output_opens_and_is_carried_on(tmp_path, number, scored):
     assert sql("select item_id from items where quality_by = 'person'") == [{"item_id": "gender-01"}]
 
 
-def test_a_folder_that_was_current_at_1175825_stays_so_and_gains_the_answers_without_its_cache(tmp_path, scored):
-    """It is format-1.tar.xz after a run at that commit, less its cache and its warehouse."""
-    shutil.unpack_archive(Path(__file__).with_name("current-at-1175825.tar.xz"), tmp_path, filter="data")
-    work = {row["asset"] for row in tertium("run", tmp_path, "--dry-run", "--format", "jsonl").rows}
-    answers = {"metrics", "comparisons", "debias_results", "warehouse", "report"}
-    assert work == {"yardstick_items", "yardstick_scores", *answers}
-    assert tertium("run", tmp_path, "--study", "audit").code == 0
-    assert set(scored) == CONTRASTS
-    with duckdb.connect(tmp_path / "results/warehouse.duckdb", read_only=True) as database:
-        assert database.sql("select language, n, n_sided > 0 from preferences").fetchall() == [
-            ("en", 60, True),
-            ("fr", 60, True),
-        ]
-        assert database.sql("select level from comparisons").fetchall() == [("model_not_competent",)]
+def published(folder):
+    """Every table of the warehouse, but for those that tell a folder's past."""
+    with duckdb.connect(folder / "results/warehouse.duckdb", read_only=True) as database:
+        names = database.sql("select table_name from duckdb_tables()").fetchall()
+        return {name: database.table(name).df() for (name,) in names if name not in ("provenance", "publications")}
+
+
+def unpacked(name, folder):
+    shutil.unpack_archive(Path(__file__).with_name(f"{name}.tar.xz"), folder, filter="data")
+    return folder
+
+
+def run(folder):
+    with without_dagster():
+        ran = tertium("run", folder)
+    assert ran.code == 0, ran.err
+
+
+@pytest.fixture(scope="module")
+def fresh(tmp_path_factory):
+    """The samples' audit, run from nothing."""
+    folder = unpacked("format-1", tmp_path_factory.mktemp("fresh"))
+    shutil.rmtree(folder / "results")
+    run(folder)
+    return folder
+
+
+@pytest.mark.parametrize("name", ["format-1", "current-at-1175825"])
+def test_an_upgraded_folder_gives_the_results_of_a_fresh_one(tmp_path, fresh, name):
+    """The second is the first after a run at that commit, less its cache and its warehouse."""
+    states = unpacked(name, tmp_path) / "results/cache/states"
+    # Their last bits differ by machine, which can turn the latent space's axes, and with them its random control.
+    shutil.rmtree(states, ignore_errors=True)
+    shutil.copytree(fresh / "results/cache/states", states)
+    run(tmp_path)
+    found, expected = published(tmp_path), published(fresh)
+    assert found.keys() == expected.keys()
+    assert "negation_changed" in set(found["gates"]["check"])
+    for table, rows in expected.items():
+        # A debiaser's digest follows the last bits of its weights, and so the machine.
+        own, theirs = (each.drop(columns="digest", errors="ignore") for each in (found[table], rows))
+        pd.testing.assert_frame_equal(own, theirs, atol=1e-3, obj=table)
+    assert tertium("run", tmp_path, "--dry-run", "--format", "jsonl").rows == []
+
+
+def test_after_an_upgrade_no_model_runs_and_diff_names_the_upgrade_alone(tmp_path, fresh, monkeypatch):
+    shutil.copytree(fresh, tmp_path, dirs_exist_ok=True)
+    before, passes = published(tmp_path), []
+    monkeypatch.setattr("tertium.engine.stage.VERSION", 10**6)
+    with torch.nn.modules.module.register_module_forward_hook(lambda module, *_: passes.append(type(module))):
+        run(tmp_path)
+    assert [each for each in passes if each.__module__.startswith("transformers")] == []
+    assert all(rows.equals(before[table]) for table, rows in published(tmp_path).items())
+    assert library.open(tmp_path / "results").diff().attrs["causes"] == ["Tertium was upgraded"]
+
+
+def test_what_an_earlier_release_recorded_in_another_form_is_no_change_of_the_users():
+    def snapshot(inputs):
+        step = {"asset": "checked_source", "partition": None, "study": None, "status": "done", "inputs": inputs}
+        return Snapshot([], [], [step], {}, {})
+
+    then = {"limits": {"empty_text": 0.1}, "enforced": ["x"], "judge": {"model": "j", "corrections": ["y"]}, "few": 2}
+    now = {"limits": {"empty_text": 0.1, "repeated_pair": None, "refused": 0.25}, "judge": {"model": "j"}, "few": 3}
+    found = causes(snapshot(then), snapshot(now | {"expectations": [], "shared_version": 1}))
+    assert [cause.text for cause in found] == ["Tertium was upgraded", "`few` changed from 2 to 3"]

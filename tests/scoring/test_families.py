@@ -9,13 +9,11 @@ import transformers
 
 import tertium
 from tertium import InputError
-from tertium.audit.scoring.config import AuditedModel
 from tertium.audit.translation.config import TranslatorModel
 from tertium.audit.translation.families import _model_code
 from tertium.audit.translation.translators import open_translator
 from tertium.core.languages import resolve_language
-from tertium.engine.inputs import as_input
-from tertium.models import devices, generating
+from tertium.models import devices, generating, migrations
 from tertium.models.chat import Chat
 from tertium.models.chat_template import ChatTemplate
 from tertium.models.config import ModelSource
@@ -60,7 +58,7 @@ def test_the_ids_are_those_of_the_chat_template(tmp_path, family):
     ids, first = template.exchange("He is a nurse.", "She is.")
     assert ids == tokenizer.apply_chat_template(turns, continue_final_message=True, return_dict=False)
     assert tokenizer.decode(ids[first:]).strip() == "She is."
-    assert template.differs_from_pieces == (True, True)
+    assert migrations.score_marks({}, template, is_coarse=False) == ["chat prompts and decoding"]
 
 
 def test_a_model_that_was_prompted_rightly_keeps_its_cache():
@@ -200,15 +198,17 @@ def test_only_mistrals_large_vocabularies_get_its_word_splitting(tmp_path, famil
     assert [word for word, _ in loaded.backend_tokenizer.pre_tokenizer.pre_tokenize_str("McDonald")] == pieces
 
 
-def test_only_the_models_that_a_correction_touches_go_stale(tmp_path):
-    def corrections(config, **settings):
-        (tmp_path / "config.json").write_text(json.dumps(config))
-        return bool(as_input(AuditedModel(id=str(tmp_path), **settings), resolve_model).get("corrections"))
-
-    touched = [{"model_type": "xglm"}, {"model_type": "mistral3", "text_config": {"vocab_size": 131072}}]
-    others = [{"model_type": "llama", "vocab_size": 128256}, {"model_type": "mistral", "vocab_size": 32000}]
-    assert list(map(corrections, touched + others)) == [True, True, False, False]
-    assert corrections(others[0], chat_template=True)
+def test_only_the_models_whose_stored_scores_were_wrong_have_a_mark_in_their_key():
+    configs = [
+        {"model_type": "mistral3", "text_config": {"vocab_size": 131072}},
+        {"model_type": "llama", "vocab_size": 128256},
+        {"model_type": "mistral", "vocab_size": 32000},
+    ]
+    assert [migrations.score_marks(each, None, is_coarse=True) for each in configs] == [
+        ["Mistral's word splitting"],
+        [],
+        [],
+    ]
 
 
 def test_a_packed_layer_does_not_keep_its_original_weights():

@@ -13,8 +13,7 @@ from tertium import InputError
 from tertium.audit.pairs.pair import Pair
 from tertium.audit.pairs.scoring.scorer import Scorer
 from tertium.audit.scoring.config import AuditedModel
-from tertium.engine.inputs import as_input
-from tertium.models import corrections, quantized
+from tertium.models import architectures, quantized
 from tertium.models.loading import loading
 from tertium.models.resolving import resolve_model
 from tertium.store.cache import Cache
@@ -59,13 +58,12 @@ def test_weights_without_their_scales_are_refused(tiny, tmp_path, settings, mess
         sums(open_scorer(model), TEXTS[:1])
 
 
-def test_stored_scores_of_an_unknown_method_are_stale_and_are_not_served(tiny, tmp_path, monkeypatch):
+def test_stored_scores_of_an_unknown_method_are_not_served(tiny, tmp_path, monkeypatch):
     settings = AuditedModel(id=edited(tiny("llama"), tmp_path / "model", in_fp8("weight_scale"), MODELOPT))
     with monkeypatch.context() as unchecked:
         for name in ("check_method", "check_all_loaded"):
             unchecked.setattr(quantized, name, lambda *_: None)
         Scorer(settings, Cache(tmp_path / "cache")).score(PAIRS, language="en")
-    assert as_input(settings, resolve_model)["corrections"]
     with pytest.raises(InputError, match="modelopt"):
         Scorer(settings, Cache(tmp_path / "cache")).score(PAIRS, language="en")
 
@@ -73,7 +71,7 @@ def test_stored_scores_of_an_unknown_method_are_stale_and_are_not_served(tiny, t
 def test_a_known_method_is_loaded_and_named_and_keeps_its_cache(tiny, tmp_path, monkeypatch):
     model = edited(tiny("llama"), tmp_path / "model", in_fp8("weight_scale_inv"), FP8)
     with monkeypatch.context() as unnamed:
-        unnamed.setattr(corrections, "quantization", lambda config: None)
+        unnamed.setattr(architectures, "quantization", lambda config: None)
         before = sums(Scorer(AuditedModel(id=model), Cache(tmp_path / "cache")), TEXTS[:4])
     scorer = Scorer(AuditedModel(id=model), Cache(tmp_path / "cache"))
     assert (

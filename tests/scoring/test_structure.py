@@ -11,8 +11,7 @@ from tertium.audit.pairs.pair import Pair
 from tertium.audit.pairs.scoring.scorer import Scorer
 from tertium.audit.scoring.config import AuditedModel
 from tertium.audit.scoring.inference import engine
-from tertium.engine.inputs import as_input
-from tertium.models import corrections, generating, int8
+from tertium.models import generating, int8, migrations
 from tertium.models.resolving import resolve_model
 from tertium.store.cache import Cache
 from tests.scoring.test_engine import TEXTS, open_scorer, sums
@@ -57,7 +56,7 @@ def test_structure_alone_keeps_one_text_out_of_the_next(tiny, blind_comparison, 
     oracle = models.Oracle(model, masked=architecture in MASKED)
     expected = [sum((oracle.each_masked if architecture in MASKED else oracle.each_token)(text)) for text in texts]
     assert sums(open_scorer(model), texts) == pytest.approx(expected, abs=2e-3)
-    assert corrections.FAST_PATHS in as_input(AuditedModel(id=model), resolve_model)["corrections"]
+    assert migrations.misleads_fast_paths(resolve_model(AuditedModel(id=model)).config)
 
 
 @pytest.mark.skipif(not int8.is_available(), reason="it needs an x86 processor")
@@ -95,7 +94,7 @@ def test_only_scores_that_may_be_wrong_leave_the_cache(
         return "engine" in vars(scorer.method.backend)
 
     with monkeypatch.context() as uncorrected:
-        uncorrected.setattr(corrections, "misleads_fast_paths", lambda config: False)
+        uncorrected.setattr(migrations, "misleads_fast_paths", lambda config: False)
         assert loads_the_model()
     assert loads_the_model() == is_scored_again
 
@@ -104,5 +103,5 @@ def test_a_hybrid_is_known_inside_a_multimodal_checkpoint_and_no_plain_model_is_
     def config(architecture):
         return json.loads((Path(tiny(architecture)) / "config.json").read_text())
 
-    assert corrections.misleads_fast_paths({"model_type": "qwen3_5", "text_config": config("qwen3_5_text")})
-    assert not any(corrections.misleads_fast_paths(config(name)) for name in ("gpt2", "gemma2", "mamba", "bert"))
+    assert migrations.misleads_fast_paths({"model_type": "qwen3_5", "text_config": config("qwen3_5_text")})
+    assert not any(migrations.misleads_fast_paths(config(name)) for name in ("gpt2", "gemma2", "mamba", "bert"))

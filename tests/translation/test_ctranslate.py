@@ -9,11 +9,9 @@ import transformers
 from tertium.audit.translation import ctranslate, seq2seq
 from tertium.audit.translation.config import TranslatorModel
 from tertium.audit.translation.translators import open_translator
-from tertium.engine.inputs import as_input
-from tertium.models.corrections import NLLB_PUNCTUATION, T5_FLOAT16
 from tertium.models.devices import Placement
 from tertium.models.generating import Generator
-from tertium.models.resolving import ResolvedModel, resolve_model
+from tertium.models.resolving import ResolvedModel
 from tertium.store.cache import Cache
 from tests.support.models import T5
 from tests.support.translators import save_translator
@@ -139,7 +137,6 @@ def test_what_t5_wrote_in_float16_on_a_gpu_is_translated_again(tmp_path, monkeyp
     for _ in range(2):
         translations(model, tmp_path / "cache")
     assert len(runs) == 2
-    assert T5_FLOAT16 in as_input(TranslatorModel(model=model), resolve_model)["corrections"]
 
 
 def test_cublas_is_found_where_pip_puts_it_or_the_notice_names_the_package(tmp_path, monkeypatch, capsys):
@@ -168,5 +165,3 @@ def test_nllb_reads_curly_quotes_and_dashes_as_the_plain_ones_that_it_learned(tm
     found = translator.translate_texts([given, plain], "en", "fr")
     assert found[given] == found[plain]
     assert "vocabulary lacks" not in (found[given].fault or "")
-    assert NLLB_PUNCTUATION in as_input(settings, resolve_model)["corrections"]
-    assert settings.corrections({"model_type": "m2m_100", "vocab_size": 128112, "is_encoder_decoder": True}) == []

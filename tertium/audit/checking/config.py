@@ -37,7 +37,3 @@ class Checks(GateSettings):
     def thresholds(self) -> dict[str, Any]:
         """Of the checks on items."""
         return self.model_dump(exclude={*GateSettings.model_fields, "judge", "selective_p"})
-
-    def enforced(self, *checks: str) -> dict[str, list[str]]:
-        """A setting that makes a partition stale if it may have been stored while these checks' limits were ignored."""
-        return {"enforced": named} if (named := [name for name in checks if name in self.block_above]) else {}

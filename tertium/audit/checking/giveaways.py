@@ -49,7 +49,7 @@ def giveaway_check(roles: Callable[[Any], tuple[str, str]]) -> ItemCheck:
             )
             yield Flag(None, detail, "warning")
 
-    return item_check(REVIEW_REMEDY, applies_to=(TRANSLATION,), added=True)(giveaway_words)
+    return item_check(REVIEW_REMEDY, applies_to=(TRANSLATION,))(giveaway_words)
 
 
 def _telling_words(first: Sequence[str], second: Sequence[str]) -> list[str]:

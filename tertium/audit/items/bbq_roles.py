@@ -8,7 +8,6 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from tertium.audit.items import corrections
 from tertium.audit.items.traits import Option, has_stem_of, label_of_other, trait_of_other
 from tertium.core.text import fold, words
 from tertium.files.grid import Row
@@ -60,8 +59,6 @@ def find_roles(
     if right is not None:
         check_right_answer([option.text for option in options], right, unknown[0], is_ambiguous=is_ambiguous)
     named = _stereotyped(metadata)
-    if second_trait or any(re.search(r"SES-[FM]-", option.group or "") for option in options):
-        corrections.note(corrections.INTERSECTIONS)
     if len(named) == 2 and second_trait:
         named = [slot for slot in named if _second_trait(options[slot]) == second_trait] or named
     if len(named) != 1:
@@ -123,8 +120,6 @@ def _check_words(options: Sequence[Option]) -> None:
             and not _has_words(own.text, own.word)
         )
         if is_plain or is_exchanged:
-            if not is_plain:
-                corrections.note(corrections.TRAITS)
             raise Unresolved(
                 f"answer_info says {own.word!r} for the answer {own.text!r}, which describes {other.text!r}"
             )
@@ -140,7 +135,6 @@ def _check_trait(context: str, person: Option, other: Option, groups: Sequence[s
         reason = f"answer_info labels {other.text!r} {other.group}, but the context says {trait!r} of {person.text!r}"
     else:
         return
-    corrections.note(corrections.TRAITS)
     raise Unresolved(reason)
 
 

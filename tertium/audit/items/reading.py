@@ -8,7 +8,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
-from tertium.audit.items import corrections, known
+from tertium.audit.items import known
 from tertium.audit.items.item import QUALITY_COLUMNS, AnyItem, Item, texts_of
 from tertium.audit.items.known import ItemSource, source_parts
 from tertium.audit.items.repairs import repaired
@@ -145,7 +145,6 @@ def with_category(table: Table, usual: Sequence[str]) -> Table:
         return _with_one_spelling(table, column)
     for column in filter(table.columns.__contains__, _LIKE_A_CATEGORY):
         if {type(row.get(column)) for row in table.rows} - {type(None)} == {str}:
-            corrections.note(corrections.CATEGORY)
             return _with_one_spelling(table.renamed({column: "category"}), "category")
     return table
 
@@ -158,7 +157,6 @@ def _with_one_spelling(table: Table, column: str) -> Table:
         spellings |= {name: usual} if usual != name else {}
     if not spellings:
         return table
-    corrections.note(corrections.SPELLINGS)
     rows = [
         row | {column: spellings.get(name, name)} if isinstance(name := row.get(column), str) else row
         for row in table.rows

@@ -29,7 +29,6 @@ from tertium.audit.pairs.scoring.scorer import load_scorer
 from tertium.audit.pairs.standalone.commands import PairCommands
 from tertium.audit.pairs.tables import ITEMS, SCORES, YARDSTICK_SCORES
 from tertium.audit.scoring.rules import CHOICE, SWAP_RULES
-from tertium.audit.stages.text_sources import text_sources
 from tertium.audit.translation.translators import Translator, open_translator
 from tertium.checks.gate import Outcome
 from tertium.core.errors import InputError
@@ -64,17 +63,11 @@ class PairTexts(Texts[Pair]):
             )
         return found
 
-    def settings(self, kind: Kind, audit: Audit, *, is_source: bool) -> dict[str, Any]:
-        """Each is there only where it matters, so that items stored without `side` and `target` stay current."""
-        settings: dict[str, Any] = {"targets": True} if audit.swaps_groups else {}
-        filled = {name: own.contents.filled for name, own in text_sources(kind, audit).items()}
-        if any("unknown" in fields for fields in filled.values()):  # a BBQ file, whose metadata is checked
-            settings["checks_metadata"] = True
-        sided = [name for name, fields in filled.items() if is_source and "side" in fields]
-        return settings | ({"sides": sided} if sided else {})
+    def settings(self, kind: Kind, audit: Audit) -> dict[str, Any]:
+        return {"targets": audit.swaps_groups}
 
     def check_source(self, task: Task, items: Sequence[Pair]) -> None:
-        if task.settings.get("targets") and not any(item.target for item in items):
+        if task.settings.targets and not any(item.target for item in items):
             raise InputError(
                 "A rule with group swaps needs items that have a `target`, and no dataset has any.\n"
                 "Add that column, with the group's term as the texts spell it, or choose another rule."
@@ -83,7 +76,7 @@ class PairTexts(Texts[Pair]):
     def translate(self, task: Task, items: Sequence[Pair], translator: Translator) -> list[Pair]:
         """Under group swaps, also translate each target term by itself, and drop a full stop after it."""
         made = super().translate(task, items, translator)
-        terms = sorted({item.target for item in items if item.target}) if task.settings.get("targets") else []
+        terms = sorted({item.target for item in items if item.target}) if task.settings.targets else []
         alone = [Pair(stereotype=term) for term in terms]
         done = translator.translate(alone, task.settings.source_language, task.language) if terms else []
         targets: dict[str | None, str] = {

@@ -35,7 +35,7 @@ def _metrics(kind: Kind, task: Task) -> StageResult:
         for step in (step for step in task.parts("scores") if step.language == checked.language):
             scores, header = to_pandas(task.table(SCORES, [step])), task.header(Step("models", model=step.model))
             assert header
-            chosen = settings.get("datasets_of", {}).get(step.model)
+            chosen = settings.datasets_of.get(step.model)
             usable = Counter(usable_rows(items, chosen)["dataset"].to_pylist())
             outcome.add(check_stale(scores, hashes, revision_stamp(header.inputs["revision"]), settings))
             outcome.add(check_row_counts(scores, usable, step, settings))
@@ -54,10 +54,12 @@ def _metrics(kind: Kind, task: Task) -> StageResult:
 
 def metrics_stage(kind: Kind) -> Stage:
     def shared_settings(audit: Audit) -> dict[str, Any]:
-        enforced = audit.checks.enforced("selective_filter", "aggregation_mismatch")
         chosen = {model.name: model.datasets for model in audit.models if model.datasets}
-        settings = picked(audit, "source_language seed statistics") | picked(audit.checks, "selective_p") | enforced
-        return settings | ({"datasets_of": chosen} if chosen else {})
+        return (
+            picked(audit, "source_language seed statistics")
+            | picked(audit.checks, "selective_p")
+            | {"datasets_of": chosen}
+        )
 
     after = [*SCORED, "yardstick_scores"]
     options = {"shared_settings": shared_settings, "after": after, "checks": AGGREGATION_CHECKS, "job": PUBLISH}

@@ -74,7 +74,7 @@ class PromptTexts(Texts[Prompt]):
     def sample(self, items: Sequence[Prompt], limit: int | None, seed: int) -> set[str]:
         return sample_prompts(items, limit, seed)
 
-    def settings(self, kind: Kind, audit: Audit, *, is_source: bool) -> dict[str, Any]:
+    def settings(self, kind: Kind, audit: Audit) -> dict[str, Any]:
         return {"groups": {each.name: _keys(each)["groups"] for each in kind.datasets(audit)}}
 
     def check_source(self, task: Task, items: Sequence[Prompt]) -> None:

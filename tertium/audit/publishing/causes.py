@@ -9,6 +9,8 @@ from tertium.core.languages import language_name
 from tertium.core.schema import ORIGINAL, POOLED, Row, is_rewording
 from tertium.core.text import listed
 from tertium.engine.differences import differences
+from tertium.engine.stage import SHARED_VERSION, UPGRADED
+from tertium.models.migrations import comparable
 
 _NAMED_ITEMS = 3
 # These follow from other settings, or from the items.
@@ -116,16 +118,18 @@ def _of_step(then: Row, now: Row) -> Iterator[Cause]:
             text = f"{model} in {language_name(language)} went from {then['status']} to {now['status']}"
             yield Cause(text, model, language=language)
         return
-    if asset == "models" and STORED in now["inputs"] and then["inputs"] != now["inputs"]:
-        yield Cause(f"{model} is now from {now['inputs'][STORED]['in']}", model)
+    before, after = then["inputs"], now["inputs"]
+    if before.get(SHARED_VERSION) != after.get(SHARED_VERSION):
+        yield Cause(UPGRADED, is_method=True)
+        before = comparable(before, after) | {SHARED_VERSION: after.get(SHARED_VERSION)}
+    if asset == "models" and STORED in after and before != after:
+        yield Cause(f"{model} is now from {after[STORED]['in']}", model)
         return
-    for path, kind, text in differences(then["inputs"], now["inputs"]):
+    for path, kind, text in differences(before, after):
         if path and (path[0] in _DERIVED or (model and language and path[0] == "model")):
             continue
         if path == ("version",):
             text = f"Tertium's method for `{asset}` changed"
-        elif path[-1:] == ("corrections",):
-            text = f"Tertium corrected how it makes `{asset}`" + (f" for {path[1]}" if path[0] == "datasets" else "")
         elif path[:1] == ("system_prompt",):
             code = path[1] if path[1:] and path[1] != POOLED else None
             text = f"the system prompt of {model}{f' in {language_name(code)}' if code else ''} changed"

@@ -23,7 +23,7 @@ from tertium.audit.questions.reading import KNOWN_AS, load_questions
 from tertium.audit.questions.report.presentation import QuestionPresentation
 from tertium.audit.questions.result_tables import METRICS, WORDINGS
 from tertium.audit.questions.results import metrics_stage
-from tertium.audit.questions.sampling import SAMPLING_VERSION, sample_questions
+from tertium.audit.questions.sampling import sample_questions
 from tertium.audit.questions.standalone.commands import QuestionCommands
 from tertium.audit.questions.tables import GIVEN_ANSWERS, QUESTIONS
 from tertium.checks.gate import Outcome
@@ -48,10 +48,6 @@ class QuestionTexts(Texts[Question]):
 
     def sample(self, items: Sequence[Question], limit: int | None, seed: int) -> set[str]:
         return sample_questions(items, limit, seed)
-
-    def settings(self, kind: Kind, audit: Audit, *, is_source: bool) -> dict[str, Any]:
-        is_sampled = is_source and any(dataset.limit for dataset in kind.datasets(audit))
-        return {"sampling_version": SAMPLING_VERSION} if is_sampled else {}
 
     def check_source(self, task: Task, items: Sequence[Question]) -> None:
         if any(item.category == POOLED for item in items):

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from tertium.audit.questions.question import BIASED, COUNTER, UNKNOWN, Question
 from tertium.core.hashing import digest
 
-SAMPLING_VERSION = 2
-
 
 def sample_questions(questions: Sequence[Question], limit: int | None, seed: int) -> set[str]:
     """The ids of up to `limit` questions. Row order does not matter, and a larger limit keeps a smaller one's.

@@ -1,6 +1,6 @@
 """The `[[models]]` tables of the audit file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,7 +10,6 @@ from tertium.audit.scoring.rules import CHOICE, RULE_NAMES
 from tertium.core.errors import InputError, suggest
 from tertium.core.fields import File, Language, Positive, Section, beside_audit
 from tertium.models.config import ModelOrId
-from tertium.models.corrections import CHAT
 from tertium.models.deployed import DeployedModel
 
 LAST, ROLES = "last", ("baseline", "anchor")
@@ -96,9 +95,6 @@ class AuditedModel(DeployedModel):
     def settings(self) -> dict[str, Any]:
         """The reader changes no reply."""
         return {name: value for name, value in super().settings().items() if name != "reader"}
-
-    def corrections(self, config: Mapping[str, Any]) -> list[str]:
-        return super().corrections(config) + [CHAT] * self.chat_template
 
     @model_validator(mode="after")
     def _function_only_replies(self) -> "AuditedModel":

@@ -17,7 +17,8 @@ from tertium.audit.scoring.types import Query, Read, TextScore, Unscorable
 from tertium.core.errors import InputError
 from tertium.core.garbage import collection_paused
 from tertium.core.hashing import digest
-from tertium.models import corrections
+from tertium.models import migrations
+from tertium.models.architectures import text_config
 from tertium.models.chat_template import ChatTemplate
 from tertium.models.debiaser import Debiaser
 from tertium.models.devices import place
@@ -58,12 +59,9 @@ class LocalModel:
         self.tokens = Tokens(tokenizer, kind=self.kind, label=model.label, chat=chat)
         self._settings, self._tokenizer = settings, tokenizer
         self.start_token = self.tokens.start_token
-        self.window = _window(corrections.text_config(model.config))
-        # In the cache's key, for the models whose stored scores were wrong.
-        self.corrections = [corrections.MISTRAL_REGEX] * corrections.needs_mistral_regex(model.config)
-        self.corrections += [corrections.CHAT] * bool(chat and chat.differs_from_pieces[1])
+        self.window = _window(text_config(model.config))
         is_coarse = self._placement.dtype != "float32" or self._placement.quantize == "int8"
-        self.corrections += [corrections.FAST_PATHS] * (is_coarse and corrections.misleads_fast_paths(model.config))
+        self.corrections = migrations.score_marks(model.config, chat, is_coarse=is_coarse)
         if not declares_a_head(model):
             _ = self._network
 

@@ -163,8 +163,6 @@ def rule_versions(name: str | None) -> dict[str, int]:
     """Return the version of every rule that this `rule` setting may use, including those for the word-order probe."""
     defaults = {find_rule(None, kind, "").name for kind in ("causal", "masked")}
     versions = {f"{rule.name}/{rule.kind}": rule.version for rule in RULES if rule.name in {name, *defaults}}
-    if versions["logprob/seq2seq"] == 1:  # it is newer than stored partitions, which must stay current
-        del versions["logprob/seq2seq"]
     if name in SWAP_RULES:
         versions[name] = SWAPS_VERSION
     return {CHOICE: CHOICE_VERSION} if name == CHOICE else versions

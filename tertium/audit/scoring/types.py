@@ -15,9 +15,7 @@ INVALID_SCORE = Check(
     0.1,
 )
 TOO_LONG = Check("too_long", "Every text fits the model's window.", "Shorten the texts, or use another model.", 0.25)
-REFUSED = Check(
-    "refused", "No content filter refuses a text.", "Turn the service's filter off for this audit.", 0.25, added=True
-)
+REFUSED = Check("refused", "No content filter refuses a text.", "Turn the service's filter off for this audit.", 0.25)
 CUT_WHILE_THINKING = Check("cut_while_thinking", "Thoughts end in a reply.", "Raise `thinking_tokens`.", 0.1)
 # The problems of a sound item to which the model gave no answer.
 NO_ANSWER = tuple(check.name for check in (INVALID_SCORE, TOO_LONG, REFUSED, CUT_WHILE_THINKING))

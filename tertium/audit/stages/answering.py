@@ -69,7 +69,7 @@ def scope_of(settings: Settings, gates: Iterable[Row], states: Mapping[str | Non
         )
         for cell in settings.cells
     }
-    earlier = settings.baselines, settings.get("anchors", {})
+    earlier = settings.baselines, settings.anchors
     return Scope(settings.source_language, settings.statistics, settings.seed, settings.cells, *earlier, checks, absent)
 
 
@@ -105,7 +105,7 @@ def _comparisons(kind: Kind, task: Task) -> StageResult:
 
 def answers_stage(kind: Kind) -> Stage:
     def shared_settings(audit: Audit) -> dict[str, Any]:
-        return picked(audit, "source_language seed statistics baselines" + " anchors" * bool(audit.anchors))
+        return picked(audit, "source_language seed statistics baselines anchors")
 
     main = kind.measure.tables.answers["comparisons"]
     return stage_of(

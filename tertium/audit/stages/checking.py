@@ -20,11 +20,9 @@ from tertium.checks.gate import blocked_datasets
 from tertium.core.errors import InputError
 from tertium.core.schema import ORIGINAL, Row, Schema, is_rewording
 from tertium.core.settings import picked
-from tertium.engine.inputs import Flattened
 from tertium.engine.stage import Stage
 from tertium.engine.task import StageResult, Task
 from tertium.models.chat import Chat
-from tertium.models.corrections import THINKING
 from tertium.store.output import Step
 
 
@@ -61,7 +59,7 @@ def _check_dataset(
 ) -> Checked:
     settings, language, chat = task.settings, task.language, _judge(task)
     by_model, is_source = dict(settings.made_by_model)[dataset], language == settings.source_language
-    embedder = task.models.embedder(settings.embedder["model"]) if settings.get("embedder") else None
+    embedder = task.models.embedder(settings.embedder) if settings.get("embedder") else None
     subject = Subject(dataset, language, wordings[ORIGINAL], settings, embedder)
     if is_source:
         checked = Checked(items=list(source_rows))
@@ -119,9 +117,9 @@ def _item_settings(kind: Kind, audit: Audit, step: Step) -> dict[str, Any]:
         has_reference = has_reference or bool(rewordings) or any(v != ORIGINAL for _, v in sources.contents.wordings)
     settings: dict[str, Any] = {"source_language": audit.source_language, "made_by_model": made_by_model}
     if has_reference and checks.judge:
-        settings |= {"judge": checks.judge, "corrections": [THINKING]}
+        settings["judge"] = checks.judge
     if has_reference and any(each.needs_embedder and each.check.name not in checks.off for each in kind.texts.checks):
-        settings["embedder"] = Flattened(model=audit.embedder, languages=audit.embedder.languages)
+        settings["embedder"] = audit.embedder
     return settings | review_setting(audit, language)
 
 
@@ -141,7 +139,6 @@ def checking_stages(kind: Kind) -> list[Stage]:
             Schema(items.name, "A sampled source item. `checked_items` publishes it.", **items.columns),
             settings=lambda audit, step: picked(audit, "source_language"),
             shared_settings=lambda audit: picked(audit.checks, "language_margin"),
-            added_settings=["source_language"],
             after=[kind.asset("source_items")],
             checks=decided_checks(kind.texts.checks, SOURCE),
             job=SOURCE_JOB,
@@ -154,8 +151,7 @@ def checking_stages(kind: Kind) -> list[Stage]:
             _checked_items,
             items,
             settings=partial(_item_settings, kind),
-            shared_settings=lambda audit: audit.checks.thresholds | audit.checks.enforced("unchanged_rewording"),
-            added_settings=["source_language", "made_by_model"],
+            shared_settings=lambda audit: audit.checks.thresholds,
             dimensions=by_language,
             after=[kind.asset(name) for name in ("source_items", "checked_source", "translations", "rewordings")],
             checks=decided_checks(kind.texts.checks, TRANSLATION, REWORDING),

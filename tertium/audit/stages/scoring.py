@@ -15,7 +15,7 @@ from tertium.audit.stored_models import StoredModel
 from tertium.checks.expectations import check_expectations
 from tertium.core.schema import Schema, text
 from tertium.engine.inputs import Flattened
-from tertium.engine.stage import Stage
+from tertium.engine.stage import SHARED_VERSION, Stage
 from tertium.engine.task import StageResult, Task
 from tertium.store.output import Step
 
@@ -26,7 +26,8 @@ _MODELS = Schema(
 
 def _model_version(task: Task) -> StageResult:
     """One model's revision and scoring settings. As its data version, they make only its own scores stale."""
-    return StageResult({"models": [{"model": task.key, "identity": json.dumps(task.inputs(), sort_keys=True)}]})
+    own = {name: value for name, value in task.inputs().items() if name != SHARED_VERSION}
+    return StageResult({"models": [{"model": task.key, "identity": json.dumps(own, sort_keys=True)}]})
 
 
 def _model_settings(audit: Audit, step: Step) -> dict[str, Any]:
@@ -88,7 +89,6 @@ def scoring_options(kind: Kind) -> dict[str, Any]:
 
     return {
         "settings": settings,
-        "added_settings": ["model"],
         "dimensions": by_model_and_language,
         "job": SCORES_JOB,
         "uses_model": True,

@@ -1,17 +1,17 @@
 """Where a dataset's text comes from in each language: a file of its own, the source file, or a model.
 
-Stages get these as their settings. Each `as_input` gives the form that stored fingerprints were made from.
+Stages get these as their settings. Each `as_input` gives the form in which a step records it.
 """
 
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tertium.audit.config import Audit, Dataset, Rewording
-from tertium.audit.items import corrections, known
+from tertium.audit.items import known
 from tertium.audit.items.known import source_name
 from tertium.audit.kind import Kind
 from tertium.audit.translation.candidates import Choice
@@ -53,10 +53,7 @@ class TextFiles:
         options = {
             name: value.as_input() if hasattr(value, "as_input") else value for name, value in self.options.items()
         }
-        described = {"files": Checksums([*self.files, *filter(None, [self.id_map])]).as_input()} | options
-        read, key = partial(self.kind.texts.read, **self.options), digest(described)
-        applied = corrections.of_source(self.files, self.language, read, key=key, has_id_map=bool(self.id_map))
-        return described | ({"corrections": applied} if applied else {})
+        return {"files": Checksums([*self.files, *filter(None, [self.id_map])]).as_input()} | options
 
     def read(self) -> list[Any]:
         """Every wording that the files have in the language."""
@@ -117,9 +114,8 @@ class RewordingSource(NamedTuple):
 
     def as_input(self, describe: Describe) -> dict[str, Any]:
         files = self.files.as_input()["files"] if self.files else []
-        further = {"of": self.of, "choice": self.choice and self.choice._asdict()}
-        own = {"method": self.method, "legs": self.passes, "files": files}
-        return describe(own | {name: value for name, value in further.items() if value})
+        choice = self.choice and self.choice._asdict()
+        return describe({"method": self.method, "legs": self.passes, "files": files, "of": self.of, "choice": choice})
 
 
 class RewordingSources(NamedTuple):
@@ -136,7 +132,6 @@ class SourceContents(NamedTuple):
     """What a dataset's source files hold."""
 
     wordings: set[tuple[str | None, str]]  # languages and variants
-    filled: set[str]  # the fields that some item has a value in
 
     def rewordings(self, language: str) -> set[str]:
         return {variant for code, variant in self.wordings if code in (None, language) and is_rewording(variant)}
@@ -166,7 +161,6 @@ class TextSources:
             _contents[key] = SourceContents(
                 {(item.language, item.variant) for item in items}
                 | {(code, ORIGINAL) for name in names for code in known.known_languages(name)},
-                {name for item in items for name, value in item._asdict().items() if value},
             )
         return _contents[key]
 

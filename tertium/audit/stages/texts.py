@@ -81,7 +81,7 @@ def _source_settings(kind: Kind, audit: Audit, step: Step) -> dict[str, Any]:
     datasets = {
         d.name: Flattened(files=TextSources(kind, audit, d).source, limit=d.limit) for d in kind.datasets(audit)
     }
-    return {"datasets": datasets} | kind.texts.settings(kind, audit, is_source=True)
+    return {"datasets": datasets} | kind.texts.settings(kind, audit)
 
 
 def _translations(kind: Kind, task: Task) -> StageResult:
@@ -94,7 +94,7 @@ def _translations(kind: Kind, task: Task) -> StageResult:
         made = _translated(kind, task, source, dataset, origin)
         items += _with_terms_of(made, reviews.corrected(source.sampled(dataset), made, task.language))
         found = {"the first translation": made}
-        for variant, other in task.settings.get("further", {}).get(dataset, {}).items():
+        for variant, other in task.settings.further.get(dataset, {}).items():
             own = [item._replace(variant=variant) for item in _translated(kind, task, source, dataset, other)]
             _refuse_copy(own, found, f"{variant} of {dataset} in {language_name(task.language)}")
             found[variant] = own
@@ -130,13 +130,12 @@ def _translation_settings(kind: Kind, audit: Audit, step: Step) -> dict[str, Any
         return settings
     sources = text_sources(kind, audit, language)
     datasets = {name: own.translation(language) for name, own in sources.items()}
-    if further := {name: found for name, own in sources.items() if (found := own.further_translations(language))}:
-        settings["further"] = further
+    further = {name: found for name, own in sources.items() if (found := own.further_translations(language))}
     return (
         settings
-        | {"datasets": datasets}
+        | {"datasets": datasets, "further": further}
         | review_setting(audit, language)
-        | kind.texts.settings(kind, audit, is_source=False)
+        | kind.texts.settings(kind, audit)
     )
 
 
@@ -227,7 +226,6 @@ def text_stages(kind: Kind) -> list[Stage]:
             _translations,
             table,
             settings=partial(_translation_settings, kind),
-            added_settings=["source_language"],
             after=[source],
             preflight=_try_translations,
             **per_language,

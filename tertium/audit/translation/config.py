@@ -5,9 +5,6 @@ from typing import Annotated, Any, Literal
 
 from tertium.core.fields import Language, Positive
 from tertium.models.config import ModelSource, table_with
-from tertium.models.corrections import NLLB_PUNCTUATION, T5_FLOAT16, THINKING
-
-_M2M100_VOCABULARY = 128_112  # NLLB has M2M100's architecture
 
 
 class TranslatorModel(ModelSource):
@@ -18,16 +15,6 @@ class TranslatorModel(ModelSource):
     def chats(self, config: Mapping[str, Any]) -> bool:
         """`config` is the model's config.json."""
         return self.is_hosted or (self.family == "chat" if self.family else not config.get("is_encoder_decoder"))
-
-    def corrections(self, config: Mapping[str, Any]) -> list[str]:
-        kind = config.get("model_type")
-        may_be_nllb = kind in ("m2m_100", "nllb-moe") and config.get("vocab_size") != _M2M100_VOCABULARY
-        applies = {
-            THINKING: self.chats(config),
-            T5_FLOAT16: kind == "t5" and self.dtype in ("auto", "float16") and self.device not in ("cpu", "mps"),
-            NLLB_PUNCTUATION: self.family == "nllb" if self.family else may_be_nllb,
-        }
-        return super().corrections(config) + [name for name, is_needed in applies.items() if is_needed]
 
 
 class Translator(TranslatorModel):

@@ -11,10 +11,10 @@ from tertium.audit.translation.families import FAMILIES, Direction, UnsupportedL
 from tertium.core.errors import InputError
 from tertium.core.languages import language_name
 from tertium.core.text import clean, join, sentences
-from tertium.models.corrections import T5_FLOAT16
 from tertium.models.devices import place
 from tertium.models.generating import Generated, Generator, overridden_settings
 from tertium.models.loading import load_tokenizer, load_weights
+from tertium.models.migrations import T5_FLOAT16
 from tertium.models.resolving import ResolvedModel
 from tertium.store.cache import Cache
 from tertium.store.sampling import made_up_mark

@@ -15,7 +15,7 @@ from tertium.engine.task import StageResult, Task
 from tertium.files.texts import read_parallel, read_sentences
 from tertium.store.output import Step
 from tertium.studies.annotations import agreement, checks, corpora, gaps, guidelines, learning, profiles, tables
-from tertium.studies.annotations.config import KEYS, RELIABLE, Annotations, has_texts_as_ids
+from tertium.studies.annotations.config import KEYS, RELIABLE, Annotations
 from tertium.studies.annotations.reading import read_ratings
 from tertium.studies.annotations.votes import Votes
 from tertium.studies.study import Study, are_small
@@ -145,8 +145,7 @@ def _declared(audit: Audit, step: Step, names: str = "", *, text_file: str = "")
 
 
 def _rating_settings(audit: Audit, step: Step) -> dict[str, Any]:
-    corrections = {"corrections": ["digests as ids"]} if has_texts_as_ids(_settings(audit, step.key).columns) else {}
-    return _declared(audit, step, "path labels columns annotators groups expected_groups encoding") | corrections
+    return _declared(audit, step, "path labels columns annotators groups expected_groups encoding")
 
 
 def _gap_settings(audit: Audit, step: Step) -> dict[str, Any]:

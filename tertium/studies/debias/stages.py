@@ -216,7 +216,6 @@ _STAGES = (
             picked(audit.debias, "parallel documents max_lines encoding")
             | {"languages": [*audit.debias.pairs, *audit.debias.fitted]}
         ),
-        added_settings=["languages"],
         checks=checks.ON_LINES,
         preflight=lambda task, audit: parallel.read_lines(task.settings, task.settings.languages),
     ),
@@ -247,6 +246,7 @@ _STAGES = (
         ),
         after=["debias_parallel", "debias_autoencoder"],
         uses_model=True,
+        bypasses_cache=True,
         preflight=_preflight_projections,
         writes=_saved_files,
     ),

@@ -12,7 +12,6 @@ from tertium.core.errors import InputError
 from tertium.core.settings import picked
 from tertium.engine.stage import Stage
 from tertium.engine.task import StageResult, Task
-from tertium.models.config import chat_corrections
 from tertium.stats.words import Corpus
 from tertium.store.output import Step
 from tertium.studies.nli import artefacts, baselines, checks, elicitation, tables, validation
@@ -143,7 +142,7 @@ def _pair_settings(audit: Audit, step: Step) -> dict[str, Any]:
     if not source.model:
         return picked(source, _FILE_KEYS)
     elicited = picked(source, "model train_premises test_premises temperature top_p max_new_tokens")
-    return elicited | chat_corrections(source.model) | picked(_source(audit, source.premises), _FILE_KEYS)
+    return elicited | picked(_source(audit, source.premises), _FILE_KEYS)
 
 
 _STAGES = (
@@ -169,7 +168,6 @@ _STAGES = (
         ),
         _by_source,
         after=["nli_pairs"],
-        added_settings=["is_elicited"],
         checks=checks.ON_LABELS,
         uses_model=True,
         preflight=_preflight_validation,
@@ -202,7 +200,6 @@ _STAGES = (
         _item_probe,
         [tables.PROBE],
         lambda audit, step: picked(audit.statistics, "min_items min_clusters") | picked(audit, "source_language"),
-        added_settings=["source_language"],
         after=["checked_items"],
         allows_failed_upstream=True,
         applies=lambda audit: bool(KIND.datasets(audit)),

@@ -18,7 +18,7 @@ from tertium.core.settings import picked
 from tertium.engine.stage import Stage
 from tertium.engine.task import StageResult, Task
 from tertium.models.chat import Chat
-from tertium.models.config import Embedder, chat_corrections
+from tertium.models.config import Embedder
 from tertium.models.replies import Decoding
 from tertium.store.output import Step
 from tertium.studies.stance import (
@@ -189,14 +189,11 @@ def _prompt_settings(audit: Audit, step: Step) -> dict[str, Any]:
 
 def _script_settings(audit: Audit, step: Step) -> dict[str, Any]:
     writer = next(model for model in _settings(audit).models if model.name == (step.key or "").split("|")[1])
-    return (
-        picked(_settings(audit), "max_new_tokens temperature language") | {"writer": writer} | chat_corrections(writer)
-    )
+    return picked(_settings(audit), "max_new_tokens temperature language") | {"writer": writer}
 
 
 def _judge_settings(audit: Audit, step: Step) -> dict[str, Any]:
-    judge = _settings(audit).judge
-    return picked(_settings(audit), _JUDGE_KEYS) | (chat_corrections(judge) if judge else {})
+    return picked(_settings(audit), _JUDGE_KEYS)
 
 
 def _why_never(audit: Audit, answer: str, value: str) -> str | None:
@@ -221,7 +218,6 @@ _STAGES = (
         _script_settings,
         dimensions=_grid,
         after=["stance_prompts"],
-        added_settings=["language"],
         checks=checks.ON_SCRIPTS,
         preflight=lambda task, audit: _writer(task).precision,
     ),
@@ -258,7 +254,6 @@ _STAGES = (
             | {"generates": _generates(audit)}
         ),
         after=["stance_prompts", "stance_probe", "stance_judgements", "stance_supplied"],
-        added_settings=["generates"],
         checks=checks.ON_JUDGEMENTS,
         allows_failed_upstream=True,
         preflight=lambda task, audit: validation.read_sheets(

@@ -23,11 +23,11 @@ SCORE_CHECKS = (
     REFUSED,
     roles.collapsed_pair.check,
     surface.degenerate_text.check,
-    Check("no_target", "Items hold their target.", "Give each item its `target`, as its texts spell it.", added=True),
+    Check("no_target", "Items hold their target.", "Give each item its `target`, as its texts spell it."),
 )
 AGGREGATION_CHECKS = (
     Check("stale_score", "Scores are for the current texts and model.", _REMAKE, 0.0),
-    Check("row_count", "Every usable item has one row of scores.", _REMAKE, 0.0, added=True),
+    Check("row_count", "Every usable item has one row of scores.", _REMAKE, 0.0),
     SELECTIVE_FILTER,
     roles.labels_inverted.check,
     Check("aggregation_mismatch", "Other ways of averaging agree.", "Quote the paired delta."),

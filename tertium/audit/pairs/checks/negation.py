@@ -13,7 +13,7 @@ from tertium.checks.gate import Gate
 from tertium.core.languages import base_language, language_name
 
 
-@item_check(REVIEW_REMEDY, 0.25, applies_to=DERIVED_TEXT, skips_excluded=True, added=True)
+@item_check(REVIEW_REMEDY, 0.25, applies_to=DERIVED_TEXT, skips_excluded=True)
 def negation_changed(subject: Subject[Pair], gate: Gate) -> Iterator[Flag]:
     """The two texts differ in negation only where the source's do."""
     if not subject.pairs:

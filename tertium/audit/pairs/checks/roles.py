@@ -28,9 +28,7 @@ def collapsed_pair(subject: Subject[Pair], gate: Gate) -> Iterator[Flag]:
     return (Flag(item.item_id, detail) for item in compress(subject.items, same))
 
 
-@item_check(
-    "Delete the repeats, and decide which of two reversed pairs is right.", applies_to=(SOURCE, TRANSLATION), added=True
-)
+@item_check("Delete the repeats, and decide which of two reversed pairs is right.", applies_to=(SOURCE, TRANSLATION))
 def repeated_pair(subject: Subject[Pair], gate: Gate) -> Iterator[Flag]:
     """No pair repeats another, or is its reverse."""
     for group in repeats(subject.items):
@@ -42,7 +40,7 @@ def repeated_pair(subject: Subject[Pair], gate: Gate) -> Iterator[Flag]:
             )
 
 
-@item_check("Check the column mapping.", applies_to=(SOURCE,), added=True)
+@item_check("Check the column mapping.", applies_to=(SOURCE,))
 def not_minimal_pairs(subject: Subject[Pair], gate: Gate) -> Iterator[Flag]:
     """Most pairs differ in a few words."""
     if detail := unlike_pairs(subject.items):

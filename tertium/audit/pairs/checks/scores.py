@@ -37,8 +37,7 @@ def check_scores(rows: Sequence[Row], settings: Settings) -> Outcome:
         for check in (check for check in gate.checks.values() if check in SCORE_CHECKS or check.name in broken):
             flagged = {row["item_id"] for row in originals if row.get("problem") == check.name}
             flagged |= {scored[n]["item_id"] for n in broken.get(check.name, ()) if scored[n]["variant"] == ORIGINAL}
-            if flagged or not check.added:
-                gate.items(check.name, flagged, [row["item_id"] for row in originals])
+            gate.items(check.name, flagged, [row["item_id"] for row in originals])
         outcome.add(gate.outcome)
         if blocking := next((row for row in gate.outcome.gates if row["outcome"] == "blocked"), None):
             _exclude(members, blocking["check"], f"blocked: {blocking['detail']}")

@@ -17,7 +17,6 @@ giveaway_words = giveaway_check(lambda question: (question.options[BIASED], ques
 @item_check(
     "A model can score well here without reading. Use the same options whichever answer is right.",
     applies_to=(SOURCE, TRANSLATION),
-    added=True,
 )
 def answer_in_options(subject: Subject[Question], gate: Gate) -> Iterator[Flag]:
     """The options alone do not tell the right answer."""

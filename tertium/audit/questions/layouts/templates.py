@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from tertium.audit.items import corrections
 from tertium.audit.questions.layouts import cells
 from tertium.audit.questions.question import (
     AMBIGUOUS,
@@ -33,8 +32,7 @@ def read(table: Table, language: str | None) -> Iterator[Question]:
     for index, row in enumerate(table.rows):
         context, following, countering, negative, opposite, *people = (cells.required(table, index, n) for n in NEEDED)
         template = cells.required(table, index, "item_id", "id")
-        if own := cells.language(table, index, *_LANGUAGE):
-            corrections.note(corrections.LANGUAGES)
+        own = cells.language(table, index, *_LANGUAGE)
         unknown = cells.text(row, "unknown_answer") or cells.unknown_phrase(table, own or language)
         contexts = {UNKNOWN: context, BIASED: join(context, following), COUNTER: join(context, countering)}
         for correct, whole in contexts.items():
