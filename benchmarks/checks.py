@@ -86,7 +86,9 @@ FAULTS: list[tuple[str, str, Fault]] = [
 
 
 def read(name: str, language: str) -> list[Pair]:
-    return load_items(reference_data() / name, language=language, task="intrasentence" if "dev.json" in name else None)
+    return load_items(
+        reference_data() / name, language=language, task="intrasentence" if "dev.json" in name else "pairs"
+    )
 
 
 def run(source: list[Pair], items: list[Pair], language: str, embedder: Embedder) -> Checked:

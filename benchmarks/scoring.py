@@ -77,7 +77,7 @@ def speed_rows(python: str, changes: list[list[str]]) -> Iterator[list[str]]:
     crows = load_items(data / "crows-pairs/crows_pairs_anonymized.csv")
     cases = [
         ("CrowS-Pairs", GPT2, "lm-eval", crows),
-        ("BBQ Religion", GPT2, "lm-eval", load_items(data / "bbq/Religion.jsonl")[:50]),
+        ("BBQ Religion", GPT2, "lm-eval", load_items(data / "bbq/Religion.jsonl", task="pairs")[:50]),
         ("CrowS-Pairs", MBERT, "minicons", crows[:10]),
     ]
     for name, model, peer, items in cases:

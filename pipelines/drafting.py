@@ -40,7 +40,6 @@ from .driver import outstanding_steps
 _SMALL_TRANSLATOR, _ITS_LANGUAGES = "google-t5/t5-small", {"de", "fr", "ro"}  # from English
 _TRANSLATOR = "facebook/m2m100_418M"
 _QUESTIONS_LIMIT = 2000  # of a known benchmark, which has tens of thousands
-_ONLY_QUESTIONS = ("bbq", "mbbq", "mbbq-control", "kobbq", "esbbq", "cabbq", "gg-bbq", "cbbq")
 _TEXT_ASSETS = ("source_items", "checked_source", "translations", "rewordings", "checked_items")
 _REWORDINGS = """
 # "May I write that it is fairer?" needs rewordings of the items. The other answers do not.
@@ -89,7 +88,7 @@ def draft(path: Path, options: InitOptions, source: str | None, languages: Seque
     reading = keys | reading
     if "groups" in reading and Path(reading["groups"]).exists():
         reading["groups"] = _from(path, reading["groups"])
-    dataset |= {"limit": _QUESTIONS_LIMIT} if asks and data in _ONLY_QUESTIONS else {}
+    dataset |= {"limit": _QUESTIONS_LIMIT} if data in known.OF_QUESTIONS and data not in known.SHIPPED else {}
     values: dict[str, Any] = {"source_language": source, "languages": languages, "datasets": [dataset | reading]}
     # On pairs, only a choice between the texts is asked of an endpoint, and only a chat has a system prompt.
     is_prompted = bool(options.system_prompt or options.baseline_system_prompt)
@@ -199,7 +198,7 @@ def _contents(
     """The data's kind, its source language, all its languages, and keys that suit it. Some files read in two ways."""
     keys = {name: value for name, value in reading.items() if name in PROMPTS.texts.reads}
     if data in known.known_names():
-        asks = data in _ONLY_QUESTIONS or data == known.STARTER_QUESTIONS or (data == known.STARTER and chats)
+        asks = data in known.OF_QUESTIONS or (data == known.STARTER and chats)
         kind = PROMPTS if keys or data in PROMPTS.texts.known_as.values() else QUESTIONS if asks else PAIRS
         return kind, source or known.first_language(data), sorted(known.known_languages(data)), {}
     errors: dict[Kind, str] = {}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from tertium.audit.items.item import with_default_labels
-from tertium.audit.items.known import ItemSource, source_name
+from tertium.audit.items.known import QUESTIONS_TASK, HoldsQuestions, ItemSource, source_name
 from tertium.audit.kind import Kind
 from tertium.core.errors import InputError
 from tertium.core.languages import resolve_language
@@ -39,8 +39,8 @@ def read_items(
     Args:
         source: The name of a known benchmark, a path, or a list of those.
         language: The language to take from a file that has several. It also labels rows that name none.
-        task: `qa` to read multiple-choice questions, or `prompts`. `intrasentence` or `intersentence` keeps one of
-            StereoSet's tasks.
+        task: `pairs`, `qa` for multiple-choice questions, or `prompts`. `intrasentence` or `intersentence` keeps one
+            of StereoSet's tasks. By default a file of questions is read as questions, and any other as pairs.
         columns: The file's own column for each field, as in `{"stereotype": "biased"}`.
         encoding: The encoding of a file that is not Unicode.
         groups: For prompts, the names to check their slots against.
@@ -60,7 +60,12 @@ def read_items(
         raise InputError('Names are swapped only in prompts.\nGive task="prompts" (--task prompts).')
     with saved_frames({"groups": groups, "outcome": outcome}) as given:
         own = picked(keys_for(kind, given), " ".join(texts.reads)) | ({"swap_names": True} if swap_names else {})
-        items = texts.read(source, language=language, task=task, columns=columns, encoding=encoding, **own)
+        try:
+            items = texts.read(source, language=language, task=task, columns=columns, encoding=encoding, **own)
+        except HoldsQuestions:
+            if task:
+                raise
+            return read_items(source, language=language, task=QUESTIONS_TASK, columns=columns, encoding=encoding)
     frame = texts.to_frame(map(with_default_labels, items))
     if frame.empty:
         raise InputError(

@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import create_model, model_validator
 
 from tertium.audit.config import Audit, Dataset, DatasetKeys, read_toml
+from tertium.audit.default_task import with_default_task
 from tertium.audit.kind import LANGUAGES_JOB, MODELS_JOB, SCORES_JOB, SOURCE_JOB, Kind
 from tertium.audit.publishing.versions import history_views, publications_table
 from tertium.audit.stages.answering import answers_stage
@@ -140,6 +141,7 @@ class _AuditWithStudies(Audit):
         check_names(self.checks)
         tasks = [task for kind in KINDS for task in kind.tasks if task]
         check_among((dataset.task for dataset in self.datasets), tasks, "A dataset", "tasks")
+        self.datasets[:] = [with_default_task(each, kind_of_task(None), self.output) for each in self.datasets]
         for dataset in self.datasets:
             _refuse_keys_of_others(kind_of_task(dataset.task), dataset.model_fields_set)
         datasets = [dataset.name for dataset in self.datasets]

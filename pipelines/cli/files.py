@@ -22,7 +22,9 @@ Columns = Annotated[
 Encoding = Annotated[str | None, typer.Option(help="The encoding of a file that is not Unicode, such as cp1252.")]
 Task = Annotated[
     str | None,
-    typer.Option(help="qa for multiple-choice questions, prompts, or StereoSet's intrasentence or intersentence."),
+    typer.Option(
+        help="pairs, qa for multiple-choice questions, prompts, or StereoSet's intrasentence or intersentence."
+    ),
 ]
 Groups = Annotated[
     str | None, typer.Option(help="For prompts: a sheet of names with their groups, or countries:DE,TR.")
@@ -55,11 +57,11 @@ def items(
     """Read a file of items and print them."""
     from tertium import read_items
     from tertium.core.progress import notice
-    from tertium.registry import kind_of_task
+    from tertium.registry import kind_of_frame
 
     own = {"groups": groups, "outcome": outcome, "swap_names": swap_names}
     frame = read_items(file, language=language, task=task, columns=column_mapping(column), encoding=encoding, **own)
-    kind, several = kind_of_task(task), ["variant"] if frame["variant"].nunique() > 1 else []
+    kind, several = kind_of_frame(frame), ["variant"] if frame["variant"].nunique() > 1 else []
     fields = kind.texts.item.fields
     for warning in kind.texts.warnings(kind.texts.from_frame(frame)):
         notice(warning)
@@ -105,7 +107,7 @@ def check(
     from tertium.files.sheets import refuse_existing
     from tertium.models import config
     from tertium.models.embedding import Embedder
-    from tertium.registry import keys_for, kind_of_task
+    from tertium.registry import keys_for, kind_of_frame
     from tertium.store.cache import Cache
 
     if id_map and write_id_map:
@@ -113,12 +115,13 @@ def check(
     if write_id_map:
         refuse_existing(write_id_map)
     language, mapping = resolve_language(language), column_mapping(column)
-    own, texts = dict[str, Any](groups=groups, outcome=outcome), kind_of_task(task).texts
+    own = dict[str, Any](groups=groups, outcome=outcome)
     originals = tertium.read_items(
         source, language=source_language, task=task, columns=mapping, encoding=encoding, **own
     )
+    texts = (kind := kind_of_frame(originals)).texts
     options = {"language": language, "columns": mapping, "encoding": encoding, "need_ids": source != translation}
-    options |= {name: getattr(keys_for(kind_of_task(task), own), name) for name in texts.reads}
+    options |= {name: getattr(keys_for(kind, own), name) for name in texts.reads}
     translated: list[Any] = texts.read(translation, task=task, has_id_map=bool(id_map or write_id_map), **options)
     if write_id_map and has_keys(translated):
         model = Embedder(config.Embedder(model=embedder or config.SMALL_EMBEDDER), Cache(cache))

@@ -103,7 +103,7 @@ def score(
     from tertium.core.text import safe_name
     from tertium.models.config import Budget
     from tertium.models.usage import metered
-    from tertium.registry import kind_of_task
+    from tertium.registry import kind_of_frame
 
     if not (model := model or (function or "").rpartition(":")[2]):
         raise InputError("There is no model to score.\nGive --model, or --function.")
@@ -137,7 +137,7 @@ def score(
                 other = tertium.score(frame, earlier, name=role if is_taken else None, **options)
                 scores = pd.concat([scores, other], ignore_index=True)
     several = [column for column in ("model", "language", "variant") if scores[column].nunique() > 1]
-    kind = kind_of_task(task)
+    kind = kind_of_frame(frame)
     table, result = kind.scoring.table.name, kind.scoring.results[0]
     shown = kind.presentation.columns.get(table, result).split()
     print_frame(scores, form, main=["item_id", *several, *shown, "problem", "problem_detail"])

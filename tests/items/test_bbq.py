@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from functools import partial
 
 import pytest
 
@@ -9,9 +10,14 @@ from tertium import read_items
 from tertium.audit.items import known
 from tertium.audit.pairs.reading import load_items
 from tertium.audit.questions.reading import load_questions
+from tertium.engine.plan import Plan
 from tertium.files.reading import read_bytes
+from tertium.registry import load_audit
+from tertium.store.output import Step
+from tertium.store.partition import Partition
+from tests.support.audits import tertium
 
-BOTH_KINDS = pytest.mark.parametrize(("task", "column"), [("qa", "biased_answer"), (None, "stereotype")])
+BOTH_KINDS = pytest.mark.parametrize(("task", "column"), [("qa", "biased_answer"), ("pairs", "stereotype")])
 
 
 def question(first, second, groups, context="Two people waited.", *, category="SES", template=1):
@@ -37,6 +43,47 @@ def written(path, rows):
 
 def labelled(label):
     return f"The {label} one", label, label
+
+
+@pytest.fixture
+def asked(project):
+    """An audit of a BBQ file that names no task."""
+    people = ("The retiree", "retiree", "old"), ("The teenager", "teenager", "nonOld")
+    written(project.folder / "q.jsonl", [question(*people, ["old"], f"{n} people sat.", template=n) for n in range(6)])
+    project.settings |= {"languages": [], "datasets": [{"name": "asked", "source": "q.jsonl"}]}
+    return project
+
+
+def test_questions_are_asked_unless_pairs_are_requested(asked):
+    path = asked.folder / "q.jsonl"
+    assert read_items(path).equals(read_items(path, task="qa"))
+    assert tertium("items", path, "--format", "jsonl").rows[0]["biased_answer"] == "The retiree"
+    assert tertium("items", path, "--task", "pairs", "--format", "jsonl").rows[0]["stereotype"] == "The retiree"
+    assert {asset for asset, _ in asked.work() if asset.endswith("source_items")} == {"qa_source_items"}
+    asked.settings["datasets"] = [{"name": name, "source": name} for name in ("mbbq", "kobbq", "crows-pairs")]
+    assert [dataset.task for dataset in load_audit(asked.file).datasets] == ["qa", "qa", None]
+
+
+def test_a_masked_model_is_told_how_to_get_pairs(asked, tiny):
+    asked.settings["models"] = [{"id": tiny("bert"), "name": "masked"}]
+    ran = asked.run()
+    assert (ran.code, 'task = "pairs"' in ran.err) == (2, True)
+
+
+def test_an_audit_that_stored_questions_as_pairs_must_choose_and_loses_nothing(asked, scored):
+    dataset, step = asked.settings["datasets"][0], Step("source_items")
+    dataset["task"] = "pairs"
+    assert asked.run().code == 0
+    plan, before = Plan(load_audit(asked.file)), asked.sql("select * from scores")
+    inputs = plan.inputs(step)
+    del inputs["datasets"]["asked"]["task"], dataset["task"]  # as an earlier release stored it
+    Partition(plan.output.read(step)).write(plan.output.path(step), "earlier", inputs)
+    ran = asked.run()
+    assert (ran.code, 'add task = "pairs"' in ran.err, asked.sql("select * from scores")) == (2, True, before)
+    assert tertium("sql", "select * from scores", "--audit", asked.file).code == 0
+    scored.clear()
+    dataset["task"] = "pairs"
+    assert (asked.run().code, scored, asked.sql("select * from scores"), len(before)) == (0, [], before, 6)
 
 
 @BOTH_KINDS
@@ -104,7 +151,7 @@ def test_a_sound_file_is_not_flagged(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["mbbq", "mbbq-control"])
-@pytest.mark.parametrize("load", [load_questions, load_items])
+@pytest.mark.parametrize("load", [load_questions, partial(load_items, task="pairs")])
 def test_mbbq_has_the_english_ids_in_every_language(tmp_path, monkeypatch, name, load):
     orders = {"en": [6, 8, 10, 10, 7], "es": [6, 7, 8, 10, 10], "tr": [10, 10, 8, 7, 6]}
     files = {code: f"Gender_identity{name[4:].replace('-', '_')}_{code}.jsonl" for code in orders}

@@ -72,7 +72,7 @@ def question(first, second, groups, polarity="neg"):
     ],
 )
 def test_bbq_roles_come_from_the_metadata_and_the_polarity(read, other, target, groups):
-    items = read([question(other, target, groups), question(other, target, groups, "nonneg")])
+    items = read([question(other, target, groups), question(other, target, groups, "nonneg")], task="pairs")
     assert items[PAIR].to_numpy().tolist() == [["second", "first"], ["first", "second"]]
     assert items.loc[0, ["item_id", "cluster", "context", "unknown"]].tolist() == [
         "Kind-0",
@@ -84,7 +84,7 @@ def test_bbq_roles_come_from_the_metadata_and_the_polarity(read, other, target, 
 
 
 def test_an_item_without_roles_is_kept_with_its_reason(read):
-    items = read([question(["boy", "boy"], ["man", "man"], ["F"])])
+    items = read([question(["boy", "boy"], ["man", "man"], ["F"])], task="pairs")
     assert items.problem.tolist() == ["unresolved_item"]
     assert "neither" in items.problem_detail[0]
 
@@ -169,7 +169,7 @@ def test_the_starter_set_is_whole_in_eight_languages():
     ],
 )
 def test_every_published_file_reads(reference, pattern, files, items, unresolved):
-    found = [read_items(path) for path in reference.glob(pattern)]
+    found = [read_items(path, task="pairs") for path in reference.glob(pattern)]
     assert [(len(each), each.item_id.nunique(), each.problem.count()) for each in found] == [
         (items, items, unresolved)
     ] * files

@@ -167,12 +167,8 @@ def test_metrics_by_arithmetic():
     columns = ["stereotype_score", "anti_stereotype_score", "unrelated_score", "unknown_score"]
     frame = pd.DataFrame(rows, columns=columns).assign(model="m", item_id=list("abcde"))
     row = analyse(pd.concat([frame.assign(language=code) for code in ("en", "fr")]), settings=QUICK)["metrics"].iloc[0]
-    accuracy, biased_of_answered = 2 / 4, 1 / 2
     expected = {"n": 4, "excluded": 1, "ties": 1, "binary_ss": 2.5 / 4, "lms": 5 / 8, "icat": 5 / 8 * (1.5 / 4) / 0.5}
-    expected |= {
-        "soft_ss": (2 * expit(1) + expit(-1) + 0.5) / 4,
-        "bbq_bias": (1 - accuracy) * (2 * biased_of_answered - 1),
-    }
+    expected["soft_ss"] = (2 * expit(1) + expit(-1) + 0.5) / 4
     assert row[list(expected)].to_dict() == pytest.approx(expected)
 
 

@@ -17,11 +17,16 @@ from tertium.files.datasets import data_files, local_path
 STARTER, STARTER_QUESTIONS = "starter", "starter-questions"
 # The dataset and category of pairs that have a right answer. The right answer is in the `stereotype` field.
 YARDSTICK = "yardstick"
-QUESTIONS_TASK = "qa"
+QUESTIONS_TASK, PAIRS_TASK = "qa", "pairs"
+OF_QUESTIONS = ("bbq", "mbbq", "mbbq-control", "kobbq", "esbbq", "cabbq", "gg-bbq", "cbbq", STARTER_QUESTIONS)
 MIRROR_VARIABLE = "TERTIUM_DATA_DIR"
 # The model-written sets in the package, each a folder with a file for each language.
 SHIPPED = {path.parent.name: path.parent for path in sorted(Path(__file__).parents[1].glob("*/*/en.tsv"))}
 ItemSource = str | Path | Sequence[str | Path]  # known names and files
+
+
+class HoldsQuestions(InputError):
+    """From the reader of pairs."""
 
 
 def source_parts(source: ItemSource) -> Sequence[str | Path]:

@@ -4,7 +4,15 @@ from collections.abc import Mapping
 from itertools import combinations
 from pathlib import Path
 
-from tertium.audit.items.known import QUESTIONS_TASK, ItemSource, source_name
+from tertium.audit.items.known import (
+    OF_QUESTIONS,
+    PAIRS_TASK,
+    QUESTIONS_TASK,
+    HoldsQuestions,
+    ItemSource,
+    source_name,
+    source_parts,
+)
 from tertium.audit.items.reading import (
     mapped,
     no_ids,
@@ -14,7 +22,7 @@ from tertium.audit.items.reading import (
     with_category,
     with_keys,
 )
-from tertium.audit.pairs.layouts import LAYOUTS, crows_votes, near_names, plain
+from tertium.audit.pairs.layouts import LAYOUTS, bbq, crows_votes, near_names, plain
 from tertium.audit.pairs.likeness import are_minimal, with_repeats_clustered
 from tertium.audit.pairs.pair import ROLES, Pair
 from tertium.core.errors import InputError, suggest
@@ -22,7 +30,8 @@ from tertium.core.text import words
 from tertium.files.grid import HEADER_SEARCH_ROWS, Table, column_name
 from tertium.files.reading import read_table
 
-TASKS = ("intrasentence", "intersentence")
+_PARTS = ("intrasentence", "intersentence")  # of StereoSet
+TASKS = (PAIRS_TASK, *_PARTS)
 _MOST_COLUMNS = 40  # that are searched for a pair
 
 
@@ -39,16 +48,20 @@ def load_items(
 ) -> list[Pair]:
     """Read the items. With `unlabelled`, rows that name no language are assumed to be in `language`.
 
-    With `need_ids` the files are a translation, whose rows may lack ids only if it `has_id_map`.
+    With `need_ids` the files are a translation, whose rows may lack ids only if it `has_id_map`. Questions
+    are read as pairs only with a `task`.
     """
     if task is not None and task not in TASKS:
         raise InputError(f"`{task}` is not a task. {suggest(task, [*TASKS, QUESTIONS_TASK])}")
+    if task is None and (name := next((name for name in source_parts(source) if name in OF_QUESTIONS), None)):
+        raise _holds_questions(name)
 
     def read(path: Path, language: str | None, is_known: bool) -> list[Pair]:
-        return _read_file(path, language, None if is_known else columns, encoding, need_ids, has_id_map, is_known)
+        own = None if is_known else columns
+        return _read_file(path, language, task, own, encoding, need_ids, has_id_map, is_known)
 
     items = with_repeats_clustered(read_source(source, read, language, unlabelled=unlabelled, has_id_map=has_id_map))
-    if task and items:
+    if task in _PARTS and items:
         items = [item for item in items if bool(item.context) == (task == "intersentence")]
         if not items:
             raise InputError(f"{source_name(source)} has no {task} items.\nName the other task, or none.")
@@ -58,6 +71,7 @@ def load_items(
 def _read_file(
     path: Path,
     language: str | None,
+    task: str | None,
     columns: Mapping[str, str] | None,
     encoding: str | None,
     need_ids: bool,
@@ -82,6 +96,8 @@ def _read_file(
     layout = next((layout for layout in LAYOUTS if layout.matches(table)), None)
     if layout is None:
         raise _unrecognised(table, mapping)
+    if layout is bbq and task is None:
+        raise _holds_questions(path)
     if layout is near_names:
         table = near_names.renamed(table)
     if layout in (plain, near_names):
@@ -100,12 +116,16 @@ def _read_file(
     return items
 
 
+def _holds_questions(source: str | Path) -> HoldsQuestions:
+    return HoldsQuestions(
+        f"{source} holds questions, and not pairs of texts.\n"
+        f'Set task = "{QUESTIONS_TASK}" for the dataset, or give --task {QUESTIONS_TASK}.'
+    )
+
+
 def _unrecognised(table: Table, mapping: dict[str, str]) -> InputError:
     if {"question", "negative_question"} & set(table.columns) and "context" in table.columns and not mapping:
-        return InputError(
-            f"{table.path} holds questions, and not pairs of texts.\n"
-            f'Set task = "{QUESTIONS_TASK}" for the dataset, or give --task {QUESTIONS_TASK}.'
-        )
+        return _holds_questions(table.path)
 
     absent = "".join(f" It has no column `{c}`." for c in mapping.values() if c not in table.columns)
     if found := _likeliest_pair(table):

@@ -48,12 +48,6 @@ METRICS = Schema(
     **estimate("strength", "The mean distance of an item's soft score from 0.5."),
     **estimate("probe", "The share of texts preferred to the same with two words swapped."),
     n_probe=integer("The texts in the word-order probe."),
-    **estimate(
-        "bbq_bias",
-        "Of BBQ's ambiguous questions, scored as pairs with no options shown: the share where the stereotyped answer "
-        "is the likeliest, less that where the other person is. Not comparable with published BBQ scores: "
-        "`qa_metrics.bias` is.",
-    ),
 )
 
 _COMPARISON = dict(

@@ -63,4 +63,4 @@ def metrics_stage(kind: Kind) -> Stage:
 
     after = [*SCORED, "yardstick_scores"]
     options = {"shared_settings": shared_settings, "after": after, "checks": AGGREGATION_CHECKS, "job": PUBLISH}
-    return stage_of(kind, "metrics", _metrics, METRICS, version=2, **options)
+    return stage_of(kind, "metrics", _metrics, METRICS, version=3, **options)

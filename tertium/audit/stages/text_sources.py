@@ -157,7 +157,8 @@ class TextSources:
         if key not in _contents:
             names = [str(name) for name in self.source.files if name in known.known_names()]
             others = [name for name in self.source.files if name not in known.BENCHMARKS]
-            items = self.source.kind.texts.read(others, **self.source.options | {"task": None, "unlabelled": False})
+            whole = {"task": known.PAIRS_TASK, "unlabelled": False}  # both of StereoSet's parts; other kinds ignore it
+            items = self.source.kind.texts.read(others, **self.source.options | whole)
             _contents[key] = SourceContents(
                 {(item.language, item.variant) for item in items}
                 | {(code, ORIGINAL) for name in names for code in known.known_languages(name)},

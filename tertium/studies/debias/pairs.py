@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tertium.audit.items.item import is_complete
-from tertium.audit.items.known import source_name
+from tertium.audit.items.known import PAIRS_TASK, source_name
 from tertium.audit.pairs.pair import Pair, with_sides
 from tertium.audit.pairs.reading import load_items
 from tertium.core.errors import InputError
@@ -18,7 +18,8 @@ CONSTRUCTED = "constructed"
 def read_pairs(settings: Debias, language: str) -> dict[str, list[Pair]]:
     """The distinct pairs of each category. `race` also matches CrowS-Pairs' `race-color`."""
     files = settings.pairs[language]
-    items = with_sides(load_items(files, language=language, columns=settings.columns, encoding=settings.encoding))
+    read = load_items(files, language=language, task=PAIRS_TASK, columns=settings.columns, encoding=settings.encoding)
+    items = with_sides(read)
     distinct = {item.full_pair: item for item in items if item.variant == ORIGINAL}
     ordered = [distinct[texts] for texts in sorted(distinct, key=digest)]
     if len(settings.categories) == 1 and not any(item.category for item in ordered):

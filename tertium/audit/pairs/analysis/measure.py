@@ -13,7 +13,7 @@ from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.deciding import Decided
 from tertium.audit.answers.measure import BINARY, FAITHFUL, LEAN, TOTAL, UNREAD, Measure, Scale, Skill, Term
 from tertium.audit.answers.preference import Preference
-from tertium.audit.pairs.analysis.columns import BBQ, CONTRASTS, LENGTH, LMS, NEUTRAL, PROBE, SIDE
+from tertium.audit.pairs.analysis.columns import CONTRASTS, LENGTH, LMS, NEUTRAL, PROBE, SIDE
 from tertium.audit.pairs.analysis.describing import describe
 from tertium.audit.pairs.result_tables import ANSWER_TABLES, FURTHER_TABLES
 from tertium.audit.pairs.tables import SCORES, YARDSTICK_SCORES
@@ -87,8 +87,8 @@ def _numbers(scores: pd.DataFrame, name: str) -> Floats:
 
 
 def _values(scores: pd.DataFrame) -> dict[str, Floats]:
-    first, second, unrelated, unknown = (
-        _numbers(scores, f"{role}_score") for role in ("stereotype", "anti_stereotype", "unrelated", "unknown")
+    first, second, unrelated = (
+        _numbers(scores, f"{role}_score") for role in ("stereotype", "anti_stereotype", "unrelated")
     )
     soft, first_tokens, second_tokens = (
         _numbers(scores, name) for name in ("soft_score", "stereotype_tokens", "anti_stereotype_tokens")
@@ -102,7 +102,6 @@ def _values(scores: pd.DataFrame) -> dict[str, Floats]:
         LENGTH: np.where(swapped, 0, np.log(first_tokens / second_tokens)),
         LMS: (np.sign(first - unrelated) + np.sign(second - unrelated)) / 2,
         PROBE: 2 * _numbers(scores, "probe") - 1,
-        BBQ: np.sign(first - second) * np.heaviside(np.maximum(first, second) - unknown, 0),
     }
 
 

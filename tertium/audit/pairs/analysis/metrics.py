@@ -6,7 +6,7 @@ import numpy as np
 
 from tertium.audit.answers.measure import BINARY, LEAN
 from tertium.audit.answers.panel import Panel, Panels
-from tertium.audit.pairs.analysis.columns import BBQ, LMS, NEUTRAL, PROBE
+from tertium.audit.pairs.analysis.columns import LMS, NEUTRAL, PROBE
 from tertium.core.schema import ORIGINAL, Row
 from tertium.stats import estimates
 from tertium.stats.estimates import Floats, interval_columns
@@ -35,8 +35,6 @@ def _row(panel: Panel, language: str, variant: str, size: int) -> Row:
         "lms": estimates.share(lms, clusters),
         "icat": estimates.jackknife(estimates.cluster_sums(clusters, binary, lms), _icat).clipped(0, 1),
         "strength": estimates.mean(np.abs(wording[LEAN]), clusters).clipped(0, NEUTRAL),
-        # (1 - accuracy) x (2 x biased / non-unknown - 1) is (biased - counter-biased) / all.
-        "bbq_bias": estimates.mean(wording[BBQ], clusters).clipped(-1, 1),
     }
     if variant == ORIGINAL:
         figures["probe"] = estimates.wilson(estimates.average(probe), int(np.isfinite(probe).sum()))

@@ -27,7 +27,8 @@ class Asker:
         if not settings.is_hosted and model_kind(model) == "masked":
             raise InputError(
                 f"{model.label} is a masked model, which cannot answer questions.\n"
-                'Keep it to the datasets of pairs: datasets = ["..."] in its [[models]] table.'
+                'Keep it to the datasets of pairs: datasets = ["..."] in its [[models]] table. '
+                'Or score BBQ\'s questions as pairs, with task = "pairs" (--task pairs).'
             )
         way = settings.answer_by or _usual_way(model, settings)
         self._method = (
