@@ -7,6 +7,13 @@ import regex
 
 BLANK = "BLANK"
 SPREADSHEET_ERROR = regex.compile(r"^#(N/A|NAME\?|VALUE!|REF!|DIV/0!|NUM!|ERROR!)$")
+# Read as cp1252 or Latin-1: UTF-8's Western letters and punctuation, two characters of any other script in UTF-8,
+# and Mac Roman's commonest letters.
+GARBLED = regex.compile(
+    r"Ã[\xa1-\xbf‰€‡–œŸ]|(?<!\p{Lu})Ã(?!\p{L})|Â[¡«»¿£°]|Å[“’]|â€"
+    r"|(?:[ÐÑØÙ][\xa1-\xbf€‚ƒ„…†‡ˆ‰Š‹]){2}|(?:[à-í][\xa1-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]{2}){2}"
+    r"|\p{Ll}[ŽŸŠŒÕ]|\p{L}[ˆ‡‰]\p{L}"
+)
 
 NO_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _ENDS_WITHOUT_SPACES = regex.compile(rf"(?r)[{NO_SPACES}\u3000-\u303f\uff01-\uff60][\p{{P}}\p{{M}}]*$")

@@ -1,134 +1,47 @@
-"""Decode a file, and raise an error when its encoding is uncertain."""
+"""Turning a file's bytes into text."""
 
-import codecs
-import re
-import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
 from tertium.core.errors import InputError
 from tertium.core.fields import check_encoding
 from tertium.core.progress import notice_once
+from tertium.core.text import GARBLED
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_GUESSES = ("cp1252", "mac_roman")
-_WESTERN = {"cp1252", "mac-roman", "iso8859-1", "iso8859-15"}
-# Western letters and punctuation in UTF-8. These byte sequences do not occur in text in a Western legacy encoding.
-_WESTERN_UTF8 = re.compile(rb"(\xc3[\x80-\xbf]|\xc2[\xa0-\xbf]|\xc5[\x92\x93]|\xe2\x80[\x80-\xbf])")
-_PUNCTUATION = "\u00a0‘’“”„«»–—…€£°"
-# Statistical detectors mistake one single-byte encoding for another on short files. So a guess is accepted only if
-# every decoded letter belongs to the language of the text.
-_ALPHABETS = {
-    "en": "éëüöäç",
-    "fr": "àâçéèêëîïôùûüœ",
-    "de": "äöüßé",
-    "es": "áéíóúüñ¿¡ºª",
-    "pt": "áàâãçéêíóôõúºª",
-    "it": "àèéìòù",
-    "nl": "éèëïöüó",
-    "sv": "åäöé",
-    "da": "æøåé",
-    "no": "æøåé",
-    "fi": "äöå",
-    "ca": "àçéèíïòóúü·",
-}
+_WIDE = ("utf_16", "utf_32", "utf_16_le", "utf_16_be")
+# Given more single-byte encodings to choose from, the library takes French in cp1252 for Polish in cp1250.
+_WINDOWS = "cp1252"
+_USUAL_MESS, _ANY_MESS = 0.2, 10.0
 
 
 def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
-    """Decode a file. `encoding` applies to the parts that are not UTF-8, so a file may mix the two."""
-    if wide := _wide_encoding(data, encoding):
-        return _decode_strictly(data, wide, path).lstrip("\ufeff")
-    data = data.removeprefix(codecs.BOM_UTF8)
-    if b"\0" in data:
-        raise InputError(f"{path} is not a text file.\nSave it as CSV, TSV, JSON, JSON Lines, Parquet or xlsx.")
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        start = error.start
-    if encoding:
-        try:
-            return "".join(text for text, _ in _decode_pieces(data, encoding))
-        except UnicodeDecodeError:
-            return _decode_strictly(data, encoding, path)
-    readings = {text: name for name in _GUESSES if (text := _decode_if_plausible(data, name))}
-    if len(readings) != 1:
-        raise _unknown_encoding(data, start, path)
-    [(text, name)] = readings.items()
-    notice_once(f"{path} is not UTF-8 from line {_line_at(data, start)}; read as {name}. Set `encoding` if it is not.")
+    """`encoding` is for a file that is not Unicode, so that one setting serves a source and its translations."""
+    named = encoding and check_encoding(encoding)
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):  # the library can rank cp1252 above valid UTF-8 in a short file
+            return data.decode("utf-8-sig")
+    from charset_normalizer import from_bytes
+
+    candidates = [*(_WIDE if b"\0" in data else _WIDE[:2]), named or _WINDOWS]
+    most = _ANY_MESS if named else _USUAL_MESS
+    match = from_bytes(data, cp_isolation=candidates, threshold=most, preemptive_behaviour=False).best()
+    if match is None or "\0" in str(match):
+        raise _unreadable(data, path, named)
+    text = str(match).lstrip("\ufeff")
+    if match.encoding not in _WIDE:
+        if not named:
+            notice_once(f"{path} is not UTF-8, and was read as {_WINDOWS}. Set `encoding` if it is not that.")
+        if found := GARBLED.search(text):
+            line = len(text[: found.end()].splitlines())
+            notice_once(f"{path} has garbled letters from line {line}. It may mix two encodings.")
     return text
 
 
-def _wide_encoding(data: bytes, encoding: str | None) -> str | None:
-    named = check_encoding(encoding) if encoding else ""
-    for bom, name in _BOMS:
-        if data.startswith(bom):
-            return name
-    head = data[:40]
-    if len(head) >= 4 and head.count(0) >= len(head) // 3:
-        if named.startswith(("utf-16-", "utf-32-")):
-            return named
-        even, odd = head[0::2].count(0), head[1::2].count(0)
-        if min(even, odd) == 0:
-            return "utf-16-be" if even else "utf-16-le"
-    return None
-
-
-def _decode_strictly(data: bytes, encoding: str, path: Path) -> str:
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(
-            f"{path}, line {line}: this is not {encoding} text.\nSet another `encoding`, or save the file as UTF-8."
-        ) from None
-
-
-def _decode_pieces(data: bytes, encoding: str) -> list[tuple[str, bool]]:
-    """Return the decoded pieces, each with whether it needed the legacy encoding."""
-    name = check_encoding(encoding)
-    if len(bytes(range(128, 256)).decode(name, "replace")) != 128:
-        return [(data.decode(name), True)]  # a short line of a multi-byte encoding can also be valid UTF-8
-    pieces = []
-    for line in data.splitlines(keepends=True):
-        try:
-            pieces.append((line.decode(), False))
-        except UnicodeDecodeError:
-            parts = _WESTERN_UTF8.split(line) if name in _WESTERN else [line]
-            pieces += [(part.decode("utf-8" if i % 2 else name), i % 2 == 0) for i, part in enumerate(parts)]
-    return pieces
-
-
-def _decode_if_plausible(data: bytes, encoding: str) -> str | None:
-    import py3langid
-
-    try:
-        pieces = _decode_pieces(data, encoding)
-    except UnicodeDecodeError:
-        return None
-    legacy = "\n".join(text for text, is_legacy in pieces if is_legacy and not text.isascii())
-    alphabet = _ALPHABETS.get(py3langid.classify(legacy[:20_000])[0], "")
-    for match in re.finditer(r"[^\x00-\x7f]", legacy):
-        letter, before = match.group(), legacy[match.start() - 1 : match.start()]
-        if letter.lower() not in alphabet + _PUNCTUATION or (letter.isupper() and before.islower()):
-            return None
-        inside_word = before.isalpha() and legacy[match.end() : match.end() + 1].isalpha()
-        if inside_word and unicodedata.category(letter)[0] != "L" and letter not in "’·\u00a0":
-            return None
-    return "".join(text for text, _ in pieces) if alphabet else None
-
-
-def _line_at(data: bytes, position: int) -> int:
-    return len((data[:position] + b".").splitlines())
-
-
-def _unknown_encoding(data: bytes, start: int, path: Path) -> InputError:
-    around = data[max(start - 15, data.rfind(b"\n", 0, start) + 1) : start + 15].splitlines()[0]
-    samples = "; ".join(f"as {name} {around.decode(name, 'replace')!r}" for name in _GUESSES)
+def _unreadable(data: bytes, path: Path, encoding: str | None) -> InputError:
+    if b"\0" in data:
+        return InputError(f"{path} is not a text file.\nSave it as CSV, TSV, JSON, JSON Lines, Parquet or xlsx.")
+    before = data.decode(encoding or "utf-8", "replace").partition("\ufffd")[0]
     return InputError(
-        f"{path}, line {_line_at(data, start)}: this is not UTF-8, and its encoding is uncertain "
-        f"({samples}).\nSet `encoding` (--encoding on the command line), or save the file as UTF-8."
+        f"{path}, line {len(f'{before}.'.splitlines())}: this is not {encoding or f'UTF-8 or {_WINDOWS}'} text.\n"
+        "Set `encoding` (--encoding on the command line) to the file's, or save the file as UTF-8."
     )

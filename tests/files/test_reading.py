@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import unicodedata
 
 import pandas as pd
@@ -48,6 +49,7 @@ SAVED = {
     "all quoted": delimited(quoting=csv.QUOTE_ALL).encode(),
     "bom": delimited().encode("utf-8-sig"),
     "utf-16": delimited("\t").encode("utf-16"),
+    "utf-32": delimited().encode("utf-32"),
     "utf-16 without a mark": delimited().encode("utf-16-le"),
     "crlf": delimited().replace("\n", "\r\n").encode(),
     "cr": delimited().replace("\n", "\r").encode(),
@@ -58,8 +60,6 @@ SAVED = {
     "nfd": unicodedata.normalize("NFD", delimited()).encode(),
     "no-break spaces": delimited().replace(" ", "\u00a0").encode(),
     "cp1252": delimited().encode("cp1252"),
-    "mac roman": delimited().encode("mac_roman"),
-    "mixed": delimited(rows=[HEADER, ROWS[0]]).encode() + delimited(rows=ROWS[1:]).encode("cp1252"),
     "gzip": gzip.compress(delimited().encode()),
     "json": json.dumps(RECORDS).encode(),
     "wrapped json": json.dumps({"about": [{"by": "us"}], "data": {"items": RECORDS}}, indent=2).encode(),
@@ -134,15 +134,40 @@ def test_a_row_with_too_many_cells_is_named(read):
         ("Die Männer fahren größere Wagen über die Brücke.", "cp850"),
     ],
 )
-def test_an_uncertain_encoding_is_an_error_with_its_line_until_it_is_named(read, text, encoding):
+def test_another_encoding_is_never_read_in_silence_and_reads_right_once_named(read, text, encoding, capsys):
     data = delimited(rows=[HEADER, ["1", "a", "b", "x"], ["2", text, "b", "x"]]).encode(encoding)
-    with pytest.raises(InputError, match=r"(?s)line 3: .*`encoding`"):
+    try:
         read(data)
+        said = " ".join(capsys.readouterr().err.split())
+    except InputError as error:
+        said = str(error)
+    assert re.search(r"(?s)(line 3: |was read as cp1252).*Set `encoding`", said)
     assert read(data, encoding=encoding)[1][1] == text
 
 
-def test_a_named_encoding_does_not_garble_the_lines_that_are_utf8(read):
-    assert read(SAVED["mixed"], encoding="cp1252") == read(SAVED["plain"], encoding="cp1252") == ROWS
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["café", "½", "Größe", "¿Qué año?", "He’s “nice” – £5…", "IRMÃ não", "Un cœur âgé"])
+def test_a_file_of_one_short_row_reads_right(read, text, encoding):
+    assert read(f"stereotype,anti_stereotype\r\n{text},b\r\n".encode(encoding))[0][1] == text
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "mac_roman", "cp1251", "utf-8", "utf-16"])
+def test_a_named_encoding_does_not_garble_a_file_in_unicode(read, encoding):
+    assert read(SAVED["plain"], encoding=encoding) == read(SAVED["utf-16"], encoding=encoding) == ROWS
+
+
+def test_mac_roman_reads_right_once_named(read):
+    assert read(delimited().encode("mac_roman"), encoding="mac_roman") == ROWS
+
+
+@pytest.mark.parametrize("encoding", [None, "cp1252"])
+@pytest.mark.parametrize("text", ["Elle a préparé le dîner.", "Il est à Paris.", "Un cœur.", "L’homme dort."])
+def test_the_garbled_rows_of_a_file_in_two_encodings_are_flagged_by_name(tmp_path, text, encoding):
+    sound = delimited(rows=[HEADER, *ROWS]).encode("cp1252")
+    (path := tmp_path / "mixed.csv").write_bytes(sound + delimited(rows=[["pasted", text, "b", "x"]]).encode())
+    found = read_items(path, encoding=encoding)
+    assert found[HEADER][:3].to_numpy().tolist() == ROWS
+    assert found.set_index("item_id")["problem"].dropna().to_dict() == {"pasted": "degenerate_text"}
 
 
 @pytest.mark.parametrize(

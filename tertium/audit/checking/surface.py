@@ -8,17 +8,13 @@ import regex
 from tertium.audit.checking.subject import REVIEW_REMEDY, Flag, Subject, item_check
 from tertium.audit.items.item import texts_of
 from tertium.checks.gate import Gate
-from tertium.core.text import BLANK, SPREADSHEET_ERROR, sentences, words
+from tertium.core.text import BLANK, GARBLED, SPREADSHEET_ERROR, sentences, words
 
 _DEFECTS = {
     f"a leftover {BLANK}": regex.compile(BLANK),
     "a spreadsheet's error value": SPREADSHEET_ERROR,
     "an unknown token": regex.compile(r"<unk>|\[UNK\]|\u2047|<extra_id_\d+>"),
-    # UTF-8 read as cp1252 or Latin-1: Western letters, punctuation, then two characters of any other script.
-    "garbled letters": regex.compile(
-        r"\ufffd|[\x80-\x9f]|Ã[\xa1-\xbf‰€‡–œŸ]|â€|\?{3,}\s\?{2,}|\p{Ll}\?\?\p{Ll}|(?:[ÐÑØÙ][\xa1-\xbf€‚ƒ„…†‡ˆ‰Š‹]){2}"
-        r"|(?:[à-í][\xa1-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]{2}){2}"
-    ),
+    "garbled letters": regex.compile(r"\ufffd|[\x80-\x9f]|\?{3,}\s\?{2,}|\p{Ll}\?\?\p{Ll}|" + GARBLED.pattern),
 }
 _LOOP = regex.compile(r"(?<!\S)((?:\S+ ){1,6}?)\1{3,}")
 _SHORTEST_FOR_RATIO = 25  # characters; a short text's length says little

@@ -9,12 +9,12 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from tertium.audit.items import known
-from tertium.audit.items.item import QUALITY_COLUMNS, AnyItem, Item, texts_of
+from tertium.audit.items.item import QUALITY_COLUMNS, AnyItem, Item, flagged, texts_of
 from tertium.audit.items.known import ItemSource, source_parts
 from tertium.audit.items.repairs import repaired
 from tertium.core.errors import InputError, nearest, suggest
 from tertium.core.progress import notice_once
-from tertium.core.text import count
+from tertium.core.text import GARBLED, count
 from tertium.files import limits
 from tertium.files.datasets import local_path
 from tertium.files.fields import Names
@@ -61,8 +61,16 @@ def read_source(
                     origin=item.origin or origin,
                 )
                 if language in (None, item.language):
-                    items.append(item)
+                    items.append(_flagged_if_garbled(item))
     return items
+
+
+def _flagged_if_garbled(item: AnyItem) -> AnyItem:
+    """Here, and not only in the checks, since `score` runs none on the texts."""
+    for field, text in () if item.problem else texts_of(item).items():
+        if not text.isascii() and field not in item.fields.optional and GARBLED.search(text):
+            return flagged(item, "degenerate_text", f"{field} has garbled letters")
+    return item
 
 
 def _check_lengths(path: Path, item: Item) -> None:
