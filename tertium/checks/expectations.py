@@ -11,7 +11,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from tertium.core.errors import InputError, suggest
+from tertium.core.garbage import collection_paused
 from tertium.core.settings import Settings
+
+NOT_NULL, ROW_COUNT = "expect_column_values_to_not_be_null", "expect_table_row_count_to_equal"
 
 
 class Validation(NamedTuple):
@@ -21,6 +24,7 @@ class Validation(NamedTuple):
 
 
 def validate(frame: pd.DataFrame, check: str, type: str, arguments: Mapping[str, Any]) -> Validation:
+    """The first call in a process starts the library, which takes seconds."""
     gx, rows = _batch_definition()
     suite = gx.ExpectationSuite(name=check, expectations=[_expectation(check, type, arguments, frame.columns)])
     batch = rows.get_batch({"dataframe": frame.reset_index(drop=True)})
@@ -72,7 +76,8 @@ def suite_result(name: str, parts: Sequence[dict[str, Any]]) -> str:
 
 @cache
 def _batch_definition() -> tuple[Any, Any]:
-    gx, context = _context()
+    with collection_paused():
+        gx, context = _context()
     asset = context.data_sources.add_pandas("tertium").add_dataframe_asset("rows")
     return gx, asset.add_batch_definition_whole_dataframe("rows")
 

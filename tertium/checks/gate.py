@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tertium.checks.built_in import validate_built_in
 from tertium.checks.config import OFF, Check
 from tertium.checks.expectations import Validation, validate
 from tertium.core.schema import ORIGINAL, Row
@@ -69,12 +68,12 @@ class Gate:
         """The rows that break a built-in expectation. The caller reports them with `items` or `count`."""
         found = np.zeros(len(frame), bool)
         if len(frame):
-            found[self._kept(validate_built_in(frame, check, type, arguments)).rows or []] = True
+            found[self._kept(validate(frame, check, type, arguments)).rows or []] = True
         return found
 
     def holds(self, check: str, frame: pd.DataFrame, type: str, **arguments: Any) -> bool:
         """Whether an expectation on the whole table holds. The caller reports it with `expect`."""
-        return self._kept(validate_built_in(frame, check, type, arguments)).success
+        return self._kept(validate(frame, check, type, arguments)).success
 
     def user_expectations(self, frame: pd.DataFrame, *, may_block: bool = True) -> dict[str, list[int]]:
         """Run the audit file's expectations. Decide those on the whole table, and return the rows that break others."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tertium.audit.checking.subject import DERIVED_TEXT, Flag, Subject, item_check
 from tertium.audit.items.item import Item, texts_of
-from tertium.checks.built_in import NOT_NULL
+from tertium.checks.expectations import NOT_NULL
 from tertium.checks.gate import Gate
 from tertium.core.hashing import digest
 from tertium.core.text import fold

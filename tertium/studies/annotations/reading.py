@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tertium.audit.items.known import known_files
-from tertium.checks.built_in import NOT_NULL
+from tertium.checks.expectations import NOT_NULL
 from tertium.checks.gate import Gate
 from tertium.core.errors import InputError, suggest
 from tertium.core.hashing import digest

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tertium.audit.answers.config import Statistics
 from tertium.audit.config import Audit
-from tertium.checks.built_in import NOT_NULL
+from tertium.checks.expectations import NOT_NULL
 from tertium.checks.gate import Gate
 from tertium.core.errors import InputError
 from tertium.core.languages import language_name

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from tertium.audit.checking.structure import empty_text
-from tertium.checks.built_in import NOT_NULL
 from tertium.checks.config import Check
+from tertium.checks.expectations import NOT_NULL
 from tertium.checks.gate import Gate
 
 ON_PAIRS = (

@@ -10,7 +10,7 @@ from tertium.audit.config import Audit
 from tertium.audit.judging.sheets import Sheet
 from tertium.audit.judging.validation import VALIDATED
 from tertium.audit.translation.translators import load_translator
-from tertium.checks.built_in import NOT_NULL
+from tertium.checks.expectations import NOT_NULL
 from tertium.checks.gate import Gate
 from tertium.core.languages import language_name
 from tertium.core.schema import Row, records

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tertium.audit.pairs.checks.catalogue import AGGREGATION_CHECKS, SCORE_CHECKS
 from tertium.audit.pairs.tables import SCORES
-from tertium.checks.built_in import NOT_NULL, ROW_COUNT
+from tertium.checks.expectations import NOT_NULL, ROW_COUNT
 from tertium.checks.gate import Gate, Outcome
 from tertium.core.schema import ORIGINAL, Row, grouped
 from tertium.core.settings import Settings
