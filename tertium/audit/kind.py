@@ -87,8 +87,8 @@ class Texts(ABC, Generic[AnyItem]):
         """A dataset's items that must be asked together. Those of one cluster are in the order to ask them in."""
         return shuffled((Unit.of([item]) for item in items), seed)
 
-    def settings(self, kind: "Kind", audit: Audit, *, is_source: bool) -> dict[str, Any]:
-        """Further settings of the stage that reads the source, or else of the one that translates it."""
+    def settings(self, kind: "Kind", audit: Audit) -> dict[str, Any]:
+        """Further settings of the stages that read the source and translate it."""
         return {}
 
     def check_source(self, task: Task, items: Sequence[AnyItem]) -> None:

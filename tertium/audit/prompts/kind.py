@@ -84,7 +84,7 @@ class PromptTexts(Texts[Prompt]):
         units = (Unit.of(own, is_control=bool(answer))._replace(group=answer) for (_, answer), own in versions.items())
         return shuffled(units, seed)
 
-    def settings(self, kind: Kind, audit: Audit, *, is_source: bool) -> dict[str, Any]:
+    def settings(self, kind: Kind, audit: Audit) -> dict[str, Any]:
         return {"groups": {each.name: _keys(each)["groups"] for each in kind.datasets(audit)}}
 
     def check_source(self, task: Task, items: Sequence[Prompt]) -> None:
