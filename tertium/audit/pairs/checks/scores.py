@@ -8,7 +8,7 @@ import pandas as pd
 
 from tertium.audit.pairs.checks.catalogue import AGGREGATION_CHECKS, SCORE_CHECKS
 from tertium.audit.pairs.tables import SCORES
-from tertium.checks.built_in import NOT_NULL, ROW_COUNT
+from tertium.checks.expectations import NOT_NULL, ROW_COUNT
 from tertium.checks.gate import Gate, Outcome
 from tertium.core.schema import ORIGINAL, Row, grouped
 from tertium.core.settings import Settings
@@ -37,8 +37,7 @@ def check_scores(rows: Sequence[Row], settings: Settings) -> Outcome:
         for check in (check for check in gate.checks.values() if check in SCORE_CHECKS or check.name in broken):
             flagged = {row["item_id"] for row in originals if row.get("problem") == check.name}
             flagged |= {scored[n]["item_id"] for n in broken.get(check.name, ()) if scored[n]["variant"] == ORIGINAL}
-            if flagged or not check.added:
-                gate.items(check.name, flagged, [row["item_id"] for row in originals])
+            gate.items(check.name, flagged, [row["item_id"] for row in originals])
         outcome.add(gate.outcome)
         if blocking := next((row for row in gate.outcome.gates if row["outcome"] == "blocked"), None):
             _exclude(members, blocking["check"], f"blocked: {blocking['detail']}")
