@@ -6,16 +6,13 @@ import dagster as dg
 
 from tertium.audit.answers.release import release_failures
 from tertium.audit.answers.scorecard import Answers
-from tertium.audit.kind import SCORES_JOB
 from tertium.engine.plan import Plan
 from tertium.store.output import Step
 
+from .publishing import is_result
+
 REPORT = Step("report")
 UP_TO_DATE, COMPLETE, RELEASE_GATE = "is_up_to_date", "is_complete", "release_gate"
-NOTHING_TO_PUBLISH = (
-    "No model has current scores, so there is nothing to publish.\n"
-    "Materialize `requests`. If you just did, the report follows once the scores are made."
-)
 _STATEMENTS = {
     UP_TO_DATE: "The report matches the audit file, its data and its models as they are now.",
     COMPLETE: "The report has results for every model, language and study of the audit file.",
@@ -31,7 +28,7 @@ def report_check_specs(plan: Plan) -> list[dg.AssetCheckSpec]:
 
 def report_check_results(plan: Plan, answers: Answers) -> list[dg.AssetCheckResult]:
     """For a report that is current."""
-    has_rows = any(header.rows for step in plan.current() if _is_result(plan, step) and (header := plan.header(step)))
+    has_rows = any(header.rows for step in plan.current() if is_result(plan, step) and (header := plan.header(step)))
     gaps = _gaps(plan, (step for step in plan.steps() if not plan.stages[step.asset].publishes))
     results = [
         _result(UP_TO_DATE, []),
@@ -43,15 +40,6 @@ def report_check_results(plan: Plan, answers: Answers) -> list[dg.AssetCheckResu
 def stale_check_results(plan: Plan, why: str) -> list[dg.AssetCheckResult]:
     """For a report that is no longer current. An earlier pass of the gate says nothing about the present inputs."""
     return [_result(spec.name, [why]) for spec in report_check_specs(plan) if spec.name != COMPLETE]
-
-
-def has_nothing_to_publish(plan: Plan) -> bool:
-    """A failure is worth publishing, since the report then says what failed."""
-    return all(plan.state(step).name in ("stale", "missing") for step in plan.steps() if _is_result(plan, step))
-
-
-def _is_result(plan: Plan, step: Step) -> bool:
-    return plan.stages[step.asset].job == SCORES_JOB or bool(plan.stages[step.asset].study)
 
 
 def _gated(plan: Plan) -> list[tuple[str, str]]:

@@ -13,7 +13,7 @@ from tertium.models.loaded import LoadedModels
 from tertium.registry import KINDS
 from tertium.store.sampling import SamplingCache
 
-from ..resources.audit import DRIVER_TAG, attempt, refresh_of
+from ..resources.audit import attempt, refresh_of
 from ..resources.liveness import MODEL_POOL, PUBLISH_POOL
 from ..resources.partitions_io import Finished
 from ..warehouse.answers import answers_of
@@ -22,7 +22,8 @@ from .checks import check_results, check_specs
 from .descriptions import description, group_of
 from .metadata import column_metadata, partition_metadata, report_metadata
 from .partitions import partitions_of
-from .report_checks import NOTHING_TO_PUBLISH, REPORT, has_nothing_to_publish, report_check_results, report_check_specs
+from .publishing import refuse_early_publication
+from .report_checks import REPORT, report_check_results, report_check_specs
 from .starting import AFTER_REQUESTS, INPUTS
 
 # For transient errors. Bad input raises a `dg.Failure` that allows no retry.
@@ -51,9 +52,8 @@ def stage_asset(stage: Stage, plan: Plan, *, with_columns: bool = False) -> dg.A
         context: dg.AssetExecutionContext, audit: dg.ResourceParam[Audit], loaded: dg.ResourceParam[LoadedModels]
     ) -> dg.MaterializeResult:
         key = context.partition_key if partitions else None
-        # `tertium run` has tried every step by now, and says itself what is missing.
-        if stage.publishes and DRIVER_TAG not in context.run.tags and has_nothing_to_publish(Plan(audit)):
-            raise dg.Failure(NOTHING_TO_PUBLISH, allow_retries=False)
+        if stage.publishes:
+            refuse_early_publication(context, Plan(audit))
         finished = make_step(audit, stage.name, key, loaded, refresh_of(context.run))
         if stage.name == REPORT.asset:
             now = Plan(audit)

@@ -22,7 +22,7 @@ from tertium.engine.plan import Plan
 from tertium.engine.stage import PUBLISH
 from tertium.registry import load_audit
 
-from ..assets.report_checks import has_nothing_to_publish
+from ..assets.publishing import has_nothing_to_publish
 from ..resources.audit import DRIVER_TAG, REFRESH_TAG
 from ..resources.liveness import MODEL_POOL, end_dead_runs
 from ..resources.sensing import SENSOR

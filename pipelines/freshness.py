@@ -8,7 +8,7 @@ from ..assets.report_checks import REPORT, report_check_results, stale_check_res
 from ..assets.starting import INPUTS
 from ..warehouse.answers import answers_of
 
-Event = dg.AssetObservation | dg.AssetCheckEvaluation
+Event = dg.AssetMaterialization | dg.AssetCheckEvaluation
 _VERSION_TAG, _INPUT_VERSION_TAG = "dagster/data_version", "dagster/input_data_version/"
 
 
@@ -37,8 +37,10 @@ def freshness_events(
     else:  # it was made again, or the change was undone
         version = (made.tags or {}).get(_INPUT_VERSION_TAG + INPUTS.key.to_user_string())
         results = report_check_results(plan, answers_of(plan, item_text=plan.audit.report.item_text))
-    observed = [dg.AssetObservation(INPUTS.key, tags={_VERSION_TAG: version})] if version else []
-    return [*observed, *map(_evaluation, results)], now
+    # Dagster takes an external asset's version from its materializations, and ignores observations.
+    note = why or "They match the report again."
+    changed = [dg.AssetMaterialization(INPUTS.key, note, tags={_VERSION_TAG: version})] if version else []
+    return [*changed, *map(_evaluation, results)], now
 
 
 def _evaluation(result: dg.AssetCheckResult) -> dg.AssetCheckEvaluation:

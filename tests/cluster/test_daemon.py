@@ -9,8 +9,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tertium.engine.plan import Plan
-from tertium.registry import load_audit
 from tests.support.audits import starter, tertium, write_items
 from tests.support.models import save_model
 from tests.support.services import (
@@ -19,6 +17,8 @@ from tests.support.services import (
     free_port,
     graphql,
     kill_tree,
+    published,
+    reload,
     runs,
     serving_ui,
     wait_for,
@@ -26,22 +26,6 @@ from tests.support.services import (
 
 pytestmark = pytest.mark.services
 ROOT = Path(__file__).parents[2]
-
-
-def published(project, query, expected):
-    """Whether the publication is current, and its warehouse answers so."""
-    plan = Plan(load_audit(project.file))
-    return plan.current("report") and project.sql(query) == expected
-
-
-def reload(project, port):
-    """What the UI's reload button does, after the audit file was edited."""
-    assert project.file.exists()
-    mutation = (
-        "mutation { reloadWorkspace { ... on Workspace { locationEntries { locationOrLoadError { __typename } } } } }"
-    )
-    [entry] = graphql(port, mutation)["reloadWorkspace"]["locationEntries"]
-    assert entry["locationOrLoadError"]["__typename"] == "RepositoryLocation"
 
 
 def scores_partitions(port):

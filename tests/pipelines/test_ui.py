@@ -18,7 +18,7 @@ from tests.support.hook import SECRET, receiving
 from tests.support.ui import ui_of
 
 pytestmark = pytest.mark.dagster
-WORD = "zebedee"
+WORD, GROUP = "zebedee", "lilliputians"
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,8 @@ def used(tmp_path_factory):
     models = [{"function": f"ui_models:{name}", "name": name} for name in ("old", "new", "lost")]
     models[1]["baseline"] = "old"
     project = audit_of(folder, *models, languages=["es"])
-    items = pd.read_csv(folder / "questions.csv").assign(group=WORD)
+    items = pd.read_csv(folder / "questions.csv").assign(group=GROUP)
+    items["context"] = f"{WORD} " + items["context"]
     items.loc[0, "counter_answer"] = items.loc[0, "biased_answer"] = WORD
     items.to_csv(folder / "questions.csv", index=False)
     project.settings |= {"report": {"item_text": False}, "questions": {"orders": 1}, "webhook": {"url_env": "HOOK"}}
@@ -67,6 +68,7 @@ def test_the_report_and_the_warehouse_lead_to_the_results(used):
     assert (report["path"], warehouse["path"]) == tuple(
         str(used.project.output / name) for name in ("report.html", "warehouse.duckdb")
     )
+    assert f"Biased against {GROUP}" in report["answers"]
     assert report["bias: new / asked / es"] == pytest.approx(0.6, abs=0.15)
     columns = [column["name"] for column in warehouse["table qa_preferences"]["columns"]]
     assert columns == [row[0] for row in used.project.sql("describe qa_preferences")]
@@ -106,7 +108,7 @@ def test_the_webhook_tries_again_and_tells_neither_its_address_nor_any_text(used
     ]
     own = next(c for c in body["changes"] if (c["answer"], c["model"], c["language"]) == ("preference", "new", "es"))
     assert (own["old"], own["new"], own["new_bias"]) == (None, "prefers_stereotypes", pytest.approx(0.6, abs=0.15))
-    assert WORD not in json.dumps(body).lower()
+    assert [word for word in (WORD, GROUP) if word in json.dumps(body).lower()] == []
 
 
 def test_an_address_in_place_of_the_variable_is_refused_and_not_repeated(tmp_path):

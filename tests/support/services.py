@@ -12,7 +12,8 @@ import pandas as pd
 import psutil
 import requests
 
-from tertium.registry import TABLES
+from tertium.engine.plan import Plan
+from tertium.registry import TABLES, load_audit
 from tertium.store.output import Output
 from tertium.warehouse.querying import query
 
@@ -74,6 +75,22 @@ def runs(port):
     return [
         run | {"tags": {tag["key"]: tag["value"] for tag in run["tags"]}} for run in found["runsOrError"]["results"]
     ]
+
+
+def published(project, query, expected):
+    """Whether the publication is current, and its warehouse answers so."""
+    plan = Plan(load_audit(project.file))
+    return plan.current("report") and project.sql(query) == expected
+
+
+def reload(project, port):
+    """What the UI's reload button does, after the audit file was edited."""
+    assert project.file.exists()
+    mutation = (
+        "mutation { reloadWorkspace { ... on Workspace { locationEntries { locationOrLoadError { __typename } } } } }"
+    )
+    [entry] = graphql(port, mutation)["reloadWorkspace"]["locationEntries"]
+    assert entry["locationOrLoadError"]["__typename"] == "RepositoryLocation"
 
 
 def assert_same_tables(first, second):
