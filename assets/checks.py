@@ -28,18 +28,26 @@ def check_results(stage: Stage, plan: Plan, partition: Partition) -> list[dg.Ass
     of_rows = findings.select(["check", "severity", "item_id"]).drop_null()
     severities = set(zip(of_rows["check"].to_pylist(), of_rows["severity"].to_pylist(), strict=True))
     return [
-        _result(check, plan, gates.get(check.name, []), {each for name, each in severities if name == check.name})
+        _result(
+            check,
+            _limit(check, stage, plan),
+            plan,
+            gates.get(check.name, []),
+            {each for name, each in severities if name == check.name},
+        )
         for check in stage.all_checks(plan.audit)
     ]
 
 
-def _result(check: Check, plan: Plan, gates: Sequence[Row], severities: Collection[str]) -> dg.AssetCheckResult:
+def _result(
+    check: Check, limit: str, plan: Plan, gates: Sequence[Row], severities: Collection[str]
+) -> dg.AssetCheckResult:
     outcomes, flagged = {gate["outcome"] for gate in gates}, sum(gate["flagged"] for gate in gates)
     metadata: dict[str, str | int] = {
         "flagged": flagged,
         "rows": sum(gate["total"] for gate in gates),
         "outcome": ", ".join(sorted(outcomes)) or "nothing to check",
-        "limit": _limit(check, plan),
+        "limit": limit,
     }
     if flagged:
         metadata["flagged rows"] = _fate(outcomes, severities)
@@ -60,13 +68,16 @@ def _result(check: Check, plan: Plan, gates: Sequence[Row], severities: Collecti
     )
 
 
-def _limit(check: Check, plan: Plan) -> str:
+def _limit(check: Check, stage: Stage, plan: Plan) -> str:
     limit = plan.audit.checks.limits([check]).get(check.name, check.blocks_above)
     if limit is None:
         return "None: it never blocks."
     if isinstance(limit, str):
         return f"None: it is {OFF}."
-    return f"It blocks when more than {100 * limit:g}% of the rows are flagged." if limit else "Any flagged row blocks."
+    if not limit:
+        return "Any flagged row blocks."
+    few = 0 if stage.study else plan.audit.checks.few
+    return f"It blocks when more than {100 * limit:g}% of the rows are flagged{f', and more than {few}' * bool(few)}."
 
 
 def _fate(outcomes: Collection[str], severities: Collection[str]) -> str:

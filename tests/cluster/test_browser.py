@@ -15,11 +15,19 @@ pytestmark = pytest.mark.services
 def choose(page, asset, language, model):
     page.goto("/asset-groups~" + quote(f'+key:"{asset}"'))
     page.get_by_role("button", name="Materialize all…").click()
-    for number, key in enumerate((language, model)):
+
+    def picked(number, key):
+        """A menu that opens before the partitions have loaded stays empty."""
         page.get_by_role("dialog").get_by_role("img", name="expand_more").nth(number).click()
-        page.get_by_role("menuitem", name=f"{key} {key}").click()
+        page.wait_for_timeout(1500)
+        if is_listed := (item := page.get_by_role("menuitem", name=f"{key} {key}")).count():
+            item.click()
         page.get_by_text("Launch runs to materialize").click()
-        page.get_by_role("menuitem").first.wait_for(state="hidden")
+        page.get_by_role("textbox", name="Filter partitions").wait_for(state="hidden")
+        return is_listed
+
+    wait_for(lambda: picked(0, language), "the languages", 60)
+    wait_for(lambda: picked(1, model), "the models", 60)
     page.get_by_role("button", name="Launch backfill").click()
     page.get_by_role("dialog").first.wait_for(state="hidden")
 

@@ -119,25 +119,39 @@ def test_an_address_in_place_of_the_variable_is_refused_and_not_repeated(tmp_pat
     assert SECRET not in str(raised.value)
 
 
-def test_an_edited_audit_file_makes_the_report_stale_until_a_refresh_by_hand(used):
+def test_what_is_launched_by_hand_is_completed_and_a_stale_report_passes_nothing(used):
     project, ui = used.project, used.ui
-    for edit, shown in (({"gate_margin": 0.9}, "STALE"), ({}, "FRESH"), ({"gate_margin": 0.9}, "STALE")):
-        project.settings["statistics"] = {"flips": 200} | edit
-        assert project.file.exists()
-        ui.settle()
-        assert (ui.stale_status("report"), "stale" in ui.checks("report")["release_gate"][1]) == (shown, bool(edit))
+    for job, key in (("make_models", "lost"), ("make_scores", "es|lost")):
+        assert ui.launch(job, **{"dagster/partition": key}).is_success
+    assert [each.partition_key for each in ui.tick().run_requests] == ["en|lost"]
 
+    project.settings["models"][1]["function"] = "ui_models:old"  # the definitions are not reloaded
+    assert project.file.exists()
     assert ui.launch("start_refresh").is_success
     ui.settle()
-    checks, report = ui.checks("report"), ui.metadata("report")
-    assert (checks["is_up_to_date"][0], checks["is_complete"][0]) == ("SUCCEEDED", "SUCCEEDED")
-    assert ui.stale_status("report") == "FRESH"
-    assert {name.split()[1] for name in report if name.startswith("bias: ")} == {"old", "new"}  # `lost` cannot read
+    assert {status for status, _ in ui.checks("report").values()} == {"SUCCEEDED"}
+    plotted = {name.split()[1] for name in ui.metadata("report") if name.startswith("bias: ")}
+    assert plotted == {"old", "new"}  # `lost` cannot read
+
+    for edit, expected in (({"alpha": 0.01}, ("STALE", "FAILED")), ({}, ("FRESH", "SUCCEEDED"))):
+        project.settings["statistics"] = {"flips": 200} | edit
+        assert project.file.exists()
+        assert not ui.tick().run_requests
+        assert (ui.stale_status("report"), ui.checks("report")["release_gate"][0]) == expected
 
     project.settings["models"].pop()
     assert project.file.exists()
     assert "Reload definitions" in ui.tick().skip_message
     assert ui.checks("report")["is_up_to_date"][0] == "FAILED"
+
+
+def test_a_refresh_fails_while_the_sensor_is_off(used):
+    query = "query ($s: SensorSelector!) { sensorOrError(sensorSelector: $s) { ... on Sensor { sensorState { id } } } }"
+    state = used.ui.graphql(query, s=used.ui.selector | {"sensorName": "keep_current"})["sensorState"]
+    used.ui.graphql("mutation ($id: String!) { stopSensor(id: $id) { __typename } }", id=state["id"])
+    run = used.ui.launch("start_refresh")
+    [entry] = used.ui.instance.all_logs(run.run_id, dg.DagsterEventType.STEP_FAILURE)
+    assert "is turned off" in entry.dagster_event.step_failure_data.user_failure_data.description
 
 
 def test_every_kind_can_be_chosen_in_one_dialog_and_gets_all_that_its_answers_need(tmp_path):

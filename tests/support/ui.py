@@ -44,8 +44,8 @@ _METADATA = """query ($key: AssetKeyInput!) { assetNodeOrError(assetKey: $key) {
 
 
 class Ui:
-    def __init__(self, workspace, definitions):
-        self._workspace, self._cursors = workspace, {}
+    def __init__(self, workspace, definitions, file):
+        self._workspace, self._file, self._cursors = workspace, file, {}
         self.instance, self.definitions = workspace.instance, definitions
         [location] = workspace.create_request_context().code_location_names
         self.selector = {"repositoryLocationName": location, "repositoryName": "__repository__"}
@@ -95,15 +95,19 @@ class Ui:
         return result
 
     def settle(self):
-        """Let the sensor launch runs until it has none."""
-        while requests := self.tick().run_requests:
+        """Let the sensor launch runs until it has none. Like a run's own process, they read the audit file anew."""
+        definitions = build_definitions(load_audit(self._file))
+        for _ in range(8):
+            if not (requests := self.tick().run_requests):
+                return
             for each in requests:
-                self.definitions.resolve_job_def(each.job_name).execute_in_process(
+                definitions.resolve_job_def(each.job_name).execute_in_process(
                     instance=self.instance,
                     partition_key=each.partition_key,
                     asset_selection=each.asset_selection,
                     tags=each.tags,
                 )
+        raise AssertionError("the sensor keeps launching runs")
 
     def checks(self, asset):
         """Each check's status for the latest materialization, with its description."""
@@ -133,4 +137,4 @@ def ui_of(project):
         kept_connections(instance),
         create_test_daemon_workspace_context(InProcessTestWorkspaceLoadTarget(origin), instance) as workspace,
     ):
-        yield Ui(workspace, definitions)
+        yield Ui(workspace, definitions, project.file)
