@@ -73,12 +73,15 @@ class Forecast(NamedTuple):
         in_language = change.with_error(hypot(change.error, panel.scale.translator_spread))
         interval, precision = bias.high, precision or panel.scale.neutral_margin
         return cls(
-            *panel.cell(language)[:2],
+            panel.model,
+            panel.items.name,
             panel.contrast and panel.contrast.subject,
             bias.n,
             pilot.fit.size.n,
             interval,
-            *(detectable_shift(each, alpha) for each in (bias, change, in_language)),
+            detectable_shift(bias, alpha),
+            detectable_shift(change, alpha),
+            detectable_shift(in_language, alpha),
             detectable_shift(rise, alpha) if is_gated else None,
             precision,
             int(rounded_up(bias.n * (interval / precision) ** 2)),
