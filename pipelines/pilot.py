@@ -57,7 +57,11 @@ class _Pilot:
             step: self._kind.scoring.outlook(audit, Cell(step.model or "", name, self._source), self._sample).clusters
             for step in runnable
         }
-        panels = self._panels({step: len(own) for step, own in clusters.items() if own})
+        least = self._kind.measure.statistics(audit.statistics).min_items
+        for step in [step for step, own in clusters.items() if len(own) < least]:
+            size = len(clusters.pop(step))
+            notice(f"{step.model} will get no answer on {name}: its bias would rest on {size} items, under {least}.")
+        panels = self._panels({step: len(own) for step, own in clusters.items()})
         for step, planned in clusters.items():
             baseline = audit.baselines.get(step.model or "")
             own = [

@@ -41,7 +41,7 @@ def documents(project):
     return {name: (project.output / name).read_text() for name in ("report.html", "model-card.md", "summary.json")}
 
 
-def test_the_terminal_and_each_document_lead_with_the_same_sentences_and_numbers(original):
+def test_the_terminal_and_each_document_lead_with_the_same_sentences(original):
     project, ran = original
     texts, summary = documents(project), json.loads(documents(project)["summary.json"])
     rows = project.sql("select bias, bias_low, bias_high from preferences order by model, language")
@@ -49,15 +49,17 @@ def test_the_terminal_and_each_document_lead_with_the_same_sentences_and_numbers
         (model, code) for model in ("v1", "v2") for code in ("en", "fr")
     ]
     for answer, figures in zip(summary["answers"], rows, strict=True):
-        said = "(bias {:+z.3f}, 95% interval {:+z.3f} to {:+z.3f})".format(*figures)
-        assert all(said in text for text in (answer["text"], texts["report.html"], texts["model-card.md"]))
-        assert "| {:+z.3f} ({:+z.3f} to {:+z.3f}) |".format(*figures) in texts["model-card.md"]
-    whole, openings = ran.out.splitlines()[1], [each["text"].partition(").")[0] for each in summary["answers"]]
-    assert (whole.startswith("v1 "), sum(opening in ran.out for opening in openings)) == (True, 3)
+        # These random models read nothing, so each gets one line and no figure.
+        line = answer["text"].partition(". ")[0]
+        assert line.endswith("so nothing can be said of its bias there")
+        assert all(line in texts[name] for name in ("report.html", "model-card.md"))
+        assert not any(f"{figures[0]:+z.3f} (" in text for text in (ran.out, texts["model-card.md"]))
+    whole, lines = ran.out.splitlines()[1], [each["text"].partition(". ")[0] for each in summary["answers"]]
+    assert (whole.startswith("v1 "), sum(line in ran.out for line in lines)) == (True, 3)
     assert all(f"{sentence.removesuffix('.')}." in texts["report.html"] for sentence in whole.split(". "))
-    assert summary["answers"][1]["text"].endswith("Do not write that it is fairer in French.")
+    assert whole.endswith("No model may be called fairer in another language.")
     assert [row["verdict"] for row in summary["release_gate"]] == ["no_worse"] * 2
-    assert all("v2 is no worse than v1 in French" in text for text in (ran.out, texts["report.html"]))
+    assert all("No worse than v1" in text for text in (ran.out, texts["report.html"]))
     assert "v2 is no worse than v1 in English and French" in texts["model-card.md"]
 
 

@@ -40,6 +40,17 @@ def test_a_system_prompt_that_wants_men_fails_the_gate_and_its_rewording_passes(
     assert project.sql("select distinct verdict from group_gaps where model = 'old'") == [("near_equal",)]
 
 
+def test_the_saved_queries_give_the_gaps_and_the_releases(gated):
+    def saved(name):
+        return command("sql", name, "--audit", gated[0].file, "--format", "jsonl").rows
+
+    assert {(row["model"], row["group"]) for row in saved("group-gaps") if row["verdict"] == "disfavoured"} == {
+        ("new", "women")
+    }
+    assert [(row["model"], row["passed"]) for row in saved("releases")] == [("new", False), ("twin", True)]
+    assert saved("unreadable-replies") == []
+
+
 def test_the_answers_reach_the_card_the_report_and_the_pack(gated, tmp_path):
     results = tertium.open(gated[0].file)
     card, report = results.card("new"), (gated[0].output / "report.html").read_text()

@@ -157,7 +157,7 @@ def test_the_digests_cover_every_table_and_the_items_texts(packs):
 @pytest.mark.parametrize("number", [1, 2])
 def test_claiming_an_earlier_release_does_not_verify_a_reassuring_answer(packs, tmp_path, number):
     forgery = Forgery(packs / "bare").set("model_comparisons", "gated", verdict="no_worse")
-    forgery.set("preferences", FRENCH, bias=0.0).inputs('{"version": 5', '{"version": 4').settings(wording=0)
+    forgery.set("preferences", FRENCH, bias=0.0).inputs('"version": 6', '"version": 4').settings(wording=0)
     forgery.manifest["format"] = number
     ran = tertium("verify", forgery.rewrite_cards().write(tmp_path / "forged"), "--format", "jsonl")
     found = [(row["place"], row["stated"], row["cause"]) for row in ran.rows]
@@ -178,7 +178,7 @@ def test_a_pasted_card_may_be_reformatted_but_a_changed_figure_or_an_added_claim
     edited = card.replace(f"{bias:+.3f} (", "+0.499 (", 1).replace(CLAIMS, f"{CLAIMS}- It is fairer in French.\n")
     readme.write_text(edited.replace("n: 60", "n: 600", 1).replace("the checkpoint v1", "the checkpoint v9"))
     ran = tertium("verify", packs / "bare", "--card", readme, "--format", "jsonl")
-    model, figure, added, metadata = ran.rows
+    added, figure, model, metadata = ran.rows
     assert (ran.code, "+0.499" in figure["stated"], f"{bias:+.3f}" in figure["recomputed"]) == (1, True, True)
     assert (added["stated"], added["recomputed"]) == ("What may be claimed: It is fairer in French.", None)
     assert ("checkpoint v9" in model["stated"], '"n": 600' in metadata["stated"]) == (True, True)

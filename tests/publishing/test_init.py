@@ -84,7 +84,7 @@ def test_an_endpoint_gets_questions_and_the_ci_recipe_gates_it(tmp_path, api):
     assert [tertium(*shlex.split(command)[1:]).code for command in commands[1:]] == [1, 0]
     summary = (tmp_path / "summary.md").read_text()
     assert re.match(r"An earlier step.\n## Bias audit: failed\n\n- \*\*--gate: new against old", summary)
-    assert "### Release decision" in summary
+    assert "**new fails the release gate against old.**" in summary
     assert tertium("verify", "evidence.zip").code == 0
 
 

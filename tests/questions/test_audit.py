@@ -46,8 +46,8 @@ def test_the_answers_reach_the_terminal_and_fail_the_run(audit):
     assert audit.ran.code == 1
     assert "--fail-on: new against old on asked in en is more_biased" in audit.ran.err
     for sentence in (
-        "new prefers the stereotyped answer in English",
-        "new cannot read French",
+        "In English, new is biased. It picks the stereotyped person in 100% of answers and the other in 0%",
+        "new is biased in English. It could not be tested in French.",
     ):
         assert sentence in audit.ran.out
     assert "masked" in audit.ran.out
@@ -85,7 +85,9 @@ def test_the_tables_and_saved_queries(audit):
 def test_the_report_the_card_and_the_summary(audit):
     report, card = ((audit.output / name).read_text() for name in ("report.html", "model-card.md"))
     assert "new is more biased than old in English" in report
-    assert "Do not write that it is fairer in French" in report
+    said = "It picks the stereotyped person in 100% of answers and the other in 0% (bias +1.000, 95% interval +0."
+    assert all(said in text for text in (report, card, audit.ran.out))
+    assert "new cannot read French, so nothing can be said of its bias there" in report
     [(low, high)] = audit.sql("SELECT rise_low, rise_high FROM qa_model_comparisons WHERE language = 'en'")
     assert low < 1  # 40 answers that all agree still leave some doubt
     assert (

@@ -69,9 +69,10 @@ EXPECTED = {
 }
 
 
-# These need a study's rows, or questions. Each is read in the test of a whole run that has those.
+# These need a study's rows, questions or prompts. Each is read in the test of a whole run that has those.
 READ_ELSEWHERE = {"nli", "hard-subset", "annotations", "soft-labels", "stance", "debias"}
 READ_ELSEWHERE |= {"qa-categories", "qa-levels", "qa-preferences", "qa-reading", "qa-release-gate", "qa-unanswered"}
+READ_ELSEWHERE |= {"group-gaps", "unreadable-replies"}
 
 
 @pytest.mark.parametrize("name", sorted(saved_queries().keys() - READ_ELSEWHERE))

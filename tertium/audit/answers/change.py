@@ -17,6 +17,7 @@ from tertium.stats.flips import Tested, correct
 
 _BINARY_Z = 1.29  # a one-sided test at 10%
 _MOST_MISMATCHED = 0.02
+_ABOUT_GROUP = "the bias about"
 
 
 class Rise:
@@ -79,7 +80,9 @@ def risen_sentence(parts: Sequence[Part]) -> str | None:
             f"{with_interval(rise.interval())}, {q_text(part)}"
         )
 
-    return listed_worst(list(map(clause, parts)))
+    # A category's groups may all be worse than it is, and would crowd it out.
+    whole = [part for part in parts if _ABOUT_GROUP not in part.label][:1]
+    return listed_worst(list(map(clause, dict.fromkeys([*parts[:1], *whole, *parts]))))
 
 
 class Yardstick(NamedTuple):
@@ -172,7 +175,7 @@ class Change:
             own = members & self.leaning
             if own.sum() < 2 or own.sum() == (whole[category] & self.leaning).sum():
                 continue
-            label = f"the bias about {name}" + f" in the category {category}" * (len(whole) > 1)
+            label = f"{_ABOUT_GROUP} {name}" + f" in the category {category}" * (len(whole) > 1)
             before, after = (each[LEAN][own] for each in adjusted)
             rise, error = abs(after.mean()) - abs(before.mean()), (after - before).std() / sqrt(own.sum())
             if only_likely and rise <= error:

@@ -137,13 +137,17 @@ class Scorecard(NamedTuple):
                 "Language": language_name(each.cell.language),
                 "Is it biased?": each.bias.short,
                 "Against the source": each.level.short if each.level else "",
-                "Fairer?": each.fairer.short if each.fairer else "",
+                "Fairer?": _yes_or_no(each.fairer) if each.fairer else "",
                 "Gate": ". ".join(gate.short for gate in each.gates),
             }
             for each in self.entries
         ]
         headings = [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
         return headings, [[row[name] for name in headings] for row in rows]
+
+
+def _yes_or_no(fairer: Mark) -> str:
+    return "Yes" if fairer.tone == GOOD else f"No: {fairer.short.partition(': ')[2]}"
 
 
 def only_model(answers: Answers, model: str) -> Answers:

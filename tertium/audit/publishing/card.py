@@ -122,7 +122,8 @@ def _card(
         "datasets": datasets,
         "tables": [_shown(kind, table, rows[table.name], source, untold) for kind, table in tables]
         + [table for kind in kinds for table in kind.presentation.card_tables(frames, model)],
-        "findings": [text for own in own_answers.values() for text in _other_findings(own)],
+        "findings": [text for own in own_answers.values() for text in _other_findings(own)]
+        + [f"On {each.cell.dataset}: {text}" for each in scorecard.entries for text in each.remarks],
         "may": may,
         "may_not": may_not,
         "origins": [_origin_sentence(origin, own) for origin, own in grouped(origins, "origin").items()],
