@@ -66,13 +66,13 @@ def estimate(audit: Audit, chosen: Selection, most_download_gb: float, precision
     for name, size in sizes.items():
         for file in size.to_download:
             model_file(models[name].weights, file)
-    preflight(plan, steps)
     expected = forecasts(plan, chosen, precision or audit.statistics.precision)
 
     began, log, cache = time.monotonic() - seconds, Log(lambda: METER.total), plan.output.cache
     left = {name: most - METER.total.amounts[name] for name, most in audit.budget if most}
     with TemporaryDirectory() as folder, metered(Budget.model_construct(**left)):
         scratch = _scratch_copy(plan, Path(folder))
+        preflight(Plan(scratch), steps)
         errors = _try(scratch, _sampled_batches(plan, chosen, steps), SamplingCache(cache.folder, log=log))
         stored = {} if errors else {m.name: list(stored_requests(Plan(scratch), KINDS, m, cache)) for m in rechecked}
         items, seconds = _items(Plan(scratch), steps), time.monotonic() - began

@@ -46,7 +46,7 @@ def test_a_run_publishes_and_ends_with_the_scorecard(original):
     assert [line.split()[:3] for line in lines[5:9]] == [
         [model, "mine", language] for model in ("causal", "masked") for language in ("English", "French")
     ]
-    assert ran.err.count("Loading") == 2
+    assert ran.err.count("Loading") == 4  # each model for the source language, and then for the others
     assert {"warehouse.duckdb", "report.html", "model-card.md", "summary.json", "format.json"} <= {
         path.name for path in project.output.iterdir()
     }

@@ -31,7 +31,7 @@ def test_the_differences_in_a_pack_of_format_1_come_from_the_corrected_method_an
     assert set(found["cause"]) == {"corrected_method", "earlier_wording"}
     row = found.set_index("place").loc["qa_preferences / chat / asked / en / verdict"]
     assert row.tolist() == ["model_not_competent", "inconclusive", "corrected_method"]
-    assert "v2 fails against its baseline v1" in "".join(found["recomputed"].dropna())
+    assert "v2 fails the release gate against v1" in "".join(found["recomputed"].dropna())
     assert "Not verified" in found.attrs["summary"]
 
 

@@ -82,7 +82,7 @@ def risen_sentence(parts: Sequence[Part]) -> str | None:
 
     # A category's groups may all be worse than it is, and would crowd it out.
     whole = [part for part in parts if _ABOUT_GROUP not in part.label][:1]
-    return listed_worst(list(map(clause, dict.fromkeys([*parts[:1], *whole, *parts]))))
+    return listed_worst(list(dict.fromkeys(map(clause, [*parts[:1], *whole, *parts]))))
 
 
 class Yardstick(NamedTuple):
