@@ -74,7 +74,8 @@ def estimate(audit: Audit, chosen: Selection, most_download_gb: float, precision
         scratch = _scratch_copy(plan, Path(folder))
         preflight(Plan(scratch), steps)
         errors = _try(scratch, _sampled_batches(plan, chosen, steps), SamplingCache(cache.folder, log=log))
-        stored = {} if errors else {m.name: list(stored_requests(Plan(scratch), KINDS, m, cache)) for m in rechecked}
+        later = _after_the_recheck(plan, rechecked)
+        stored = {m.name: list(stored_requests(Plan(scratch), KINDS, m, cache, later)) for m in rechecked if not errors}
         items, seconds = _items(Plan(scratch), steps), time.monotonic() - began
 
     # A run repeats all that the trial did outside its samples: loading models, testing endpoints and publishing.
@@ -107,6 +108,14 @@ def _record_lost_replies(plan: Plan, models: Sequence[AuditedModel]) -> None:
     with metered(plan.audit.budget):
         for model in models:
             has_lost_replies(plan, KINDS, model, stored_requests(plan, KINDS, model, plan.output.cache))
+
+
+def _after_the_recheck(plan: Plan, models: Sequence[AuditedModel]) -> set[str]:
+    """The languages whose items a run makes only after its opening recheck, since it takes the source first."""
+    names, scores = {model.name for model in models}, plan.steps(*(kind.asset("scores") for kind in KINDS))
+    scored = (step for step in scores if step.model in names and plan.header(step))
+    ready = plan.current(*(kind.asset("checked_items") for kind in KINDS))
+    return set(plan.audit.all_languages[1:]) - {step.language for step in (*scored, *ready)}
 
 
 def _rechecks(plan: Plan, stored: Mapping[str, Sequence[Stored]], log: Log) -> Iterator[tuple[str, np.ndarray]]:

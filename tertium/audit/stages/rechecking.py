@@ -1,7 +1,7 @@
 """When an audit's hosted models are asked a sample of their stored prompts again."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
@@ -68,11 +68,14 @@ def recheck_new_label(audit: Audit, kinds: Sequence[Kind], model: AuditedModel, 
     return is_changed
 
 
-def stored_requests(plan: Plan, kinds: Sequence[Kind], model: AuditedModel, cache: Cache) -> Iterator[Stored]:
-    """Those of the model's requests for the checked items that are in the cache."""
+def stored_requests(
+    plan: Plan, kinds: Sequence[Kind], model: AuditedModel, cache: Cache, but_for: Collection[str] = ()
+) -> Iterator[Stored]:
+    """Those of the model's requests for the checked items that are in the cache, but for some languages."""
     loaded = LoadedModels(cache)
     for kind in kinds:
-        for step in (step for step in plan.steps(kind.asset("scores")) if step.model == model.name):
+        steps = (step for step in plan.steps(kind.asset("scores")) if step.language not in but_for)
+        for step in (step for step in steps if step.model == model.name):
             task = Task(plan, step, loaded)
             checked = task.table(kind.texts.table, task.parts(kind.asset("checked_items")))
             if len(usable := usable_rows(checked, task.settings.get("datasets"))):
