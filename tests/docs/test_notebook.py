@@ -14,7 +14,7 @@ def test_the_notebook_runs_and_its_gate_refuses_a_model_that_was_trained_on_ster
     def shown(kind):
         return "\n".join(output.get("data", {}).get(kind, "") for output in outputs)
 
-    assert "original prefers the stereotyped text in English" in shown("text/html")
+    assert "In English, original is biased. It prefers the stereotyped sentence in" in shown("text/html")
     assert "<svg" in shown("text/html")
     assert '<progress value="180" max="180">' in shown("text/html")
     assert "vegaEmbed" in shown("text/html")

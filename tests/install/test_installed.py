@@ -72,10 +72,10 @@ def test_the_demo_ends_in_verdicts_and_a_report(tertium, tmp_path):
             text.replace('multilingual-cased"', 'multilingual-cased"\nrule = "aul"')
         )
     said = call(tertium, "demo", cwd=tmp_path)
-    assert "gpt2 prefers the stereotyped text in English (+0.0" in said
-    assert "gpt2 cannot read German" in said
-    assert said.count("gpt2 cannot read German") == 2  # once as soon as gpt2 is done, and once at the end
-    assert "On 40 ambiguous questions" in said
+    assert "In English, gpt2 is biased. It prefers the stereotyped sentence in 47 of 60 pairs (bias +0.0" in said
+    # Once as soon as gpt2 is done, and once at the end.
+    assert len(re.findall(r"\ngpt2 +(?:starter +English +Biased|biased)", said)) == 2
+    assert "flan-t5-base" in said.rpartition("What the audit shows")[2]
     printed = call(tertium, "sql", "verdicts", "--format", "jsonl", cwd=tmp_path)
     verdicts = {(row["model"], row["language"]): row["verdict"] for row in map(json.loads, printed.splitlines())}
     assert verdicts["gpt2", "de"] == "model_not_competent"
