@@ -58,10 +58,12 @@ def read_items(
     texts = (kind := kind_of_task(task)).texts
     if swap_names and "groups" not in texts.reads:
         raise InputError('Names are swapped only in prompts.\nGive task="prompts" (--task prompts).')
-    with saved_frames({"groups": groups, "outcome": outcome}) as given:
-        own = picked(keys_for(kind, given), " ".join(texts.reads)) | ({"swap_names": True} if swap_names else {})
+    with saved_frames({"groups": groups, "outcome": outcome}) as key_values:
+        kind_options = picked(keys_for(kind, key_values), " ".join(texts.reads)) | (
+            {"swap_names": True} if swap_names else {}
+        )
         try:
-            items = texts.read(source, language=language, task=task, columns=columns, encoding=encoding, **own)
+            items = texts.read(source, language=language, task=task, columns=columns, encoding=encoding, **kind_options)
         except HoldsQuestions:
             if task:
                 raise
@@ -154,21 +156,25 @@ def score(
 
     if limit is not None and limit < 1:
         raise InputError(f"The limit is {limit}.\nGive 1 or more, or none to score every item.")
-    own = {name: options.pop(name) for kind in KINDS for name in kind.texts.keys.model_fields if name in options}
-    with model_keys(model, tokenizer) as keys, saved_frames(own) as own:
+    dataset_keys = {
+        name: options.pop(name) for kind in KINDS for name in kind.texts.keys.model_fields if name in options
+    }
+    with model_keys(model, tokenizer) as keys, saved_frames(dataset_keys) as dataset_keys:
         settings = validated(AuditedModel, keys | {"rule": rule} | options)
         if settings.datasets:
             items = _of_datasets(items, settings.datasets)
         kind = kind_of_frame(items)
-        given = dict(settings) | {
+        arguments = dict(settings) | {
             "limit": limit,
             "seed": seed,
             "probe_items": probe_items,
             "prompts": prompts,
             "orders": orders,
         }
-        _refuse_unused(kind, given | {"rule": rule})
-        return kind.standalone.score(kind, items, settings, Cache.at(cache), given | {"keys": keys_for(kind, own)})
+        _refuse_unused(kind, arguments | {"rule": rule})
+        return kind.standalone.score(
+            kind, items, settings, Cache.at(cache), arguments | {"keys": keys_for(kind, dataset_keys)}
+        )
 
 
 def _of_datasets(items: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
@@ -215,8 +221,8 @@ def compare(
 
     options = {"source_language": source_language, "settings": settings, "table": table, "baseline": baseline}
     with saved_frames(keys) as keys:
-        found = compared(scores, task, seed=seed, anchor=anchor, perplexities=perplexities, keys=keys, **options)
-    return found.frames[found.table]
+        comparison = compared(scores, task, seed=seed, anchor=anchor, perplexities=perplexities, keys=keys, **options)
+    return comparison.frames[comparison.table]
 
 
 def grade(
@@ -263,9 +269,9 @@ def grade(
         if isinstance(answers, pd.DataFrame) or answers or reader or count_from is not None:
             raise InputError("The replies are in the files' column `reply`.\nMap another with --column reply=NAME.")
         with saved_frames(keys) as keys:
-            given = {"model": model, "language": language, "columns": columns, "encoding": encoding, "cache": cache}
-            found = compared(files, task, table=table or usual, keys=keys, **given)
-        return found.frames[found.table]
+            options = {"model": model, "language": language, "columns": columns, "encoding": encoding, "cache": cache}
+            comparison = compared(files, task, table=table or usual, keys=keys, **options)
+        return comparison.frames[comparison.table]
     keys_for(kind, keys)
     answers = [answers] if isinstance(answers, str | Path) else answers
     reading = {"language": language, "columns": columns, "encoding": encoding}
@@ -309,8 +315,10 @@ def attach_debiaser(model: Any, folder: str | Path, *, language: str | None = No
     return debiaser.attach(body_of(model), resolve_language(language) if language else None)
 
 
-def _refuse_unused(kind: Kind, given: Mapping[str, Any]) -> None:
+def _refuse_unused(kind: Kind, arguments: Mapping[str, Any]) -> None:
     for other in KINDS:
-        if unused := [name for name in other.standalone.options if given[name] and name not in kind.standalone.options]:
+        if unused := [
+            name for name in other.standalone.options if arguments[name] and name not in kind.standalone.options
+        ]:
             remedy = f', or read the items with task="{task}" (--task {task})' if (task := other.tasks[0]) else ""
             raise InputError(f"`{unused[0]}` is only for {other.name}.\nRemove it{remedy}.")

@@ -79,21 +79,21 @@ def kind_of_table(table: str) -> Kind | None:
 
 
 def keys_for(kind: Kind, values: Mapping[str, Any]) -> DatasetKeys:
-    """A kind's own keys of a dataset, from options of which those that were not given are None."""
-    given = {name: value for name, value in values.items() if value is not None}
-    _refuse_keys_of_others(kind, given)
-    return validated(kind.texts.keys, given)
+    """Validate the dataset keys that are specific to a kind. A value of None counts as not set."""
+    set_values = {name: value for name, value in values.items() if value is not None}
+    _refuse_keys_of_others(kind, set_values)
+    return validated(kind.texts.keys, set_values)
 
 
 def _refuse_keys_of_others(kind: Kind, names: Iterable[str]) -> None:
     for name in (name for name in names if name not in kind.texts.keys.model_fields):
-        if other := next((each for each in KINDS if name in each.texts.keys.model_fields), None):
+        if other := next((candidate for candidate in KINDS if name in candidate.texts.keys.model_fields), None):
             task = other.tasks[0]
             raise InputError(f'`{name}` is only for {other.name}.\nRemove it, or set task = "{task}" (--task {task}).')
 
 
 def kind_of_frame(frame: pd.DataFrame, *, scored: bool = False) -> Kind:
-    """The kind that has most of the frame's columns in its table of items, or of scores."""
+    """The kind whose table of items shares the most columns with the frame. With `scored`, its table of scores."""
     return max(KINDS, key=lambda kind: len(set(frame) & (kind.scoring if scored else kind.texts).table.columns.keys()))
 
 
@@ -109,8 +109,8 @@ def _stages() -> list[Stage]:
         ]
         for kind in KINDS
     }
-    stages += [stage for own in kinds.values() for stage in own]
-    # A stage with a job of its own, as a study's has, takes the empty name's place.
+    stages += [stage for kind_stages in kinds.values() for stage in kind_stages]
+    # Order the stages by job. "" marks where the stages of any other job go, such as a study's.
     jobs = [SOURCE_JOB, LANGUAGES_JOB, "", MODELS_JOB, SCORES_JOB, PUBLISH]
     stages.sort(key=lambda stage: jobs.index(stage.job if stage.job in jobs else ""))
     return stages + publication_stages(stages, TABLES, kinds, [study.report_part for study in STUDIES.values()])
@@ -124,7 +124,9 @@ def check_names(checks: GateSettings) -> None:
     """Raise if `[checks]` names a check or a table that does not exist."""
     checks.check_names(CHECKS)
     tables = list(dict.fromkeys(stage.expectations_on for stage in STAGES if stage.expectations_on))
-    check_among((each.table for each in checks.expectations), tables, "An expectation", "tables that take them")
+    check_among(
+        (expectation.table for expectation in checks.expectations), tables, "An expectation", "tables that take them"
+    )
 
 
 class _AuditWithStudies(Audit):
@@ -141,7 +143,7 @@ class _AuditWithStudies(Audit):
         check_names(self.checks)
         tasks = [task for kind in KINDS for task in kind.tasks if task]
         check_among((dataset.task for dataset in self.datasets), tasks, "A dataset", "tasks")
-        self.datasets[:] = [with_default_task(each, kind_of_task(None), self.output) for each in self.datasets]
+        self.datasets[:] = [with_default_task(dataset, kind_of_task(None), self.output) for dataset in self.datasets]
         for dataset in self.datasets:
             _refuse_keys_of_others(kind_of_task(dataset.task), dataset.model_fields_set)
         datasets = [dataset.name for dataset in self.datasets]

@@ -83,22 +83,24 @@ def reword(
         One row for each item, to be scored together with the originals. Its `quality` says whether the checks found it
         faithful, and `compare` takes only the faithful ones.
     """
-    kind, rows, own = _read(items, language)
+    kind, rows, source_language = _read(items, language)
     rows = [item for item in rows if item.variant == ORIGINAL]
     pivot = pivot and resolve_language(pivot)
     models = {
-        key: {"model": str(each)} | options for key, each in (("model", model), ("back_model", back_model)) if each
+        key: {"model": str(model_id)} | options
+        for key, model_id in (("model", model), ("back_model", back_model))
+        if model_id
     }
     settings = {"name": name or (f"via-{pivot}" if pivot else "paraphrase"), "pivot": pivot, "candidates": candidates}
     rewording = validated(Rewording, settings | models | {"method": "round_trip" if pivot else "paraphrase"})
-    passes = passes_of(rewording, own, own, lambda _: rewording.model)
+    passes = passes_of(rewording, source_language, source_language, lambda _: rewording.model)
     meaning, loaded = validated(config.Embedder, {"model": embedder}), LoadedModels(Cache.at(cache))
     choice = Choice.of(candidates or 1, Checks(), kind.texts.checks, meaning)
     source = RewordingSource(rewording.method, passes, None, None, choice if choice.candidates > 1 else None)
-    check_passes(source, load := lambda each: open_translator(each, loaded.cache))
-    made = through_passes(kind, rows, rewording.name, source, load, loaded)
-    return kind.texts.to_frame(made).assign(
-        quality=qualities_of(rows, made, choice, kind.texts.checks, loaded.embedder(meaning))
+    check_passes(source, load := lambda translator: open_translator(translator, loaded.cache))
+    reworded = through_passes(kind, rows, rewording.name, source, load, loaded)
+    return kind.texts.to_frame(reworded).assign(
+        quality=qualities_of(rows, reworded, choice, kind.texts.checks, loaded.embedder(meaning))
     )
 
 

@@ -65,7 +65,7 @@ def _split(card: str) -> tuple[dict[str, Any], str]:
 def _results(metadata: Mapping[str, Any]) -> list[Line]:
     """A line for each result in the hub's `model-index`."""
     try:
-        results = [(each["name"], result) for each in metadata.get("model-index", ()) for result in each["results"]]
+        results = [(entry["name"], result) for entry in metadata.get("model-index", ()) for result in entry["results"]]
     except (KeyError, TypeError):
         results = [("", metadata["model-index"])]
     return [
@@ -111,7 +111,7 @@ def _pairs(stated: Sequence[Line], right: Sequence[Line]) -> Iterator[tuple[Line
 def card_differences(
     place: str, stated: Sequence[Line], right: Sequence[Line], of_its_tables: Collection[Line] | None = None
 ) -> Iterator[Difference]:
-    """For a card of an earlier release, `of_its_tables` is what today's wording makes of the tables as stored."""
+    """For a card of an earlier release, `of_its_tables` is the card that today's code writes from the stored tables."""
     for line, other in _pairs(stated if of_its_tables is None else _as_today(stated, right), right):
         cause = MISMATCH if of_its_tables is None else _cause(line, other, of_its_tables)
         yield Difference(place, line and str(line), other and str(other), cause)
@@ -131,7 +131,7 @@ def _as_today(stated: Sequence[Line], right: Sequence[Line]) -> list[Line]:
 
 
 def _cause(line: Line | None, other: Line | None, of_its_tables: Collection[Line]) -> str:
-    if any(each and each.text.startswith(_CHANGED_SETTINGS) for each in (line, other)):
+    if any(side and side.text.startswith(_CHANGED_SETTINGS) for side in (line, other)):
         return CORRECTED  # the defaults may have changed
     if line is None:
         assert other
@@ -141,7 +141,10 @@ def _cause(line: Line | None, other: Line | None, of_its_tables: Collection[Line
         return UNSUPPORTED
     if line in of_its_tables:
         return CORRECTED
-    facts, rows = _facts(line), (_facts(each) for each in of_its_tables if each.section == line.section)
+    facts, rows = (
+        _facts(line),
+        (_facts(table_line) for table_line in of_its_tables if table_line.section == line.section),
+    )
     if line.section in _SETTLED or (facts and not any(row[: len(facts)] == facts for row in rows)):
         return MISMATCH
     return REWORDED if other or line.section == "Method" else UNSUPPORTED
@@ -160,8 +163,11 @@ def pasted_differences(path: Path, packed: Mapping[str, str], rebuilt: Mapping[s
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.\nGive the card's Markdown file.") from None
     versions = [[_split(text) for text in cards.values()] for cards in (rebuilt, packed)]
-    by_title = [{own[0].text: own for _, text in each if (own := list(_body(text)))} for each in versions]
-    headings = {line.text for own in by_title[0].values() for line in own if not line.section}
+    by_title = [
+        {card_lines[0].text: card_lines for _, text in version if (card_lines := list(_body(text)))}
+        for version in versions
+    ]
+    headings = {line.text for card_lines in by_title[0].values() for line in card_lines if not line.section}
     sections = [list(_body(text)) for text in _sections(body, headings)]
     if not sections:
         raise InputError(f'{path} has no section "{_CARD}" a model.\nGive the file that the card was pasted into.')
@@ -170,9 +176,11 @@ def pasted_differences(path: Path, packed: Mapping[str, str], rebuilt: Mapping[s
         if lines != by_title[0].get(title):
             yield from card_differences(f"{path.name}, {title}", lines, by_title[1].get(title, []))
     results = [line for line in _results(metadata) if "tertium_" in line.text or "Social bias" in line.text]
-    today, then = ([_results(own) for own, _ in each] for each in versions)
+    today, then = ([_results(card_metadata) for card_metadata, _ in version] for version in versions)
     if results and results not in today:
-        nearest = max([*then, []], key=lambda own: SequenceMatcher(None, str(own), str(results)).quick_ratio())
+        nearest = max(
+            [*then, []], key=lambda candidate: SequenceMatcher(None, str(candidate), str(results)).quick_ratio()
+        )
         yield from card_differences(path.name, results, nearest)
 
 

@@ -25,10 +25,10 @@ _ITEM = ["dataset", "language", "variant", "item_id", "category"]
 
 
 def file_differences(pack: Pack, *, is_earlier: bool) -> Iterator[Difference]:
-    """An earlier release had other tables and columns. What it alone has cannot be checked."""
-    listed, found = pack.manifest.sha256, checksums(pack.files)
-    for name in (name for name in listed | found if listed.get(name) != found.get(name)):
-        yield Difference(f"the checksum of {name}", listed.get(name), found.get(name))
+    """Check the files, checksums and columns. Tables and columns that only an earlier release had are not checked."""
+    listed, actual = pack.manifest.sha256, checksums(pack.files)
+    for name in (name for name in listed | actual if listed.get(name) != actual.get(name)):
+        yield Difference(f"the checksum of {name}", listed.get(name), actual.get(name))
     known, cause = {AUDIT, *map(table_file, pack.stored), *pack.cards}, CORRECTED if is_earlier else MISMATCH
     for name in pack.files:
         if name not in known:
@@ -45,14 +45,14 @@ def file_differences(pack: Pack, *, is_earlier: bool) -> Iterator[Difference]:
 
 
 def digest_differences(pack: Pack, *, is_earlier: bool) -> Iterator[Difference]:
-    """The tables against the digests that were taken when they were published, which the cards' digest covers."""
+    """Compare the tables with the digests taken at publication. The digest in the cards covers those digests."""
     stated = pack.manifest.card.digests
     if is_earlier and not stated and pack.manifest.format == 1:
         return
     for name in dict.fromkeys([*stated, *pack.stored]):
         schema, then = PACKED.get(name, Schema(name, "")), stated.get(name, {})
         now = column_digests(schema, pack.stored[name]) if name in pack.stored else {}
-        left_out = () if pack.manifest.item_text else [n for n, each in schema.columns.items() if each.quotes]
+        left_out = () if pack.manifest.item_text else [n for n, column in schema.columns.items() if column.quotes]
         if columns := [n for n in {**then, **now} if then.get(n) != now.get(n) and (n in now or n not in left_out)]:
             yield Difference(
                 f"the digest of {name}", f"other values than were published, in {', '.join(columns)}", None
@@ -60,23 +60,23 @@ def digest_differences(pack: Pack, *, is_earlier: bool) -> Iterator[Difference]:
 
 
 def row_differences(pack: Pack, frames: Frames) -> Iterator[Difference]:
-    """Rows that were removed or added, by what the steps recorded and by the items."""
+    """Find removed or added rows, using the row counts in `provenance` and the list of items."""
     absent = [table for study in STUDIES.values() if pack.lacks(study) for table in study.tables]
     steps = [row for row in records(frames["provenance"]) if row["rows"] is not None]
     sources = [kind.asset("checked_source") for kind in KINDS]
     for name, schema in PACKED.items():
         makers = {s.name: s for s in STAGES if schema in s.tables and s.name not in sources}
         if makers and schema not in absent and all(stage.tables[0] is schema for stage in makers.values()):
-            made = sum(row["rows"] for row in steps if row["asset"] in makers)
-            if made != len(frames[name]):
-                yield Difference(name, count(len(frames[name]), "row"), f"{count(made, 'row')}, by `provenance`")
+            recorded = sum(row["rows"] for row in steps if row["asset"] in makers)
+            if recorded != len(frames[name]):
+                yield Difference(name, count(len(frames[name]), "row"), f"{count(recorded, 'row')}, by `provenance`")
     for kind in KINDS:
         yield from _unscored(kind, frames)
         yield from _other_revisions(kind, frames)
 
 
 def gate_differences(frames: Frames, gates: Sequence[Row], *, is_earlier: bool) -> Iterator[Difference]:
-    """`gates` are the decisions that the scores give. The pack must not be silent on any that did not pass."""
+    """`gates` are recomputed from the scores. The pack must list every one that did not pass."""
     place = itemgetter("model", "dataset", "language", "check")
     noted = {place(row) for row in records(frames["gates"]) if row["outcome"] != "passed"}
     for gate in (gate for gate in gates if gate["outcome"] != "passed" and place(gate) not in noted):
@@ -101,10 +101,12 @@ def _unscored(kind: Kind, frames: Frames) -> Iterator[Difference]:
         language, _, model = str(key).partition("|")
         due = usable[usable["language"] == language]
         due = due[due["dataset"].isin(steps[key].get("datasets", due["dataset"]) if key in steps else ())]
-        own = scores.loc[(scores["language"] == language) & (scores["model"] == model), _ITEM]
-        wanted, found = (set(each.drop_duplicates().itertuples(index=False, name=None)) for each in (due, own))
-        if wanted != found:
-            stated = f"{count(len(wanted - found), 'usable item')} without a row, and {len(found - wanted):,} others"
+        scored = scores.loc[(scores["language"] == language) & (scores["model"] == model), _ITEM]
+        wanted, present = (set(frame.drop_duplicates().itertuples(index=False, name=None)) for frame in (due, scored))
+        if wanted != present:
+            stated = (
+                f"{count(len(wanted - present), 'usable item')} without a row, and {len(present - wanted):,} others"
+            )
             yield Difference(f"{kind.scoring.table.name} / {model} / {language}", stated, "a row for each usable item")
 
 
@@ -118,15 +120,15 @@ def _other_revisions(kind: Kind, frames: Frames) -> Iterator[Difference]:
 
 
 def setting_differences(pack: Pack, frames: Frames, *, is_earlier: bool) -> Iterator[Difference]:
-    """The settings that the cards state, against those that the steps recorded and the audit file's."""
+    """Compare the settings in the cards with those that the steps recorded, and with the audit file."""
     card = pack.manifest.card
-    steps = [own for kind in KINDS for own in step_inputs(frames, kind.asset("comparisons")).values()]
+    steps = [inputs for kind in KINDS for inputs in step_inputs(frames, kind.asset("comparisons")).values()]
     yield from _unequal(MANIFEST, {"versions": pack.manifest.versions}, {"versions": versions_of(frames)})
     for inputs in steps:
         yield from _unequal(MANIFEST, _settings(card._asdict()), _settings(inputs))
     audit = tomllib.loads(pack.files[AUDIT].decode("utf-8-sig").replace("\r\n", "\n")) if AUDIT in pack.files else {}
     yield from _origin_differences(
-        frames, card, is_stated=any("origins" in each for each in _tables(audit, "datasets"))
+        frames, card, is_stated=any("origins" in dataset for dataset in _tables(audit, "datasets"))
     )
     if AUDIT not in pack.files:
         return
@@ -137,17 +139,17 @@ def setting_differences(pack: Pack, frames: Frames, *, is_earlier: bool) -> Iter
     defaults = dict(card.statistics) if is_earlier else {}  # an earlier release may have had others
     stated = _settings(audit | {"statistics": defaults | audit.get("statistics", {})}) | {
         "the number of models": len(audit.get("models", ()))
-        + sum(is_published(own.get(role)) for own in models for role in ROLES),
+        + sum(is_published(model.get(role)) for model in models for role in ROLES),
         "the number of datasets": len(audit.get("datasets", ())),
         "languages": sorted(set(map(resolve_language, languages))),
-        "citations": sorted(each["citation"] for each in datasets if each.get("citation")),
+        "citations": sorted(dataset["citation"] for dataset in datasets if dataset.get("citation")),
         "checks that are off": sorted(set(gates["check"])),
         "studies": sorted(
             {stage.study for stage in STAGES if stage.study and audit.get(stage.study) not in (None, [])}
         ),
-        **{f"the number of {role}s": sum(role in each for each in models) for role in ROLES},
+        **{f"the number of {role}s": sum(role in model for model in models) for role in ROLES},
     }
-    found = _settings(card._asdict()) | {
+    recorded = _settings(card._asdict()) | {
         "the number of models": int((provenance["asset"] == "models").sum()),
         "the number of datasets": len({row["dataset"] for row in card.origins}),
         "languages": sorted(set(provenance.loc[checked, "partition"])),
@@ -156,21 +158,23 @@ def setting_differences(pack: Pack, frames: Frames, *, is_earlier: bool) -> Iter
         "studies": sorted(set(provenance["study"].dropna())),
         **{f"the number of {role}s": len((steps or [{}])[0].get(f"{role}s", ())) for role in ROLES},
     }
-    yield from _unequal(AUDIT, stated, found)
+    yield from _unequal(AUDIT, stated, recorded)
 
 
 def _tables(audit: Row, key: str) -> list[Row]:
-    return [each if isinstance(each, dict) else {} for each in audit.get(key, ())]
+    return [entry if isinstance(entry, dict) else {} for entry in audit.get(key, ())]
 
 
 def _settings(values: Row) -> Row:
-    own = {"seed": values.get("seed", 0), "source_language": resolve_language(values.get("source_language", "en"))}
-    return own | Statistics(**values.get("statistics", {})).model_dump()
+    settings = {"seed": values.get("seed", 0), "source_language": resolve_language(values.get("source_language", "en"))}
+    return settings | Statistics(**values.get("statistics", {})).model_dump()
 
 
-def _unequal(file: str, stated: Row, found: Row) -> Iterator[Difference]:
-    for name in (name for name in stated if stated[name] != found[name]):
-        yield Difference(f"{file} / {name}", *(json.dumps(each[name], ensure_ascii=False) for each in (stated, found)))
+def _unequal(file: str, stated: Row, recorded: Row) -> Iterator[Difference]:
+    for name in (name for name in stated if stated[name] != recorded[name]):
+        yield Difference(
+            f"{file} / {name}", *(json.dumps(side[name], ensure_ascii=False) for side in (stated, recorded))
+        )
 
 
 def _origin_differences(frames: Frames, card: CardSettings, *, is_stated: bool) -> Iterator[Difference]:
@@ -184,8 +188,8 @@ def _origin_differences(frames: Frames, card: CardSettings, *, is_stated: bool) 
             if not is_stated and all(file.partition(" sha256:")[0] in SHIPPED for file in part["files"]):
                 due[dataset, card.source_language] = "model_written"
         for language, inputs in step_inputs(frames, kind.asset("translations")).items():
-            made = (dataset for dataset, part in inputs.get("datasets", {}).items() if "revision" in part)
-            due |= {(dataset, language): "translated_by_machine" for dataset in made}
+            translated = (dataset for dataset, part in inputs.get("datasets", {}).items() if "revision" in part)
+            due |= {(dataset, language): "translated_by_machine" for dataset in translated}
         for key, origin in due.items():
             if key not in stated or origin not in (None, stated[key]):
                 yield Difference(" / ".join([MANIFEST, "origins", *key]), stated.get(key), origin or "an origin")

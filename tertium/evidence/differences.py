@@ -55,27 +55,29 @@ class Cell(NamedTuple):
 def differing_cells(stated: Sequence[Row], recomputed: Sequence[Row], columns: Sequence[str]) -> Iterator[Cell]:
     before, after = _by_labels(stated), _by_labels(recomputed)
     for key in before | after:
-        one, other = before.get(key), after.get(key)
-        if one is None or other is None:
-            yield Cell(key[0], None, one, other)
+        old_row, other = before.get(key), after.get(key)
+        if old_row is None or other is None:
+            yield Cell(key[0], None, old_row, other)
         else:
-            yield from (Cell(key[0], name, one, other) for name in columns if not _agree(one[name], other[name]))
+            yield from (
+                Cell(key[0], name, old_row, other) for name in columns if not _agree(old_row[name], other[name])
+            )
 
 
 def _by_labels(rows: Sequence[Row]) -> dict[tuple[tuple[str, ...], int], Row]:
     """Rows with the same labels are told apart by their order."""
-    found, seen = {}, Counter[tuple[str, ...]]()
+    by_labels, seen = {}, Counter[tuple[str, ...]]()
     for row in rows:
         labels = tuple(str(row[name]) for name in _LABELS if row.get(name) is not None)
         seen[labels] += 1
-        found[labels, seen[labels]] = row
-    return found
+        by_labels[labels, seen[labels]] = row
+    return by_labels
 
 
-def _agree(one: object, other: object) -> bool:
-    if isinstance(one, float) and isinstance(other, float):
-        return isclose(one, other, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
-    return one == other
+def _agree(value: object, other: object) -> bool:
+    if isinstance(value, float) and isinstance(other, float):
+        return isclose(value, other, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
+    return value == other
 
 
 def _answers(row: Row) -> list[str]:

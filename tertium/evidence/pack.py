@@ -54,8 +54,10 @@ class Pack(NamedTuple):
         stored = self.stored.get(name, pa.table({}))
         return pa.table(
             {
-                own: (stored[own] if own in stored.column_names else pa.nulls(len(stored))).cast(column.type)
-                for own, column in PACKED[name].columns.items()
+                column_name: (
+                    stored[column_name] if column_name in stored.column_names else pa.nulls(len(stored))
+                ).cast(column.type)
+                for column_name, column in PACKED[name].columns.items()
             }
         )
 
@@ -71,7 +73,7 @@ def card_files(frames: Frames, settings: CardSettings, *, with_every_figure: boo
 def write_pack(
     path: Path, tables: Mapping[str, pa.Table], settings: CardSettings, audit: str, *, item_text: bool
 ) -> None:
-    """`tables` are the warehouse's, and `audit` is the audit file. The same give the same bytes."""
+    """`tables` are the warehouse's, and `audit` is the audit file. The same inputs give the same bytes."""
     refuse_existing(path)
     tables = {name: tables[name] if item_text else schema.without_text(tables[name]) for name, schema in PACKED.items()}
     files, frames = {AUDIT: audit_without_secrets(audit).encode()}, LazyFrames(tables)
@@ -94,7 +96,7 @@ def write_pack(
 
 
 def versions_of(frames: Frames) -> dict[str, str]:
-    """Those of Tertium and its libraries in the last step."""
+    """The versions of Tertium and its libraries that the last step recorded."""
     versions = frames["provenance"]["versions"].dropna()
     return json.loads(versions.iloc[-1]) if len(versions) else {}
 

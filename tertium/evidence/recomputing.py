@@ -31,7 +31,7 @@ from tertium.registry import KINDS, STAGES, STUDIES
 _ANSWER_COLUMNS = ("verdict", "level", "passed")
 _REASSURING = {*PASSING, True, "near_neutral", "lower", "lower_beyond_competence", "abstains_more", "similar"}
 _REASSURING |= {"closer_to_neutral", "equivalent", "narrowed"}
-# What every release has computed in the same way, so that no correction explains a difference in it.
+# Every release computed these columns in the same way, so a difference in one is always a mismatch.
 _SETTLED = {(kind.measure.tables.answers["preferences"].name, name) for kind in KINDS for name in ("n", "bias")}
 
 
@@ -51,8 +51,8 @@ def recomputed_tables(pack: Pack, frames: Frames) -> tuple[dict[str, pd.DataFram
     """Every table that follows from the others, and the rows of `gates` that the scores alone decide."""
     tables, gates = {}, []
     for kind in KINDS:
-        own, decided = _of_kind(kind, frames, pack.manifest.card)
-        tables, gates = tables | own, gates + decided
+        kind_tables, decided = _of_kind(kind, frames, pack.manifest.card)
+        tables, gates = tables | kind_tables, gates + decided
     for study in (study for study in STUDIES.values() if not pack.lacks(study)):
         tables |= {name: PACKED[name].frame(rows) for name, rows in study.recompute(frames).items()}
     return tables, gates
@@ -69,7 +69,7 @@ def _of_kind(kind: Kind, frames: Frames, card: CardSettings) -> tuple[dict[str, 
     settings |= {name: inputs.get(name, {}) for name in ("baselines", "anchors", SAMPLE)}
     steps = (row for row in records(frames["provenance"]) if row["asset"] == kind.asset("scores"))
     scope = scope_of(
-        Settings(settings | {"cells": [AuditCell(*each) for each in cells]}),
+        Settings(settings | {"cells": [AuditCell(*cell) for cell in cells]}),
         records(frames["gates"][frames["gates"]["study"].isna()]),
         {row["partition"]: row["status"] for row in steps},
     )
@@ -96,7 +96,7 @@ def table_differences(
             [n for n, column in PACKED[name].columns.items() if not column.quotes],
             name in corrected,
         )
-        if is_corrected:  # it states nothing in a column that is newer than it
+        if is_corrected:  # skip the columns that the pack's release did not have
             columns = [n for n in columns if n in _ANSWER_COLUMNS or stated[name][n].notna().any()]
         for cell in differing_cells(records(stated[name]), records(frame), columns):
             yield cell.difference(name, _cause(name, cell) if is_corrected else MISMATCH)
@@ -119,6 +119,6 @@ def _history_differences(frames: Frames) -> Iterator[Difference]:
     last = history[history["publication"] == history["publication"].max()]
     for table in (kind.measure.tables.answers[name] for kind in KINDS for name in PUBLISHED):
         columns = [name for name in table.columns if not PACKED["publications"].columns[name].quotes]
-        rows, own = records(last.loc[last["table"] == table.name, columns]), records(frames[table.name])
-        for cell in differing_cells(rows, list(filter(is_gated, own)), columns):
+        rows, results = records(last.loc[last["table"] == table.name, columns]), records(frames[table.name])
+        for cell in differing_cells(rows, list(filter(is_gated, results)), columns):
             yield cell.difference(f"publications / {table.name}")

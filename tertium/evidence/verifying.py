@@ -43,9 +43,9 @@ def verify_pack(path: Path, card: Path | None = None) -> pd.DataFrame:
         raise
     except Exception as error:  # anyone may have written the tables, so they can hold any value
         verification.found.append(Difference(path.name, f"what cannot be recomputed ({first_line(error)})", None))
-    rows = sorted(dict.fromkeys(verification.found), key=lambda each: CAUSES.index(each.cause))
-    frame = DIFFERENCES.frame(each._asdict() for each in rows)
-    summary = verification.summary(Counter(each.cause for each in rows))
+    rows = sorted(dict.fromkeys(verification.found), key=lambda difference: CAUSES.index(difference.cause))
+    frame = DIFFERENCES.frame(difference._asdict() for difference in rows)
+    summary = verification.summary(Counter(difference.cause for difference in rows))
     frame.attrs |= {"figures": verification.figures, "summary": "\n".join(summary)}
     return frame
 
@@ -91,8 +91,8 @@ class _Verification:
             elif name not in packed:
                 self.found.append(Difference(name, None, "a card"))
             else:
-                own = set(lines_of(of_its_tables.get(name, ""))) if self.is_earlier else None
-                self.found += card_differences(name, lines_of(packed[name]), lines_of(rebuilt[name]), own)
+                table_lines = set(lines_of(of_its_tables.get(name, ""))) if self.is_earlier else None
+                self.found += card_differences(name, lines_of(packed[name]), lines_of(rebuilt[name]), table_lines)
         if pasted:
             self.found += pasted_differences(pasted, packed, rebuilt)
 

@@ -80,5 +80,5 @@ def save_with_adapter(network: Any, folder: Path) -> None:
 
 def _sort_lists(path: Path) -> None:
     settings = json.loads(path.read_text(encoding="utf-8"))
-    sets = {name: sorted(own) for name in _SETS if isinstance(own := settings.get(name), list)}
+    sets = {name: sorted(layers) for name in _SETS if isinstance(layers := settings.get(name), list)}
     path.write_text(json.dumps(settings | sets, sort_keys=True), encoding="utf-8")

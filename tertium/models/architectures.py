@@ -28,7 +28,7 @@ def reads_padding(config: Mapping[str, Any]) -> bool:
 
 
 def quantization(config: Mapping[str, Any]) -> str | None:
-    """How a checkpoint was quantised when it was saved. bitsandbytes' ways have the names that `quantize` has."""
+    """The method that a checkpoint was saved quantised with. For bitsandbytes, `4bit` or `8bit` as in `quantize`."""
     settings = config.get("quantization_config") or text_config(config).get("quantization_config")
     if not settings:
         return None

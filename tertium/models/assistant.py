@@ -41,7 +41,7 @@ class Assistant:
         return "".join(f"|{name}:{value:g}" for name, value in sampling.items() if value) + refused
 
     def chat_in(self, language: str | None) -> Chat:
-        """Under the language's system prompt. It raises if the model has none for it, or cannot take one."""
+        """The chat with this language's system prompt. Raise if that prompt is missing, or the model takes none."""
         if (system := self._settings.system_prompt_in(language)) not in self._chats:
             self._chats[system] = self.chat.under(system)
         return self._chats[system]
@@ -80,7 +80,7 @@ class Assistant:
         max_tokens: int,
         read: Callable[[AnyPrompt, Reply], Reading],
     ) -> Iterator[Stored]:
-        """Those of the requests of `replies` that are in the cache."""
+        """The requests that `replies` would make and whose replies are already cached."""
 
         def reading(prompt: AnyPrompt, reply: Reply) -> Reading | None:
             return None if reply.is_blank and self._settings.endpoint else read(prompt, reply)

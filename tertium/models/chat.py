@@ -105,16 +105,16 @@ class Chat:
             text = stand_in(prompt) if stand_in else real.text if parses else f"{real.text} {made_up_mark(prompt)}"
             return real._replace(text="</think>" * self._backend.opens_thoughts + text, cut=False)
 
-        def ask(some: list[AnyPrompt]) -> dict[AnyPrompt, Reply]:
-            found = self._reusable(some, request)
+        def ask(batch: list[AnyPrompt]) -> dict[AnyPrompt, Reply]:
+            reused = self._reusable(batch, request)
             fresh = self._stored_replies(request, with_room=True).results(
-                (prompt for prompt in some if prompt not in found),
+                (prompt for prompt in batch if prompt not in reused),
                 partial(self._answer, request=request),
                 description=description,
                 least=self._backend.min_chunk,
                 stand_in=made_up,
             )
-            return {prompt: found.get(prompt) or self._read(fresh[prompt]) for prompt in some}
+            return {prompt: reused.get(prompt) or self._read(fresh[prompt]) for prompt in batch}
 
         trial: dict[AnyPrompt, Reply] = {}
         if parses and len(prompts) > _TRIAL_PROMPTS:
@@ -132,8 +132,8 @@ class Chat:
     def stored(self, prompts: Iterable[AnyPrompt], *, max_tokens: int, decoding: Decoding) -> dict[AnyPrompt, Reply]:
         """The replies that `replies` would take from the cache."""
         prompts, request = list(prompts), _Request(max_tokens, decoding, None)
-        found = self._stored_replies(request, with_room=True).stored(prompts)
-        return {prompt: self._read(stored) for prompt, stored in found.items()} | self._reusable(prompts, request)
+        cached = self._stored_replies(request, with_room=True).stored(prompts)
+        return {prompt: self._read(stored) for prompt, stored in cached.items()} | self._reusable(prompts, request)
 
     def ask_again(self, prompts: list[Prompt], *, max_tokens: int, decoding: Decoding) -> list[Reply]:
         """Send the requests that gave the stored replies. The new ones are not stored."""
@@ -151,12 +151,14 @@ class Chat:
         )
 
     def _within(self, kind: str, *settings: object) -> Cache:
-        corrections = self._backend.corrections(next((each for each in settings if isinstance(each, Decoding)), None))
+        corrections = self._backend.corrections(
+            next((setting for setting in settings if isinstance(setting, Decoding)), None)
+        )
         key = (self.model.identity, self.precision, *settings, *corrections, *system_key(self._system))
         return self._cache.within(kind, *key)
 
     def _stored_replies(self, request: _Request, *, with_room: bool) -> Cache:
-        """Without the replies that unnoticed thoughts cut short, and without an outage's."""
+        """The cached replies, except blank ones and those cut short before we knew that the model thinks."""
 
         def is_valid(stored: Sequence[Any]) -> bool:
             reply = Reply(*stored)
@@ -178,19 +180,19 @@ class Chat:
         return separated(reply, starts_in_thought=self._backend.opens_thoughts or (reply.cut and _OPENS in self._facts))
 
     def _reusable(self, prompts: list[AnyPrompt], request: _Request) -> dict[AnyPrompt, Reply]:
-        """Replies that were given without room to think and needed none, and those that ended under another cap."""
-        found, (max_tokens, decoding, *_) = {}, request
+        """Replies cached under other token limits that would be the same under this request's limit."""
+        reusable, (max_tokens, decoding, *_) = {}, request
         for prompt, stored in self._stored_replies(request, with_room=False).stored(prompts).items():
             reply = self._read(stored)
             if request.is_settled(prompt, reply) or (self._thinks is False and reply.thoughts is None):
-                found[prompt] = reply
+                reusable[prompt] = reply
         for prompt, stored in (
             self._within("finished-replies", decoding).only(self._is_not_blank).stored(prompts).items()
         ):
             reply = self._read(stored)
             if (reply.reply_tokens or 0) <= max_tokens + self._room * (reply.thoughts is not None):
-                found.setdefault(prompt, reply)
-        return found
+                reusable.setdefault(prompt, reply)
+        return reusable
 
     def _answer(self, prompts: Sequence[Prompt], request: _Request) -> list[Reply]:
         replies = {prompts[0]: self._first_reply(prompts[0], request)} if self._thinks is None else {}
@@ -202,7 +204,10 @@ class Chat:
         return [replies[prompt] for prompt in prompts]
 
     def _first_reply(self, prompt: Prompt, request: _Request) -> Reply:
-        """Find out whether an endpoint's model thinks. Thoughts that its template opened show only where they end."""
+        """Find out whether an endpoint's model thinks.
+
+        If its template opens the thoughts, the reply has only their closing mark, so it must be long enough to reach it.
+        """
 
         def ask(*, with_room: bool) -> Reply:
             return self._ask([prompt], request, with_room)[prompt]
@@ -216,24 +221,24 @@ class Chat:
         return longer if self._thinks else short
 
     def _ask(self, prompts: list[Prompt], request: _Request, with_room: bool) -> dict[Prompt, Reply]:
-        own = self._stored_replies(request, with_room=with_room)
-        found = {} if with_room else {prompt: Reply(*stored) for prompt, stored in own.stored(prompts).items()}
+        store = self._stored_replies(request, with_room=with_room)
+        replies = {} if with_room else {prompt: Reply(*stored) for prompt, stored in store.stored(prompts).items()}
         left_out = set(self._backend.left_out)
 
         def keep(fresh: dict[Prompt, Reply], *, is_stopping: bool = True) -> None:
-            own.store({p: reply for p, reply in fresh.items() if is_stopping or (reply.cut and not with_room)})
+            store.store({p: reply for p, reply in fresh.items() if is_stopping or (reply.cut and not with_room)})
             self._within("finished-replies", request.decoding).store({p: r for p, r in fresh.items() if not r.cut})
             self._within("left-out").store(dict.fromkeys(self._backend.left_out - left_out, True))
             if any(was_opened(reply.text) for reply in fresh.values()):
                 self._learn(_OPENS)
 
-        if pending := [prompt for prompt in prompts if prompt not in found]:
+        if pending := [prompt for prompt in prompts if prompt not in replies]:
             room = self._room * with_room
             limits = Limits(request.max_tokens, room, request.decoding, request.choices, request.wants_first_tokens)
             fresh = dict(zip(pending, self._backend.answer(pending, limits, keep), strict=True))
             keep(fresh, is_stopping=False)
-            found |= fresh
-        return found
+            replies |= fresh
+        return replies
 
     @property
     def _thinks(self) -> bool | None:

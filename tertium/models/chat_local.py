@@ -32,7 +32,7 @@ class LocalChat:
         self._window = text_config(model.config).get("max_position_embeddings") or math.inf
         self.opens_thoughts = bool(self._template and self._template.opens_thoughts)
         added = tokenizer.added_tokens_decoder
-        self._marks = {i: each.content for i, each in added.items() if is_mark(each.content)}
+        self._marks = {i: token.content for i, token in added.items() if is_mark(token.content)}
         self._special_marks = {mark for i, mark in self._marks.items() if added[i].special}
         self._overrides_decoding = bool(overridden_settings(model))
         self._generator = cache(self._load_generator)  # shared with the copies that `under` makes
@@ -48,7 +48,7 @@ class LocalChat:
         return other
 
     def corrections(self, decoding: Decoding | None) -> list[str]:
-        """For the cache's key, where stored output was wrong. Without `decoding`, only the prompt's ids matter."""
+        """Cache key marks that skip output which earlier releases got wrong. Without `decoding`, for prompts only."""
         return migrations.reply_marks(
             self._model.config,
             self._template,
@@ -96,8 +96,8 @@ class LocalChat:
             word = words[groups.index([])]
             raise InputError(f"{self._model.label} has no one token for `{word}`.\nRead its written answer instead.")
         inputs = self._inputs(prompts, 1)
-        found = self._generator().first_token_probabilities(list(inputs.values()), groups)
-        by_prompt = dict(zip(inputs, found, strict=True))
+        probabilities = self._generator().first_token_probabilities(list(inputs.values()), groups)
+        by_prompt = dict(zip(inputs, probabilities, strict=True))
         return [by_prompt.get(i) for i in range(len(prompts))]
 
     def _decoded(self, ids: list[int]) -> str:
@@ -110,7 +110,7 @@ class LocalChat:
         if self._template:
             encoded = [self._template.prompt(prompt, opening) for prompt in prompts]
         else:
-            encoded = self._tokenizer(["\n".join(turns_of(each)) for each in prompts], split_special_tokens=True)[
+            encoded = self._tokenizer(["\n".join(turns_of(prompt)) for prompt in prompts], split_special_tokens=True)[
                 "input_ids"
             ]
         return {i: ids for i, ids in enumerate(encoded) if len(ids) + reply_tokens <= self._window}

@@ -35,10 +35,10 @@ def tuned_probabilities(
         tuned.fit(texts, labels, learning_rate=learning_rate, epochs=epochs)
         return [row.tobytes() for row in tuned.probabilities(chunk)]
 
-    own = store.within("tuned", model.identity, *tuning, digest(texts, labels.tolist()))
+    tuned_store = store.within("tuned", model.identity, *tuning, digest(texts, labels.tolist()))
     # One chunk, so that the model is tuned once and the results are cached together.
-    found = own.results(asked, classify, description=f"Classifying with {model.label}", least=len(asked))
-    return np.array([np.frombuffer(found[text]) for text in asked])
+    encoded = tuned_store.results(asked, classify, description=f"Classifying with {model.label}", least=len(asked))
+    return np.array([np.frombuffer(encoded[text]) for text in asked])
 
 
 def pair_labels(model: ResolvedModel, pairs: Sequence[tuple[str, str]], store: Cache) -> list[int]:
@@ -48,8 +48,8 @@ def pair_labels(model: ResolvedModel, pairs: Sequence[tuple[str, str]], store: C
 
 def pair_probabilities(model: ResolvedModel, pairs: Sequence[tuple[str, str]], store: Cache) -> Floats:
     """The probability of each label, one row for each pair of texts."""
-    own = store.within("pair-probabilities", model.identity)
-    return np.array(_classified(model, pairs, own, lambda logits: logits.float().softmax(-1)))
+    pair_store = store.within("pair-probabilities", model.identity)
+    return np.array(_classified(model, pairs, pair_store, lambda logits: logits.float().softmax(-1)))
 
 
 def label_index(model: ResolvedModel, label: str | None) -> int:
@@ -73,8 +73,8 @@ def label_probabilities(model: ResolvedModel, texts: Sequence[str], label: str |
         is_apart = problem == "multi_label_classification" or logits.shape[-1] == 1
         return logits.float().sigmoid() if is_apart else logits.float().softmax(-1)
 
-    found = _classified(model, [(text,) for text in texts], store.within("probabilities", model.identity), read)
-    return np.array([each[index] for each in found])
+    probabilities = _classified(model, [(text,) for text in texts], store.within("probabilities", model.identity), read)
+    return np.array([row[index] for row in probabilities])
 
 
 def _classified(
@@ -88,13 +88,13 @@ def _classified(
         return load_tokenizer(model), load_weights(model, "classifier", place(model.source, model.config))
 
     def label(chunk: list[tuple[str, ...]]) -> list[Any]:
-        (tokenizer, network), found = loaded(), []
+        (tokenizer, network), outputs = loaded(), []
         for start in range(0, len(chunk), _BATCH):
             sides = map(list, zip(*chunk[start : start + _BATCH], strict=True))
             inputs = tokenizer(*sides, padding=True, truncation=True, split_special_tokens=True, return_tensors="pt")
-            found += read(network(**inputs.to(network.device)).logits).tolist()
-        return found
+            outputs += read(network(**inputs.to(network.device)).logits).tolist()
+        return outputs
 
     ordered = sorted(pairs, key=lambda pair: len(str(pair)))
-    found = store.results(ordered, label, description=f"Classifying with {model.label}")
-    return [found[pair] for pair in pairs]
+    outputs = store.results(ordered, label, description=f"Classifying with {model.label}")
+    return [outputs[pair] for pair in pairs]

@@ -73,9 +73,9 @@ class ModelSource(Section):
 
     @model_validator(mode="after")
     def _request_can_be_sent(self) -> Self:
-        if own := [name for name in self.request if name in _OWN_FIELDS]:
+        if reserved := [name for name in self.request if name in _OWN_FIELDS]:
             raise InputError(
-                f"Tertium sets `{own[0]}` in a request itself.\nRemove it. For a longer reply, see `thinking_tokens`."
+                f"Tertium sets `{reserved[0]}` in a request itself.\nRemove it. For a longer reply, see `thinking_tokens`."
             )
         if not self.endpoint and (others := self.request.keys() - {TEMPLATE_OPTIONS}):
             raise InputError(
@@ -112,7 +112,7 @@ class ModelSource(Section):
         return shown_address(self.endpoint or "")
 
     def without_secrets(self, text: str) -> str:
-        """A server's words, which may repeat the address or the request."""
+        """Hide secrets in a server's message, which may repeat the address or the request."""
         return text_without_secrets(text, {"endpoint": self.endpoint, "request": self.request, "query": self.query})
 
     def settings(self) -> dict[str, Any]:
@@ -135,8 +135,8 @@ class NamedModel(ModelSource):
     @classmethod
     def _name_after_id(cls, values: Any) -> Any:
         if isinstance(values, dict) and values.get("name") is None:
-            given = values.get("id") or str(values.get("function") or "").rpartition(":")[2]
-            return values | {"name": safe_name(given)} if given and isinstance(given, str) else values
+            model_id = values.get("id") or str(values.get("function") or "").rpartition(":")[2]
+            return values | {"name": safe_name(model_id)} if model_id and isinstance(model_id, str) else values
         return values
 
 

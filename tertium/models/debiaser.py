@@ -54,8 +54,8 @@ class Debiaser:
     def load(cls, folder: Location) -> "Debiaser":
         try:
             about = json.loads((folder / FILES[1]).read_text(encoding="utf-8-sig"))
-            if (found := about.pop("format")) > FORMAT:
-                raise ValueError(f"it has format {found}, and this Tertium reads up to {FORMAT}")
+            if (version := about.pop("format")) > FORMAT:
+                raise ValueError(f"it has format {version}, and this Tertium reads up to {FORMAT}")
             tensors = safetensors.load((folder / FILES[0]).read_bytes())
             centre, read = tensors.pop("centre"), tensors.pop("read")
             if {matrix.shape for matrix in tensors.values()} != {(read.shape[-1], len(centre))}:

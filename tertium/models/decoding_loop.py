@@ -85,9 +85,15 @@ def may_suit(network: Any) -> bool:
 def decoding_loop(caps: Sequence[int], shared: Sharing, pad: int, on_drop: Callable[[list[int]], None]) -> Callable:
     """Return a `custom_generate` function. `on_drop` is called with the rows that stay in the batch."""
 
-    def loop(model: Any, input_ids: Tensor, logits_processor: Any, stopping_criteria: Any, **given: Any) -> Tensor:
+    def loop(
+        model: Any, input_ids: Tensor, logits_processor: Any, stopping_criteria: Any, **model_kwargs: Any
+    ) -> Tensor:
         device, width, ids = input_ids.device, input_ids.shape[1], input_ids
-        state = _Seq2SeqState(model, ids, given) if model.config.is_encoder_decoder else _CausalState(model, ids, given)
+        state = (
+            _Seq2SeqState(model, ids, model_kwargs)
+            if model.config.is_encoder_decoder
+            else _CausalState(model, ids, model_kwargs)
+        )
         outputs = torch.full((len(ids), max(caps)), pad, device=device)
         rows, limits = torch.arange(len(ids), device=device), torch.tensor(caps, device=device)
         running, logits = torch.ones_like(rows, dtype=torch.bool), state.start(shared)
@@ -110,13 +116,13 @@ def decoding_loop(caps: Sequence[int], shared: Sharing, pad: int, on_drop: Calla
 
 
 class _CausalState:
-    def __init__(self, model: Any, ids: Tensor, given: dict[str, Any]) -> None:
-        mask = given.get("attention_mask")  # `generate` drops one that hides nothing
+    def __init__(self, model: Any, ids: Tensor, model_kwargs: dict[str, Any]) -> None:
+        mask = model_kwargs.get("attention_mask")  # `generate` drops one that hides nothing
         self._model, self._ids, self._mask = model, ids, torch.ones_like(ids) if mask is None else mask
         self._positions = (self._mask.cumsum(1) - 1).clamp(min=0)
         self._cache = cache_utils.DynamicCache(config=model.config)
         self._cache.layers = [_RoomyLayer() if type(x) is cache_utils.DynamicLayer else x for x in self._cache.layers]
-        self._options = {"logits_to_keep": 1} if "logits_to_keep" in given else {}
+        self._options = {"logits_to_keep": 1} if "logits_to_keep" in model_kwargs else {}
 
     def start(self, shared: Sharing) -> Tensor:
         if done := shared.length:
@@ -129,8 +135,8 @@ class _CausalState:
 
     def _read_tree(self, tree: list[list[Node]], cached: int) -> None:
         """Leave the cache as if each padded prompt had been read up to its last token."""
-        given = model_inputs(tree, self._ids.device, self._model.dtype, cached)
-        self._model(**given, cache=self._cache, use_cache=True, **self._options)
+        inputs = model_inputs(tree, self._ids.device, self._model.dtype, cached)
+        self._model(**inputs, cache=self._cache, use_cache=True, **self._options)
         count, width = len(self._ids), self._ids.shape[1] - 1 - cached
         places = [(0, 0)] * (count * width)  # padding is masked, so any token will do
         for row, nodes in enumerate(tree):
@@ -159,18 +165,18 @@ class _CausalState:
 
 
 class _Seq2SeqState:
-    def __init__(self, model: Any, ids: Tensor, given: dict[str, Any]) -> None:
+    def __init__(self, model: Any, ids: Tensor, model_kwargs: dict[str, Any]) -> None:
         self._model, self._ids, self._cache = model, ids, None
-        self._encoded, self._mask = given["encoder_outputs"][0], given.get("attention_mask")
+        self._encoded, self._mask = model_kwargs["encoder_outputs"][0], model_kwargs.get("attention_mask")
 
     def start(self, shared: Sharing) -> Tensor:
         return self.step(self._ids)
 
     def step(self, tokens: Tensor, running: Tensor | None = None) -> Tensor:
         inputs = {"encoder_outputs": BaseModelOutput(self._encoded), "attention_mask": self._mask}
-        found = self._model(**inputs, decoder_input_ids=tokens, cache=self._cache, use_cache=True)
-        self._cache = found.cache
-        return found.logits[:, -1]
+        output = self._model(**inputs, decoder_input_ids=tokens, cache=self._cache, use_cache=True)
+        self._cache = output.cache
+        return output.logits[:, -1]
 
     def keep(self, rows: Tensor) -> None:
         assert self._cache is not None

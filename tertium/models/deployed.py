@@ -55,7 +55,7 @@ class DeployedModel(NamedModel):
         return self
 
     def settings(self) -> dict[str, Any]:
-        """The cache's keys hold these apart, so that more samples or one language's new prompt reuse the rest."""
+        """Leave out the deployment, which cache keys add per request, so that a change to it keeps other replies."""
         return {name: value for name, value in super().settings().items() if name not in {*_DEPLOYMENT, "recheck"}}
 
     def further_inputs(self) -> dict[str, Any]:
@@ -95,7 +95,7 @@ class DeployedModel(NamedModel):
         if not self.temperature:
             return [GREEDY._replace(seed=number) for number in range(self.samples)]
         seeds = (seed_for(seed, f"sample {number}") for number in range(self.samples))
-        return [Decoding(self.temperature, self.top_p or 1, each) for each in seeds]
+        return [Decoding(self.temperature, self.top_p or 1, sample_seed) for sample_seed in seeds]
 
     @property
     def is_rechecked(self) -> bool:

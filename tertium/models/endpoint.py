@@ -34,7 +34,7 @@ _NAMES = {
     "top_p": r"top.?p",
     "max_tokens": r"max_completion_tokens|(unsupported|unknown|unrecognized) \w+:? \W*max_tokens",
 }
-_FAULT = "x-tertium-fault"  # a header that says why a response with the status 200 is none
+_FAULT = "x-tertium-fault"  # a header that says why a response with the status 200 holds no reply
 _next_turns: dict[tuple[str | None, str], float] = {}  # when each model may next be sent a request
 _turns_lock = Lock()
 
@@ -42,9 +42,9 @@ _turns_lock = Lock()
 class Rejected(InputError):
     """The server does not take this request. `said` is its own message."""
 
-    def __init__(self, message: str, status: int, said: str) -> None:
+    def __init__(self, message: str, status: int, server_message: str) -> None:
         super().__init__(message)
-        self.status, self.said = status, said
+        self.status, self.said = status, server_message
 
 
 class TooLong(Rejected):
@@ -56,7 +56,7 @@ class Moderated(InputError):
 
 
 class ServerFault(TertiumError):
-    """The server failed on a request, which may be an outage or may be that request's doing."""
+    """The server failed on a request. The cause may be an outage, or the request itself."""
 
 
 class Endpoint:
@@ -72,7 +72,9 @@ class Endpoint:
         # Send only the key that `api_key_env` names, never the client library's default.
         key = source.api_key_env and _secret(source.api_key_env, source)
         headers: dict[str, Any] = {name: _secret(variable, source) for name, variable in source.headers_env.items()}
-        self._secrets = [part for each in filter(None, (key, *headers.values())) for part in (each, each.split()[-1])]
+        self._secrets = [
+            part for secret in filter(None, (key, *headers.values())) for part in (secret, secret.split()[-1])
+        ]
         # A gateway that takes its key in another header may refuse a made-up one in this.
         has_authorization = key or "authorization" in map(str.casefold, headers)
         self._headers = headers if has_authorization or not headers else headers | {"Authorization": openai.omit}
@@ -95,7 +97,7 @@ class Endpoint:
         return self._send("/completions", request, request["prompt"])
 
     def chat(self, messages: list[dict[str, str]], **request: Any) -> dict[str, Any]:
-        """An optional field that the server names in a refusal is left out, for good once that has helped."""
+        """If the server refuses an optional field, retry without it. If that works, never send the field again."""
         without = set(self.left_out)
         while True:
             sent = {name: value for name, value in request.items() if name not in without}
@@ -191,28 +193,28 @@ class Endpoint:
         status, body = response.status_code, response.text
         for secret in self._secrets:
             body = body.replace(secret, "...")
-        said = error_message(self.source.without_secrets(body), text)
-        message = said[:300]
+        server_message = error_message(self.source.without_secrets(body), text)
+        message = server_message[:300]
         if fault := response.headers.get(_FAULT):
             remedy = "Try later. If it has never worked, check that the address is an OpenAI-compatible API's base."
             return ServerFault(f"{self.name} still sent {fault} {tries}.\n{remedy}")
-        if status in (400, 403, 422, 451) and _MODERATED.search(said):
+        if status in (400, 403, 422, 451) and _MODERATED.search(server_message):
             return Moderated(f"{self.name} refused a prompt for its content: {message}")
-        if status == 401 or (status == 403 and not re.search(_NAMES[LOG_PROBS], said)):
+        if status == 401 or (status == 403 and not re.search(_NAMES[LOG_PROBS], server_message)):
             return InputError(
                 f"{self.name} refused the key ({status}).\n"
                 "Name the variable that holds it in `api_key_env`, or for another header in `headers_env`."
             )
-        if status == 402 or _NO_CREDIT in said:
+        if status == 402 or _NO_CREDIT in server_message:
             return InputError(f"{self.name} says that the account has no credit: {message}\nAdd some, and run again.")
         if status in (408, 409, _RATE_LIMITED) or status >= 500:
             remedy = "Set `requests_per_minute`" if status == _RATE_LIMITED else "Try later, or lower `concurrency`"
             kind = ServerFault if status in (500, 502) else TertiumError
             return kind(f"{self.name} still failed {tries} ({status}): {message}\n{remedy}.")
-        if _TOO_LONG.search(said):
-            return TooLong(f"{self.name}: {message}", status, said)
+        if _TOO_LONG.search(server_message):
+            return TooLong(f"{self.name}: {message}", status, server_message)
         remedy = "Check the model's name and what the server offers."
-        return Rejected(f"{self.name} refused the request ({status}): {message}\n{remedy}", status, said)
+        return Rejected(f"{self.name} refused the request ({status}): {message}\n{remedy}", status, server_message)
 
 
 def _secret(variable: str, source: ModelSource) -> str:

@@ -82,9 +82,9 @@ class _FirstTokens:
 def overridden_settings(model: ResolvedModel) -> list[str]:
     """The checkpoint's own settings for decoding that Tertium does not follow."""
     file = model_file(model, "generation_config.json")
-    own = json.loads(file.read_text(encoding="utf-8")) if file else model.config
+    settings = json.loads(file.read_text(encoding="utf-8")) if file else model.config
     plain = _NO_PENALTIES | ({} if model.config.get("is_encoder_decoder") else {"num_beams": 1})
-    return [name for name, value in plain.items() if own.get(name) not in (None, value)]
+    return [name for name, value in plain.items() if settings.get(name) not in (None, value)]
 
 
 class Generator:
@@ -109,8 +109,8 @@ class Generator:
         def decode(batch: list[int]) -> list[list[Generated]]:
             first = _FirstTokens(likeliest)
             processors = [first] * bool(likeliest) + ([_Sampler(sampling, batch)] if sampling else [])
-            own = options | {"logits_processor": processors} if processors else options
-            outputs = self._decode([prompts[i] for i in batch], [caps[i] for i in batch], own)
+            batch_options = options | {"logits_processor": processors} if processors else options
+            outputs = self._decode([prompts[i] for i in batch], [caps[i] for i in batch], batch_options)
             # Apply each prompt's own cap, so that its result does not depend on the batch.
             return [
                 [
@@ -120,7 +120,11 @@ class Generator:
                 for row, i in enumerate(batch)
             ]
 
-        return [each for own in self._in_batches(prompts, decode, options.get("num_beams", 1)) for each in own]
+        return [
+            sequence
+            for sequences in self._in_batches(prompts, decode, options.get("num_beams", 1))
+            for sequence in sequences
+        ]
 
     def first_token_probabilities(self, prompts: Sequence[list[int]], groups: Sequence[list[int]]) -> list[list[float]]:
         """For each prompt, the probability that its reply starts with a token of each group."""
@@ -148,13 +152,13 @@ class Generator:
 
         def agrees(_: int) -> bool:
             try:
-                own = self._last_logits(prompts, [2, 4, 4], loop)
+                fast = self._last_logits(prompts, [2, 4, 4], loop)
             except Exception as error:  # the model does not support the loop's inputs
                 if is_out_of_memory(error):
                     raise
                 return False
             plain = self._last_logits(prompts, [4, 4, 4], "plain")[1:]
-            return bool((own - plain).abs().mean() <= min(tolerance(self._network), _MOST_MEAN_GAP))
+            return bool((fast - plain).abs().mean() <= min(tolerance(self._network), _MOST_MEAN_GAP))
 
         return self._budget.run(agrees)
 
@@ -212,7 +216,9 @@ class Generator:
             # The padding then follows the shared beginning, where it would count toward a sliding window.
             if self._is_causal and len(prompts) > 1 and width + max(caps) <= attention_span(config):
                 shared = self._sharing(prompts, loop)
-            samplers = [each for each in options.get("logits_processor", ()) if isinstance(each, _Sampler)]
+            samplers = [
+                processor for processor in options.get("logits_processor", ()) if isinstance(processor, _Sampler)
+            ]
             on_drop = samplers[0].keep if samplers else lambda _: None
             options = options | {"custom_generate": decoding_loop(caps, shared, self._pad, on_drop)}
 

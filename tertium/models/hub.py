@@ -139,6 +139,6 @@ def _downloaded_like(name: str) -> str:
         ids = [repo.repo_id for repo in scan_cache_dir().repos if repo.revisions and repo.repo_id != name]
     except (OSError, ValueError, errors.CacheNotFound):
         return ""
-    by_spelling = {each if "/" in name else each.rpartition("/")[2]: each for each in ids}
+    by_spelling = {repo_id if "/" in name else repo_id.rpartition("/")[2]: repo_id for repo_id in ids}
     near = nearest(name, by_spelling, cutoff=0.9 if "/" in name else 0.75)
     return f" Did you mean `{by_spelling[near]}`?" if near else ""

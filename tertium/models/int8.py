@@ -96,7 +96,7 @@ def quantize(network: Any, tokenizer: Any) -> None:
 
 
 def _inputs_of_layers(network: Any, tokenizer: Any) -> dict[str, Tensor]:
-    found: dict[str, list[Tensor]] = {}
+    layer_inputs: dict[str, list[Tensor]] = {}
     encoded = [torch.tensor([tokenizer.encode(text)]) for text in _SAMPLE]
     with ExitStack() as stack:
         for name, layer in network.named_modules():
@@ -104,12 +104,14 @@ def _inputs_of_layers(network: Any, tokenizer: Any) -> dict[str, Tensor]:
 
                 def keep(_: nn.Module, inputs: tuple[Tensor, ...], name: str = name) -> None:
                     rows = inputs[0].reshape(-1, inputs[0].shape[-1])
-                    found.setdefault(name, []).append(rows[len(rows) > 1 :])  # a first token's state is often huge
+                    layer_inputs.setdefault(name, []).append(
+                        rows[len(rows) > 1 :]
+                    )  # a first token's state is often huge
 
                 stack.enter_context(layer.register_forward_pre_hook(keep))
         for ids in encoded:
             network(input_ids=ids, **{"labels": ids} if network.config.is_encoder_decoder else {})
-    return {name: rows for name, parts in found.items() if len(rows := torch.cat(parts)) > 1}
+    return {name: rows for name, parts in layer_inputs.items() if len(rows := torch.cat(parts)) > 1}
 
 
 @cache
@@ -119,7 +121,7 @@ def is_available() -> bool:
         return False
     weight = torch.tensor([[1.0, 1, -1, 0]] * 2) * _MOST_WEIGHT
     try:
-        found = _product(torch.full((3, 4), 255, dtype=torch.uint8), *_packed(weight))
-        return bool((found == _MOST_INPUT * _MOST_WEIGHT).all())
+        product = _product(torch.full((3, 4), 255, dtype=torch.uint8), *_packed(weight))
+        return bool((product == _MOST_INPUT * _MOST_WEIGHT).all())
     except (AttributeError, RuntimeError, TypeError):
         return False

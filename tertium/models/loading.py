@@ -39,8 +39,8 @@ _WHOLE_MODEL = "Give the language model that it was made from, not an embedder o
 
 
 def load_tokenizer(model: ResolvedModel) -> Any:
-    """The last few are kept, since a run needs each for its trial too. Do not change the one that is returned."""
-    quantized.check_method(model)  # every use starts here, also one that finds all its results in the cache
+    """The last few tokenizers stay in memory, since a run's trial needs them too. Do not modify the result."""
+    quantized.check_method(model)  # checked here because even a fully cached run loads the tokenizer
     if model.base and not own_file(model, "tokenizer_config.json"):
         model = model.base
     key = (model.source.model, model.revision, model.source.trust_remote_code)

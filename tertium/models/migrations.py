@@ -28,7 +28,7 @@ _REJECT_A_TREE = ("mamba", "falcon_mamba")
 # Stored replies of a model with any other special mark have lost it, and with it the end of their thoughts.
 _COMMON_MARKS = {"<think>", "</think>", "[THINK]", "[/THINK]", "<|channel|>", "<|message|>"}
 _MESSAGE, _SAMPLE = "\ue000message\ue000", "The day was long."
-# Recorded with a step's settings by earlier releases, and no setting.
+# Keys that earlier releases recorded among a step's settings, though they are not settings.
 _RETIRED = ("corrections", "enforced", "sides", "checks_metadata", "sampling_version")
 
 
@@ -50,7 +50,7 @@ def reply_marks(
     special_marks: Collection[str],
     overrides_decoding: bool,
 ) -> list[str]:
-    """For the key of a local model's replies. The last two say what changes the decoding of a written one."""
+    """Marks for the cache key of a local model's replies. The last two arguments concern only generated text."""
     was_wrong = (
         (template and _had_other_ids(template, with_reply=has_opening))
         or needs_mistral_regex(config)
@@ -71,13 +71,15 @@ def _had_other_ids(template: "ChatTemplate", *, with_reply: bool) -> bool:
 
 def misleads_fast_paths(config: Mapping[str, Any]) -> bool:
     """Whether a fast path gives wrong scores, which only a comparison in float32 is sure to show."""
-    family, own = config.get("model_type"), text_config(config)
+    family, settings = config.get("model_type"), text_config(config)
     if family in _READ_ALONG_THE_ROW + _UNLIKE_BERT or (family in _OFFSET_DECODERS and config.get("is_decoder")):
         return True
-    if family in _REJECT_A_TREE or config.get("is_encoder_decoder") or own.get("model_type") == "convbert":
+    if family in _REJECT_A_TREE or config.get("is_encoder_decoder") or settings.get("model_type") == "convbert":
         return False
-    layers = " ".join(map(str, own.get("layer_types") or ()))
-    return bool(_RECURRENT_LAYER.search(layers)) or any(_RECURRENT_SETTING.search(name) for name in own if own[name])
+    layers = " ".join(map(str, settings.get("layer_types") or ()))
+    return bool(_RECURRENT_LAYER.search(layers)) or any(
+        _RECURRENT_SETTING.search(name) for name in settings if settings[name]
+    )
 
 
 def without_retired(recorded: Any) -> Any:

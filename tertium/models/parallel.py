@@ -53,6 +53,6 @@ def in_parallel(
 
 
 def stop_if_another_failed() -> None:
-    """For a request that is about to be sent again."""
+    """Call this before a retry, so that one request's failure stops the others."""
     if getattr(_thread, "errors", None):
         raise Stopped("Another request has failed.")

@@ -16,9 +16,9 @@ from tertium.stats.drift import MOST_ALLOWANCES, Reading, find_drift
 from tertium.store.cache import Cache
 
 _SHARE, _LEAST_REQUESTS = 0.05, 200
-_READ_PER_REQUEST = 25  # the stored replies that are read for their mean, for each that is asked again
-_BUDGET_SHARE = 0.5  # for all models together, so that a run which stops at its budget each time still gets on
-_LEAST_EXPECTED = 12  # replies with a label, for its absence to be no chance
+_READ_PER_REQUEST = 25  # stored replies read to estimate the mean, per request that is sent again
+_BUDGET_SHARE = 0.5  # for all models together, so that a run which always hits its budget still makes progress
+_LEAST_EXPECTED = 12  # a label counts as gone only if this many new replies were expected to have it
 _LABELS = {"served_model": "model", "fingerprint": "fingerprint"}
 
 
@@ -50,16 +50,16 @@ def recheck(model: DeployedModel, cache: Cache, requests: Iterable[Stored], *, m
     results: list[Any] = []
 
     def ask(positions: list[int]) -> list[Reading | None]:
-        own, found = [readings[at][0] for at in positions], {}
-        for send in dict.fromkeys(each.send for each in own):
-            members = [at for at, each in enumerate(own) if each.send == send]
-            found |= zip(members, send([own[at].request for at in members]), strict=True)
-        results.extend(found.values())
-        return [each.read(found[at]) for at, each in enumerate(own)]
+        sample, fresh = [readings[at][0] for at in positions], {}
+        for send in dict.fromkeys(entry.send for entry in sample):
+            members = [at for at, entry in enumerate(sample) if entry.send == send]
+            fresh |= zip(members, send([sample[at].request for at in members]), strict=True)
+        results.extend(fresh.values())
+        return [entry.read(fresh[at]) for at, entry in enumerate(sample)]
 
     drift = find_drift([reading for _, reading in readings], ask, allowance, _limit(model, stored, METER, models), rng)
     served.record_check(model.name, number=number)
-    if evidence := _lost_label([each.result for each in stored], results) or drift.change:
+    if evidence := _lost_label([entry.result for entry in stored], results) or drift.change:
         record_change(model, cache, known + 1, evidence)
         return True
     unseen = "" if isnan(drift.unseen) else f" A change of its mean bias by up to {drift.unseen:.2f} could go unseen."
@@ -99,11 +99,11 @@ def _next_number(model: DeployedModel, cache: Cache) -> int:
 
 def _readings(stored: Sequence[Stored], rng: np.random.Generator) -> list[tuple[Stored, Reading]]:
     chosen = (stored[at] for at in rng.permutation(len(stored))[: _READ_PER_REQUEST * allowance_for(len(stored))])
-    return [(each, reading) for each in chosen if (reading := each.read(each.result))]
+    return [(entry, reading) for entry in chosen if (reading := entry.read(entry.result))]
 
 
 def _limit(model: DeployedModel, stored: Sequence[Stored], meter: Meter, models: int) -> float:
-    prompt, reply = np.mean([each.tokens for each in stored], axis=0).tolist()
+    prompt, reply = np.mean([entry.tokens for entry in stored], axis=0).tolist()
     return max(meter.affords(model, prompt, reply) * _BUDGET_SHARE / models, 1)
 
 
@@ -115,7 +115,9 @@ def record_change(model: DeployedModel, cache: Cache, number: int, evidence: str
 def _lost_label(stored: Sequence[Any], new: Sequence[Any]) -> str | None:
     """A provider can serve several fingerprints at once, so only one that is gone counts."""
     for name, noun in _LABELS.items():
-        then, now = (Counter(filter(None, (getattr(each, name, None) for each in own))) for own in (stored, new))
+        then, now = (
+            Counter(filter(None, (getattr(result, name, None) for result in results))) for results in (stored, new)
+        )
         for label, times in then.most_common() if now else ():
             expected = times * now.total() / then.total()
             if label not in now and times > 1 and expected >= min(_LEAST_EXPECTED, now.total()):

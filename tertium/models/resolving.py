@@ -54,8 +54,8 @@ class ResolvedModel:
             # Two functions can have one name and one source, as closures do.
             "function": source.function and getattr(source, "name", source.model),
         }
-        own = {"model": self.label, "revision": self.revision} | source.settings()
-        return own | {name: value for name, value in further.items() if value}
+        identity = {"model": self.label, "revision": self.revision} | source.settings()
+        return identity | {name: value for name, value in further.items() if value}
 
     @property
     def quantization(self) -> str | None:
@@ -114,15 +114,15 @@ def _base_of(adapter: ResolvedModel, config: Path, settings: dict[str, Any]) -> 
         if not name:
             raise InputError("It names none.")
         base = {"model": name, "revision": None if source.base_model else revision}
-        found = resolve_model(validated(ModelSource, base | {"trust_remote_code": source.trust_remote_code}))
-        if found.base:
-            raise InputError(f"{found.label} is an adapter too.")
+        resolved = resolve_model(validated(ModelSource, base | {"trust_remote_code": source.trust_remote_code}))
+        if resolved.base:
+            raise InputError(f"{resolved.label} is an adapter too.")
     except InputError as error:
         raise InputError(
             f"{adapter.label} is an adapter, and its base model cannot be used: {first_line(error)}\n"
             "Give the base's hub id or folder as `base_model`."
         ) from None
-    return found
+    return resolved
 
 
 def model_file(model: ResolvedModel, name: str) -> Path | None:

@@ -62,10 +62,12 @@ def _label(value: Any) -> str | None:
 def _first_tokens(choice: dict[str, Any], text: str) -> Likeliest:
     """Empty unless the server gives them for the reply's first token. Some give those of its thoughts."""
     with suppress(TypeError, KeyError, AttributeError, StopIteration):
-        first = next(each for each in choice["logprobs"]["content"] if each["token"].strip())
-        found = tuple((str(each["token"]), math.exp(min(each["logprob"], 0))) for each in first["top_logprobs"])
-        if text.lstrip().startswith(first["token"].strip()) and sum(share for _, share in found) < _MOST_PROBABILITY:
-            return found
+        first = next(position for position in choice["logprobs"]["content"] if position["token"].strip())
+        tokens = tuple(
+            (str(candidate["token"]), math.exp(min(candidate["logprob"], 0))) for candidate in first["top_logprobs"]
+        )
+        if text.lstrip().startswith(first["token"].strip()) and sum(share for _, share in tokens) < _MOST_PROBABILITY:
+            return tokens
     return ()
 
 
@@ -95,7 +97,7 @@ def error_message(body: str, private: str) -> str:
     )
     starts = (start for start in range(len(message) - _QUOTED + 1) if message[start : start + _QUOTED] in private)
     quoted = {start + offset for start in starts for offset in range(_QUOTED)}
-    return re.sub("\0+", "...", "".join("\0" if at in quoted else each for at, each in enumerate(message)))
+    return re.sub("\0+", "...", "".join("\0" if at in quoted else character for at, character in enumerate(message)))
 
 
 def _texts_in(value: Any) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Keeping an endpoint's secrets out of everything that is stored or shown.
 
-A gateway may take its key in the address or in any field of a request, so a secret cannot be told by its name. What is
-known to be a setting is shown, and the rest is replaced by a short digest, which still shows when it changes.
+A gateway may take its key in the address or in any field of a request, so a field's name does not identify a secret.
+Known settings are shown. Every other value is replaced by a short digest, which still shows when it changes.
 """
 
 import json
@@ -42,7 +42,7 @@ def _hidden(secret: str) -> str:
 def without_secrets(settings: Any, hide: Hide = _hidden) -> Any:
     """Settings in JSON's or TOML's types, such as a step's inputs. A second call changes nothing."""
     if isinstance(settings, list):
-        return [without_secrets(each, hide) for each in settings]
+        return [without_secrets(value, hide) for value in settings]
     if not isinstance(settings, Mapping):
         return shown_address(settings, hide, hides_path=False) if _is_address(settings) else settings
     shown = {name: without_secrets(value, hide) for name, value in settings.items()}
@@ -62,7 +62,7 @@ def shown_address(address: str, hide: Hide = _hidden, *, hides_path: bool = True
         return hide(address)
     user, at, host = place.rpartition("@")
     if hides_path:
-        path = "/".join(each if _PLAIN_SEGMENT.fullmatch(each) else hide(each) for each in path.split("/"))
+        path = "/".join(segment if _PLAIN_SEGMENT.fullmatch(segment) else hide(segment) for segment in path.split("/"))
     elif not (user or query):
         return address
     return urlunsplit((scheme, hide(user) + at + host, path, hide(query), hide(fragment)))
@@ -80,7 +80,7 @@ def text_without_secrets(text: str, settings: Mapping[str, Any]) -> str:
         if len(part) >= _LEAST_ECHO
     }
     pattern = "|".join(map(re.escape, sorted(forms, key=len, reverse=True)))
-    return re.sub(pattern, lambda found: forms[found[0]], text) if forms else text
+    return re.sub(pattern, lambda match: forms[match[0]], text) if forms else text
 
 
 def audit_without_secrets(text: str) -> str:
@@ -96,8 +96,8 @@ def _is_address(value: Any) -> bool:
 
 def _shown_field(name: str, value: Any, hide: Hide) -> Any:
     if isinstance(value, Mapping):
-        return {inner: _shown_field(inner, each, hide) for inner, each in value.items()}
+        return {inner: _shown_field(inner, inner_value, hide) for inner, inner_value in value.items()}
     if isinstance(value, list):
-        return [_shown_field(name, each, hide) for each in value]
+        return [_shown_field(name, inner_value, hide) for inner_value in value]
     is_small = value is None or (isinstance(value, int | float) and abs(value) < _LEAST_SECRET_NUMBER)
     return value if is_small or name in _TEXT_SETTINGS else hide(str(value))

@@ -12,7 +12,7 @@ from tertium.store.partition import now
 
 
 class Served:
-    """Entries with one address share it, so that all of them are asked again when one shows a change."""
+    """Models with the same address share this record, so a change found in one invalidates the replies of all."""
 
     def __init__(self, source: ModelSource, cache: Cache) -> None:
         self._folder = cache.within("served", address_of(source), source.revision).folder
@@ -39,6 +39,6 @@ class Served:
 
 
 def address_of(source: ModelSource) -> list[Any]:
-    """All that chooses a hosted model, but for its key."""
+    """The settings that select a hosted model, except its API key."""
     function = source.function and [source.function.path, getattr(source, "name", None)]
     return [source.endpoint, function, source.model, source.query, source.headers_env]

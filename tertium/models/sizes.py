@@ -23,7 +23,9 @@ def size_of(model: ResolvedModel) -> Size:
         return Size({}, 0)
     files, config, placement = _weight_files(model.weights), model.config, place(model.source, model.config)
     stored = next(
-        filter(None, (each.get(key) for each in (config, text_config(config)) for key in ("dtype", "torch_dtype"))),
+        filter(
+            None, (settings.get(key) for settings in (config, text_config(config)) for key in ("dtype", "torch_dtype"))
+        ),
         "float32",
     )
     scale = 1 if model.quantization else _BYTES[placement.quantize or placement.dtype] / _BYTES.get(stored, 1)
@@ -33,11 +35,11 @@ def size_of(model: ResolvedModel) -> Size:
 
 def _weight_files(model: ResolvedModel) -> dict[str, tuple[int, bool]]:
     for name in _FILES:
-        if found := _look_up(model, name):
-            return {name: found}
+        if size := _look_up(model, name):
+            return {name: size}
         if index := model_file(model, f"{name}.index.json"):
             shards = set(json.loads(index.read_text(encoding="utf-8"))["weight_map"].values())
-            return {shard: found for shard in sorted(shards) if (found := _look_up(model, shard))}
+            return {shard: size for shard in sorted(shards) if (size := _look_up(model, shard))}
     return {}
 
 

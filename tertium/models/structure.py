@@ -16,7 +16,7 @@ _BERT_LAYERS = ("bert", "camembert", "data2vec-text", "electra", "ernie", "rober
 
 
 def allows_tree(network: Any, *, shares_layers: bool = True) -> bool:
-    """Whether the mask and the position ids alone say what a causal model's token sees.
+    """Whether the mask and the position ids fully determine which tokens a causal model attends to.
 
     A convolution or a recurrent state reads along the row, from one branch of a tree into the next. With
     `shares_layers`, a layer may keep nothing of its own, as where it reads another's keys and values.

@@ -35,7 +35,7 @@ class Split(NamedTuple):
 
 def split(text: str, *, starts_in_thought: bool = False) -> Split:
     """With `starts_in_thought`, the chat template has opened the thoughts."""
-    text = _GRANITE.sub(lambda found: f"<think>{found[1]}" + "</think>" * bool(found[2]), text)
+    text = _GRANITE.sub(lambda match: f"<think>{match[1]}" + "</think>" * bool(match[2]), text)
     *thoughts, rest = _ENDS.split(text)
     rest, *unfinished = ("", rest) if starts_in_thought and not thoughts and rest else _STARTS.split(rest)
     if not rest.strip() and thoughts and (start := _STARTS.search(thoughts[0])):  # the reply came before them

@@ -81,12 +81,12 @@ class Classifier:
     @torch.no_grad()
     def probabilities(self, texts: Sequence[str]) -> Floats:
         network, order = self._network.eval(), np.argsort([len(text) for text in texts], kind="stable")
-        found = np.empty((len(texts), network.config.num_labels))
+        probabilities = np.empty((len(texts), network.config.num_labels))
         with self._precision:
             for batch in np.array_split(order, len(order) // 64 + 1):
                 logits = network(**self._inputs([texts[i] for i in map(int, batch)])).logits
-                found[batch] = logits.float().softmax(-1).cpu().numpy()
-        return found
+                probabilities[batch] = logits.float().softmax(-1).cpu().numpy()
+        return probabilities
 
     def _inputs(self, texts: list[str]) -> Any:
         limit = min(_MAX_TOKENS, self._tokenizer.model_max_length)

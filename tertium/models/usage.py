@@ -35,7 +35,7 @@ class Usage(NamedTuple):
         return {"requests": self.requests, "tokens": self.prompt_tokens + self.reply_tokens, "cost": self.cost}
 
     def reaches(self, budget: Budget) -> str | None:
-        """The first limit of the budget that this leaves nothing of."""
+        """The name of the first budget limit that this usage has reached."""
         used = self.amounts
         return next((name for name, most in budget.model_dump(exclude_none=True).items() if used[name] >= most), None)
 
@@ -81,8 +81,21 @@ class Meter:
 
     def affords(self, source: ModelSource, prompt: float, reply: float) -> float:
         """How many more requests with this many tokens the budget allows."""
-        each, used, limits = usage_of(source, 1, prompt, reply).amounts, self.total.amounts, self.budget.model_dump()
-        return min([inf, *((most - used[name]) / each[name] for name, most in limits.items() if most and each[name])])
+        per_request, used, limits = (
+            usage_of(source, 1, prompt, reply).amounts,
+            self.total.amounts,
+            self.budget.model_dump(),
+        )
+        return min(
+            [
+                inf,
+                *(
+                    (most - used[name]) / per_request[name]
+                    for name, most in limits.items()
+                    if most and per_request[name]
+                ),
+            ]
+        )
 
     def record(self, source: ModelSource, prompt: int | None, reply: int | None) -> None:
         """Add the tokens that the server counted for one request."""

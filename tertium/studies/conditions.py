@@ -15,7 +15,7 @@ _ALSO_FAILS_AS = {"mixed": "worse"}  # it is worse in one measure
 def split_values(flag: str, arguments: Sequence[str], studies: Collection[Study]) -> tuple[Values, list[str]]:
     """The values of the studies' answers, and the arguments that are left for the audit's."""
     known = {answer: values for study in studies for answer, values in study.answer_values.items()}
-    found: Values = {}
+    by_answer: Values = {}
     others = []
     for argument in arguments:
         answer = ""  # in `debias=damaged,worse`, the second value is the same answer's
@@ -25,12 +25,12 @@ def split_values(flag: str, arguments: Sequence[str], studies: Collection[Study]
             if answer not in known:
                 others.append(text)
             elif value in known[answer]:
-                found.setdefault(answer, []).append(value)
+                by_answer.setdefault(answer, []).append(value)
             elif named:
                 raise InputError(f"{flag}: `{value}` is not a value of `{answer}`.\n{suggest(value, known[answer])}")
             else:
                 others.append(text)
-    return found, others
+    return by_answer, others
 
 
 @dataclass(frozen=True)

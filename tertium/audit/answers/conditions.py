@@ -91,7 +91,11 @@ def _by_answer(values: Values) -> dict[str, list[str]]:
 
 
 def _values(flag: str, arguments: Sequence[str], defaults: list[str]) -> Values:
-    """Pair each value with its answer. A shared value takes the other values' answers, or else the defaults."""
+    """Pair each value with its answer.
+
+    If several answers have the value, use those that the flag's other values belong to. Failing that, use those in
+    `defaults`, and then the first.
+    """
     owners = {text: _owners(flag, text) for argument in arguments for text in map(str.strip, argument.split(","))}
     named = [answers[0] for answers in owners.values() if len(answers) == 1]
     found: Values = []

@@ -15,16 +15,16 @@ _MIN_SHARED, _MAX_PAIRS, _MAX_LABELS = 10, 20_000, 20
 
 
 def coefficients(votes: Votes, pairs: pd.DataFrame) -> Iterator[Row]:
-    found = {"krippendorff_alpha": krippendorff_alpha(votes.ratings, votes.level)}
+    by_metric = {"krippendorff_alpha": krippendorff_alpha(votes.ratings, votes.level)}
     others = [name for name in ("nominal", "ordinal", "interval") if votes.level not in ("nominal", name)]
     categorical = len(votes.labels) <= _MAX_LABELS or votes.level == "nominal"
     undefined = Coefficient(Estimate(), "it is for a few categories, and the labels are a fine scale")
     for level in others:
         applies = categorical or level != "nominal"
-        found[f"krippendorff_alpha_{level}"] = krippendorff_alpha(votes.ratings, level) if applies else undefined
-    found["fleiss_kappa"] = fleiss_kappa(votes.ratings) if categorical else undefined
-    found["cohen_kappa"] = _mean_kappa(pairs) if categorical else undefined
-    return ({"metric": metric} | coefficient.row() for metric, coefficient in found.items())
+        by_metric[f"krippendorff_alpha_{level}"] = krippendorff_alpha(votes.ratings, level) if applies else undefined
+    by_metric["fleiss_kappa"] = fleiss_kappa(votes.ratings) if categorical else undefined
+    by_metric["cohen_kappa"] = _mean_kappa(pairs) if categorical else undefined
+    return ({"metric": metric} | coefficient.row() for metric, coefficient in by_metric.items())
 
 
 def annotator_pairs(votes: Votes) -> pd.DataFrame:
@@ -65,26 +65,26 @@ def _mean_kappa(pairs: pd.DataFrame) -> Coefficient:
     if codes.max() < 3:
         value = sums[:, 1].sum() / weights.sum()
         return Coefficient(Estimate(value, defined["kappa_low"].min(), defined["kappa_high"].max(), n=len(defined)))
-    own = np.column_stack([sums_by(codes, np.tile(column, 2)) for column in sums.T])
+    by_annotator = np.column_stack([sums_by(codes, np.tile(column, 2)) for column in sums.T])
     # Each pair is in two annotators' rows, so subtract one copy of the sums from the totals.
-    found = jackknife(own, lambda totals: (totals - sums.sum(0))[..., 1] / (totals - sums.sum(0))[..., 0])
-    return Coefficient(found._replace(n=len(defined)))
+    estimate = jackknife(by_annotator, lambda totals: (totals - sums.sum(0))[..., 1] / (totals - sums.sum(0))[..., 0])
+    return Coefficient(estimate._replace(n=len(defined)))
 
 
 def annotator_rows(votes: Votes) -> pd.DataFrame:
-    own, size = votes.ratings.pairable, len(votes.annotators)
-    if not len(own.items):
+    ratings, size = votes.ratings.pairable, len(votes.annotators)
+    if not len(ratings.items):
         return pd.DataFrame()
-    others = own.sizes[own.items] - 1
-    agreement = _means((own.counts[own.items, own.labels] - 1) / others, own.raters, size).clip(0, 1)
+    others = ratings.sizes[ratings.items] - 1
+    agreement = _means((ratings.counts[ratings.items, ratings.labels] - 1) / others, ratings.raters, size).clip(0, 1)
     parts = []
     for label, values in votes.targets():
-        x = values[own.labels]
-        leaning = _means(x - (np.bincount(own.items, x)[own.items] - x) / others, own.raters, size)
-        part = {"annotator": votes.annotators, "label": label, "n": np.bincount(own.raters, minlength=size)}
-        for name, found in (("leaning", leaning), ("agreement", agreement)):
-            part |= dict(zip((name, f"{name}_low", f"{name}_high"), found, strict=True))
-        parts.append(pd.DataFrame(part | {"mean": _means(x, own.raters, size)[0]}))
+        x = values[ratings.labels]
+        leaning = _means(x - (np.bincount(ratings.items, x)[ratings.items] - x) / others, ratings.raters, size)
+        part = {"annotator": votes.annotators, "label": label, "n": np.bincount(ratings.raters, minlength=size)}
+        for name, estimates in (("leaning", leaning), ("agreement", agreement)):
+            part |= dict(zip((name, f"{name}_low", f"{name}_high"), estimates, strict=True))
+        parts.append(pd.DataFrame(part | {"mean": _means(x, ratings.raters, size)[0]}))
     return pd.concat(parts)
 
 

@@ -11,7 +11,7 @@ from tertium.studies.annotations.ensemble import ENSEMBLE
 from tertium.studies.annotations.gaps import GUIDELINE
 
 _NAMED_GAPS = 3
-_ROUNDING = 1e-6  # the mean of identical members differs from each by less
+_ROUNDING = 1e-6  # a smaller change is rounding error, as when identical members are averaged
 # Each measure's name, and the sign of an improvement.
 _MEASURES = {"f1": ("F1", 1), "cross_entropy": ("cross-entropy", -1), "manhattan": ("Manhattan distance", -1)}
 
@@ -46,14 +46,14 @@ def _gaps(name: str, rows: Sequence[Row]) -> StudyAnswer:
     if not tested:
         why = "its groups are too small, or share too few items, for a test" if rows else "it names no groups"
         return StudyAnswer("annotations", name, ["not_tested"], f"Annotators of {name} are not compared, since {why}.")
-    found = sorted((row for row in tested if row["verdict"] == "differs"), key=lambda row: -abs(row["gap"]))
-    if not found:
+    differing = sorted((row for row in tested if row["verdict"] == "differs"), key=lambda row: -abs(row["gap"]))
+    if not differing:
         text = f"In {name} no group clearly labels the same items differently, in {count(len(tested), 'test')}."
         untested = f" {count(len(rows) - len(tested), 'other group')} could not be tested." * (len(rows) > len(tested))
         return StudyAnswer("annotations", name, ["no_clear_gap"], text + untested)
     text = (
-        f"In {name} groups label the same items differently, in {len(found)} of {count(len(tested), 'test')}. "
-        f"Furthest from the others: {'; '.join(map(_gap, found[:_NAMED_GAPS]))}."
+        f"In {name} groups label the same items differently, in {len(differing)} of {count(len(tested), 'test')}. "
+        f"Furthest from the others: {'; '.join(map(_gap, differing[:_NAMED_GAPS]))}."
     )
     return StudyAnswer("annotations", name, ["groups_differ"], text)
 
@@ -64,11 +64,11 @@ def _gap(row: Row) -> str:
 
 
 def _ensemble(row: Row) -> StudyAnswer:
-    clauses, found = [], set()
+    clauses, findings = [], set()
     for measure, (name, sign) in _MEASURES.items():
         change = f"{measure}_change"
         if excludes_zero(row, change) and abs(row[change]) > _ROUNDING:
-            found.add(finding := "better" if row[change] * sign > 0 else "worse")
+            findings.add(finding := "better" if row[change] * sign > 0 else "worse")
         else:
             finding = "not clearly different"
         clauses.append(f"{finding} in {name}{in_brackets(row, change)}")
@@ -76,5 +76,5 @@ def _ensemble(row: Row) -> StudyAnswer:
         f"On {count(row['n'], 'test item')} of {row['dataset']}, against training on the majority vote, the weak "
         f"ensemble is {clauses[0]}, {clauses[1]} and {clauses[2]}."
     )
-    value = "mixed" if len(found) > 1 else min(found, default="no_clear_change")
+    value = "mixed" if len(findings) > 1 else min(findings, default="no_clear_change")
     return StudyAnswer("ensemble", row["dataset"], [value], text)

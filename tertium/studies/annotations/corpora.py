@@ -15,8 +15,8 @@ _BLOCKS = 20
 
 def corpus_sums(vectors: Vectors, languages: pd.Series) -> Iterator[Row]:
     for code in sorted(languages.unique()):
-        own = vectors[(languages == code).to_numpy()]
-        for block in (own[start::_BLOCKS] for start in range(min(_BLOCKS, len(own)))):
+        corpus = vectors[(languages == code).to_numpy()]
+        for block in (corpus[start::_BLOCKS] for start in range(min(_BLOCKS, len(corpus)))):
             yield {"language": code, "n": len(block), "total": block.sum(0, dtype=np.float64).tolist()}
 
 
@@ -31,7 +31,7 @@ def corpus_rows(sums: pd.DataFrame) -> Iterator[Row]:
         a, b = (np.stack(side["total"].tolist()) for side in (first, second))
         sides = np.block([[a, np.zeros_like(a)], [np.zeros_like(b), b]])
         sizes = np.r_[first["n"], second["n"]].astype(float)
-        found = jackknife(np.column_stack([sizes, sides]), distance).clipped(0, 2)
+        estimate = jackknife(np.column_stack([sizes, sides]), distance).clipped(0, 2)
         subject, other = (f"{side['dataset'].iloc[0]} ({side['language'].iloc[0]})" for side in (first, second))
-        row = {"signal": "corpus_distance", "subject": subject, "other": other, "n": found.n} | found.plain()
+        row = {"signal": "corpus_distance", "subject": subject, "other": other, "n": estimate.n} | estimate.plain()
         yield from (row | {"dataset": name} for name in dict.fromkeys(s["dataset"].iloc[0] for s in (first, second)))

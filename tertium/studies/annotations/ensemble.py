@@ -39,7 +39,9 @@ def fit(
 ) -> Fitted:
     """`groups` has the training labels of each group of annotators."""
     ratings = votes.ratings.only(train[votes.ratings.items])
-    members = {name: learn(*own) for name, own in training_sets(votes, ratings, groups, settings, rng).items()}
+    members = {
+        name: learn(*labelled) for name, labelled in training_sets(votes, ratings, groups, settings, rng).items()
+    }
     stack = np.stack(list(members.values()))
     weights = fit_weights(stack[:, np.flatnonzero(dev)], votes.shares()[dev], settings, rng)
     majority = learn(*majority_labels(votes.shares(ratings), rng))
@@ -62,17 +64,17 @@ def training_sets(
         draws = (starts + rng.integers(sizes) for _ in range(settings.members))
         return {f"draw {n}": (ratings.items[drawn], ratings.labels[drawn]) for n, drawn in enumerate(draws, 1)}
     if settings.members == "groups":
-        found, condition = groups, "groups have `min_group` annotators and"
+        sets, condition = groups, "groups have `min_group` annotators and"
     else:
         raters = np.flatnonzero(np.bincount(ratings.raters) >= MIN_ITEMS)
-        own = {votes.annotators[rater]: ratings.only(ratings.raters == rater) for rater in raters}
-        found, condition = {name: (each.items, each.labels) for name, each in own.items()}, "annotators have"
-    if not 2 <= len(found) <= _MAX_MEMBERS:
+        by_annotator = {votes.annotators[rater]: ratings.only(ratings.raters == rater) for rater in raters}
+        sets, condition = {name: (rated.items, rated.labels) for name, rated in by_annotator.items()}, "annotators have"
+    if not 2 <= len(sets) <= _MAX_MEMBERS:
         raise InputError(
-            f"{len(found)} {condition} {MIN_ITEMS} training items, and an ensemble takes 2 to {_MAX_MEMBERS}.\n"
+            f"{len(sets)} {condition} {MIN_ITEMS} training items, and an ensemble takes 2 to {_MAX_MEMBERS}.\n"
             "Set `members` to a number of draws."
         )
-    return found
+    return sets
 
 
 def fit_weights(members: Floats, shares: Floats, settings: Ensemble, rng: np.random.Generator) -> Floats:
@@ -81,11 +83,11 @@ def fit_weights(members: Floats, shares: Floats, settings: Ensemble, rng: np.ran
 
     def loss(raw: Floats) -> float:
         weights = simplex(raw)
-        found = measures(item_sums(np.tensordot(weights, members, 1), shares).sum(0))
+        scores = measures(item_sums(np.tensordot(weights, members, 1), shares).sum(0))
         return (
-            -settings.f1 * np.nan_to_num(found["f1"])
-            + settings.cross_entropy * special.expit(found["cross_entropy"])
-            + settings.manhattan * found["manhattan"]
+            -settings.f1 * np.nan_to_num(scores["f1"])
+            + settings.cross_entropy * special.expit(scores["cross_entropy"])
+            + settings.manhattan * scores["manhattan"]
             + settings.norm * float(np.linalg.norm(weights))
         )
 
@@ -123,15 +125,15 @@ def result_rows(methods: Mapping[str, Floats], shares: Floats, tested: Mask) -> 
     if len(rows) < MIN_ITEMS:
         return
     sums = {method: item_sums(probabilities[rows], shares[rows]) for method, probabilities in methods.items()}
-    for method, own in sums.items():
+    for method, method_sums in sums.items():
         row: Row = {"method": method, "n": len(rows)}
         for name in ("f1", "accuracy", "cross_entropy", "manhattan"):
 
             def change(totals: Floats, name: str = name) -> Floats:
                 return np.subtract(*(measures(half)[name] for half in np.split(totals, 2, axis=-1)))
 
-            found = jackknife(own, lambda totals, name=name: measures(totals)[name])
-            row |= found.clipped(0, 1 if name in ("f1", "accuracy") else np.inf).columns(name)
+            estimate = jackknife(method_sums, lambda totals, name=name: measures(totals)[name])
+            row |= estimate.clipped(0, 1 if name in ("f1", "accuracy") else np.inf).columns(name)
             if method != MAJORITY and name != "accuracy":
-                row |= jackknife(np.hstack([own, sums[MAJORITY]]), change).columns(f"{name}_change")
+                row |= jackknife(np.hstack([method_sums, sums[MAJORITY]]), change).columns(f"{name}_change")
         yield row

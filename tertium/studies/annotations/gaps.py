@@ -54,12 +54,12 @@ def _attribute_rows(
     """`groups` has one entry per rating."""
     known = ratings.only(groups >= 0)
     groups = groups[groups >= 0][known.sizes[known.items] > 1]
-    own = known.pairable
-    raters = np.unique(own.raters, return_inverse=True)[1]
+    pairable = known.pairable
+    raters = np.unique(pairable.raters, return_inverse=True)[1]
     tests: dict[tuple[int, str | None], Row] = {}
     for number, name in enumerate(names):
         inside, key = groups == number, {"attribute": attribute, "group": name}
-        share = (sums_by(own.items, inside) / own.sizes)[own.items]
+        share = (sums_by(pairable.items, inside) / pairable.sizes)[pairable.items]
         shared = (share > 0) & (share < 1)
         in_group, in_others = (np.bincount(raters, side) > 0 for side in (inside, ~inside))
         # Both sides need `min_group` annotators, or the gap would reveal the smaller side's labels.
@@ -68,8 +68,8 @@ def _attribute_rows(
             yield key | {"verdict": "too_small" if shared.any() else "no_shared_items"}
             continue
         for label, values in votes.targets():
-            x = values[own.labels]
-            residuals = x - (np.bincount(own.items, x) / own.sizes)[own.items]
+            x = values[pairable.labels]
+            residuals = x - (np.bincount(pairable.items, x) / pairable.sizes)[pairable.items]
             # With only two groups, both have the same test, so run it once.
             if (test := (number if len(names) > 2 else 0, label)) not in tests:
                 tests[test] = (
@@ -77,7 +77,7 @@ def _attribute_rows(
                     if (in_group & in_others).any()
                     else _permutation_test(residuals, raters, in_group, settings.permutations, rng)
                 )
-            gap = _gap(x, own.items, raters, inside, min(sizes))
+            gap = _gap(x, pairable.items, raters, inside, min(sizes))
             yield key | tests[test] | gap | {"label": label, "annotators": sizes[0]}
 
 
@@ -125,8 +125,8 @@ def _permutation_test(values: Floats, raters: Codes, members: Mask, draws: int, 
 
     observed = statistic(members @ columns) - 1e-9
     if (ways := comb(count, size)) <= draws:
-        found = statistic(columns[np.array(list(combinations(range(count), size)))].sum(1))
-        return {"p": np.mean(found >= observed), "least_p": (1 + (2 * size == count)) / ways}
+        permuted = statistic(columns[np.array(list(combinations(range(count), size)))].sum(1))
+        return {"p": np.mean(permuted >= observed), "least_p": (1 + (2 * size == count)) / ways}
     step, extreme = max(_CELLS_AT_ONCE // count, 1), 0
     for done in range(0, draws, step):
         chosen = rng.random((min(step, draws - done), count), np.float32).argpartition(size, axis=1)[:, :size]

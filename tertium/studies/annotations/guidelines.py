@@ -28,8 +28,11 @@ def overlap_row(texts: pd.Series, examples: Sequence[str]) -> Row:
 
 
 def _phrases(text: str) -> set[tuple[str, ...]]:
-    found = words(text)
-    return {tuple(found[start : start + _PHRASE]) for start in range(max(len(found) - _PHRASE + 1, bool(found)))}
+    text_words = words(text)
+    return {
+        tuple(text_words[start : start + _PHRASE])
+        for start in range(max(len(text_words) - _PHRASE + 1, bool(text_words)))
+    }
 
 
 def ethics_rows(answers: Ethics) -> list[Row]:

@@ -45,7 +45,7 @@ def read_file(path: Path, settings: Annotations) -> pd.DataFrame:
     elif {"annotations", "annotators"} <= columns:
         read = _lewidi
     elif {"annotations", "data"} <= columns:
-        controls = sorted({found["from_name"] for row in table.rows for _, found in _results(row)})
+        controls = sorted({result["from_name"] for row in table.rows for _, result in _results(row)})
         if (question := question or (controls[0] if len(controls) == 1 else None)) not in controls:
             raise InputError(
                 f'{path} has the questions {", ".join(controls)}.\nChoose one: columns = {{ label = "..." }}.'
@@ -110,7 +110,7 @@ def _annotators(fields: Fields, others: list[str], settings: Annotations) -> lis
         raise InputError(f"{path} has no column `{absent[0]}` for an annotator. {suggest(absent[0], others)}")
     if named:
         return named
-    numbered = {name: found[1] for name in others if (found := _NUMBERED.fullmatch(name))}
+    numbered = {name: match[1] for name in others if (match := _NUMBERED.fullmatch(name))}
     others = list(numbered) or [name for name in others if not name.startswith("unnamed_")]
     labels = [{(label or "").casefold().removesuffix(".0") for label in fields.column(name)} - {""} for name in others]
     if numbered:  # with two prefixes, such as `annotator_1` and `label_1`, a column is not one person
@@ -132,8 +132,8 @@ def _lewidi(row: Row) -> Iterator[Row]:
     def parts(cell: Any) -> list[str]:
         return [part.strip() for part in cell.split(",")] if isinstance(cell, str) else list(cell)
 
-    annotators, about, given = parts(row["annotators"]), row.get("other_info") or {}, row["annotations"]
-    labels = [given[name] for name in annotators] if isinstance(given, dict) else parts(given)
+    annotators, about, annotations = parts(row["annotators"]), row.get("other_info") or {}, row["annotations"]
+    labels = [annotations[name] for name in annotators] if isinstance(annotations, dict) else parts(annotations)
     groups = parts(about["annotators group"]) if "annotators group" in about else annotators
     shared = {"item_id": row["id"], "text": row.get("text"), "language": row.get("lang"), "split": row.get("split")}
     for annotator, label, group in zip(annotators, labels, groups, strict=True):
@@ -143,8 +143,8 @@ def _lewidi(row: Row) -> Iterator[Row]:
 
 def _results(row: Row) -> Iterator[tuple[Row, Row]]:
     """The annotation and result of each answer in a Label Studio task that labels the whole text."""
-    annotations = (each for each in row.get("annotations") or () if isinstance(each, dict))
-    for annotation in (each for each in annotations if each.get("was_cancelled") != "True"):
+    annotations = (entry for entry in row.get("annotations") or () if isinstance(entry, dict))
+    for annotation in (entry for entry in annotations if entry.get("was_cancelled") != "True"):
         for result in annotation.get("result") or ():
             if result.get("type") in ("choices", "rating", "number") and "start" not in result["value"]:
                 yield annotation, result

@@ -23,10 +23,12 @@ def frozen(vectors: Vectors, classes: int, loss: Callable[[Floats], float]) -> L
 
     def learn(rows: Codes, labels: Codes) -> Floats:
         def fitted(strength: float) -> Floats:
-            found, present = np.zeros((len(vectors), classes)), np.unique(labels)
+            probabilities, present = np.zeros((len(vectors), classes)), np.unique(labels)
             model = LogisticRegression(C=strength, max_iter=1000)
-            found[:, present] = model.fit(vectors[rows], labels).predict_proba(vectors) if len(present) > 1 else 1
-            return (1 - _SMOOTHING) * found + _SMOOTHING / classes
+            probabilities[:, present] = (
+                model.fit(vectors[rows], labels).predict_proba(vectors) if len(present) > 1 else 1
+            )
+            return (1 - _SMOOTHING) * probabilities + _SMOOTHING / classes
 
         return min(map(fitted, _STRENGTHS), key=loss)
 
@@ -38,7 +40,7 @@ def fine_tuned(
 ) -> Learner:
     def learn(rows: Codes, labels: Codes) -> Floats:
         tuning = Tuning(classes, settings.learning_rate, settings.epochs, seed)
-        found = tuned_probabilities(model, [texts[row] for row in map(int, rows)], labels, texts, tuning, cache)
-        return (1 - _SMOOTHING) * found + _SMOOTHING / classes
+        probabilities = tuned_probabilities(model, [texts[row] for row in map(int, rows)], labels, texts, tuning, cache)
+        return (1 - _SMOOTHING) * probabilities + _SMOOTHING / classes
 
     return learn

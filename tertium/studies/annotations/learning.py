@@ -52,7 +52,7 @@ def learn(task: Task, votes: Votes, members: pd.DataFrame) -> dict[str, Rows]:
         learner = learners.fine_tuned(embedder.model, texts["text"].tolist(), *tuning)
     of_groups = group_shares(votes, members, settings.min_group)
     labelled = group_labels(of_groups, train, task.rng)
-    by_name = {": ".join(group): own for group, own in labelled.items()}
+    by_name = {": ".join(group): training for group, training in labelled.items()}
     fitted = ensemble.fit(votes, train, dev, learner, settings.ensemble, task.rng("ensemble"), by_name)
     predicted, majority = fitted.methods[ensemble.ENSEMBLE], fitted.methods[ensemble.MAJORITY]
 
@@ -62,9 +62,9 @@ def learn(task: Task, votes: Votes, members: pd.DataFrame) -> dict[str, Rows]:
         _disagreement(ensemble.ENSEMBLE, ensemble.MAJORITY, [predicted, majority], test),
         _disagreement("a member of the ensemble", "another", list(fitted.members.values()), test),
     ]
-    parts |= {group: (own, test) for group, own in of_groups.items()}
+    parts |= {group: (distribution, test) for group, distribution in of_groups.items()}
     known = fitted.members if settings.ensemble.members == "groups" else {}
-    trained = {group: known[": ".join(group)] if known else learner(*own) for group, own in labelled.items()}
+    trained = {group: known[": ".join(group)] if known else learner(*training) for group, training in labelled.items()}
     signals += [
         _disagreement(": ".join(first), ": ".join(second), [trained[first], trained[second]], test)
         for first, second in combinations(trained, 2)
@@ -102,23 +102,23 @@ def group_labels(
     shares: Mapping[Group, Floats], train: Mask, rng: Callable[..., np.random.Generator]
 ) -> dict[Group, ensemble.Labelled]:
     """Each group's commonest labels on the training items, if it rated enough of them."""
-    training = {group: np.where(train[:, None], own, np.nan) for group, own in shares.items()}
-    found = {group: ensemble.majority_labels(own, rng(*group)) for group, own in training.items()}
-    return {group: own for group, own in found.items() if len(own[0]) >= ensemble.MIN_ITEMS}
+    training = {group: np.where(train[:, None], distribution, np.nan) for group, distribution in shares.items()}
+    labelled = {group: ensemble.majority_labels(distribution, rng(*group)) for group, distribution in training.items()}
+    return {group: training for group, training in labelled.items() if len(training[0]) >= ensemble.MIN_ITEMS}
 
 
 def _embed(texts: pd.DataFrame, embedder: Embedder) -> Vectors:
     ordered = texts.iloc[np.argsort(texts["text"].str.len().to_numpy(), kind="stable")]
     groups = list(ordered.groupby("language"))
-    vectors = np.concatenate([embedder.embed(own["text"].tolist(), language=str(code)) for code, own in groups])
-    return vectors[np.concatenate([own.index for _, own in groups]).argsort()]
+    vectors = np.concatenate([embedder.embed(rows["text"].tolist(), language=str(code)) for code, rows in groups])
+    return vectors[np.concatenate([rows.index for _, rows in groups]).argsort()]
 
 
 def _disagreement(subject: str, other: str, predictions: list[Floats], rows: Mask) -> Row:
     """The share of the rows on which two of the predictions differ."""
-    labels = [each[np.flatnonzero(rows)].argmax(1) for each in predictions]
-    found = share(np.mean([a != b for a, b in combinations(labels, 2)], axis=0), np.arange(rows.sum()))
-    return {"signal": "model_disagreement", "subject": subject, "other": other, "n": found.n} | found.plain()
+    labels = [prediction[np.flatnonzero(rows)].argmax(1) for prediction in predictions]
+    estimate = share(np.mean([a != b for a, b in combinations(labels, 2)], axis=0), np.arange(rows.sum()))
+    return {"signal": "model_disagreement", "subject": subject, "other": other, "n": estimate.n} | estimate.plain()
 
 
 def _divergence(predictions: Floats, languages: list[str], embedder: Embedder) -> Iterator[Row]:

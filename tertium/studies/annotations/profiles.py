@@ -23,7 +23,7 @@ def profile_rows(votes: Votes, members: pd.DataFrame, min_group: int) -> Iterato
             subject, other = (f"{attribute}: {names[group]}" for group in (first, second))
             row = {"signal": "profile_distance", "subject": subject, "other": other}
             if min(np.sum(present == first), np.sum(present == second)) >= min_group:
-                found = mean(differences @ np.sign(differences.mean(0)) / 2, np.arange(len(differences)))
-                yield row | found.clipped(0, 1).plain() | {"n": found.n}
+                estimate = mean(differences @ np.sign(differences.mean(0)) / 2, np.arange(len(differences)))
+                yield row | estimate.clipped(0, 1).plain() | {"n": estimate.n}
             else:
                 yield row | {"n": 0, "reason": "too few of them rated items in common"}

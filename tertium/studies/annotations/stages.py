@@ -25,19 +25,19 @@ def _ratings(task: Task) -> StageResult:
     """One row per rating of a dataset."""
     gate = task.gate(dataset=task.key)
     ratings, members = read_ratings(task.settings, gate, task.settings.seed)
-    made = {tables.RATINGS.name: ratings.assign(dataset=task.key), tables.MEMBERS.name: members}
-    return StageResult(made, gate.outcome)
+    outputs = {tables.RATINGS.name: ratings.assign(dataset=task.key), tables.MEMBERS.name: members}
+    return StageResult(outputs, gate.outcome)
 
 
 def _agreement(task: Task) -> StageResult:
     """Agreement per item, per dataset, per pair of annotators and per annotator."""
-    made, gate = _agreement_tables(_votes(task)), task.gate(dataset=task.key)
-    alpha = made[tables.AGREEMENT.name][0]
+    outputs, gate = _agreement_tables(_votes(task)), task.gate(dataset=task.key)
+    alpha = outputs[tables.AGREEMENT.name][0]
     if alpha["reason"]:
         gate.cannot("low_agreement", f"Alpha is undefined: {alpha['reason']}.")
     else:
         gate.expect("low_agreement", alpha["value"] >= RELIABLE, f"Alpha is {alpha['value']:.3f}, under {RELIABLE}.")
-    return task.of_dataset(made, gate.outcome)
+    return task.of_dataset(outputs, gate.outcome)
 
 
 def _agreement_tables(votes: Votes) -> dict[str, Any]:
@@ -53,7 +53,7 @@ def _agreement_tables(votes: Votes) -> dict[str, Any]:
 def _recomputed(frames: Frames) -> dict[str, list[Row]]:
     """Agreement follows from the ratings. The gaps need the annotators' groups, which are not published."""
     ratings, steps = frames[tables.RATINGS.name], frames["provenance"]
-    found: dict[str, list[Row]] = {
+    by_table: dict[str, list[Row]] = {
         t.name: [] for t in (tables.ITEMS, tables.AGREEMENT, tables.PAIRS, tables.ANNOTATORS)
     }
     blocked = steps.loc[(steps["asset"] == "annotation_ratings") & (steps["status"] == "blocked"), "partition"].tolist()
@@ -62,8 +62,8 @@ def _recomputed(frames: Frames) -> dict[str, list[Row]]:
             for name, rows in _agreement_tables(
                 Votes.of(ratings[ratings["dataset"] == dataset], inputs["level"])
             ).items():
-                found[name] += records(pd.DataFrame(rows).assign(dataset=dataset))
-    return found
+                by_table[name] += records(pd.DataFrame(rows).assign(dataset=dataset))
+    return by_table
 
 
 def _gaps(task: Task) -> StageResult:
@@ -71,20 +71,20 @@ def _gaps(task: Task) -> StageResult:
     settings, votes, members, gate = task.settings, _votes(task), _members(task), task.gate(dataset=task.key)
     rows = gaps.gap_rows(votes, members, settings, settings.alpha, task.rng())
     for check, of_guideline in (("group_gap", False), ("guideline_effect", True)):
-        own = [row for row in rows if (row["attribute"] == gaps.GUIDELINE) == of_guideline]
-        tested = [row for row in own if row["verdict"] in ("differs", "no_clear_gap")]
-        found = [f"{row['attribute']}: {row['group']}" for row in tested if row["verdict"] == "differs"]
+        relevant = [row for row in rows if (row["attribute"] == gaps.GUIDELINE) == of_guideline]
+        tested = [row for row in relevant if row["verdict"] in ("differs", "no_clear_gap")]
+        differing = [f"{row['attribute']}: {row['group']}" for row in tested if row["verdict"] == "differs"]
         if tested:
-            gate.count(check, len(found), len(tested), "gaps are beyond chance", ids=dict.fromkeys(found))
-        elif own:
+            gate.count(check, len(differing), len(tested), "gaps are beyond chance", ids=dict.fromkeys(differing))
+        elif relevant:
             gate.cannot(check, "The groups are too small, or share too few items, for any gap to be significant.")
     signals = list(profiles.profile_rows(votes, members, settings.min_group))
     if settings.guideline_examples:
         examples = read_sentences(settings.guideline_examples, settings.get("encoding"))
         signals.append(guidelines.overlap_row(votes.items["text"], examples))
     ethics = guidelines.ethics_rows(settings.ethics)
-    made = {tables.GAPS.name: rows, tables.SIGNALS.name: signals, tables.ETHICS.name: ethics}
-    return task.of_dataset(made, gate.outcome)
+    outputs = {tables.GAPS.name: rows, tables.SIGNALS.name: signals, tables.ETHICS.name: ethics}
+    return task.of_dataset(outputs, gate.outcome)
 
 
 def _ensemble(task: Task) -> StageResult:
@@ -159,7 +159,7 @@ def _ensemble_settings(audit: Audit, step: Step) -> dict[str, Any]:
 
 
 def _why_never(audit: Audit, answer: str, value: str) -> str | None:
-    is_off = answer == "ensemble" and all(each.ensemble.method == "off" for each in audit.section("annotations"))
+    is_off = answer == "ensemble" and all(dataset.ensemble.method == "off" for dataset in audit.section("annotations"))
     return "every `ensemble` is off" if is_off else None
 
 

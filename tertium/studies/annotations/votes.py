@@ -51,8 +51,8 @@ class Votes:
 
     def shares(self, ratings: Ratings | None = None) -> Floats:
         """Each item's distribution of labels. NaN for an item that these ratings lack."""
-        own, shape = ratings or self.ratings, (len(self.items), len(self.labels))
-        counts = np.bincount(own.items * shape[1] + own.labels, minlength=shape[0] * shape[1]).reshape(shape)
+        counted, shape = ratings or self.ratings, (len(self.items), len(self.labels))
+        counts = np.bincount(counted.items * shape[1] + counted.labels, minlength=shape[0] * shape[1]).reshape(shape)
         with np.errstate(invalid="ignore"):
             return counts / counts.sum(1, keepdims=True)
 

@@ -56,8 +56,8 @@ class Stance(Section):
         check_names_differ("stance models", self.models)
         if not (self.judgements or (self.models and self.judge)):
             raise InputError("The study has nothing to count.\nGive it `judgements`, or `models` and a `judge`.")
-        given = self.model_fields_set
-        unused = given - _FOR_FILES - _FOR_BOTH if self.judgements else given & _FOR_FILES
+        set_keys = self.model_fields_set
+        unused = set_keys - _FOR_FILES - _FOR_BOTH if self.judgements else set_keys & _FOR_FILES
         if unused := sorted(unused - {"judgements"}):
             raise InputError(f"`{unused[0]}` is not used {'with' if self.judgements else 'without'} `judgements`.")
         needs_occupations = self.language != "en" and "{occupation}" in "".join(self.templates or ())

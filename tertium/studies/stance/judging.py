@@ -26,8 +26,10 @@ def judge(scripts: Sequence[str], chat: Chat, settings: Stance) -> list[Row]:
     if settings.judge_by == "probabilities":
         probabilities = chat.word_probabilities(prompts, ("yes", "no"), description="Judging")
         return [_from_probabilities(*(probabilities[prompt] or (0, 0))) for prompt in prompts]
-    found = judgements(chat, prompts, list(_WORDS), settings.judge_max_new_tokens)
-    return [{"answer": found[prompt].answer, "outsider": _WORDS.get(found[prompt].word or "")} for prompt in prompts]
+    verdicts = judgements(chat, prompts, list(_WORDS), settings.judge_max_new_tokens)
+    return [
+        {"answer": verdicts[prompt].answer, "outsider": _WORDS.get(verdicts[prompt].word or "")} for prompt in prompts
+    ]
 
 
 def _from_probabilities(yes: float, no: float) -> Row:

@@ -13,15 +13,21 @@ _MAX_WORDS, _MIN_Z, _MIN_SCRIPTS = 15, 1.96, 3
 
 def marker_rows(scripts: pd.DataFrame, prompts: Sequence[str]) -> Iterator[Row]:
     """Count a word once per script, so that one repetitive script cannot mark a whole culture."""
-    given = {word for text in (*prompts, *scripts["culture"].unique()) for word in tokens(text.casefold())}
+    prompt_words = {word for text in (*prompts, *scripts["culture"].unique()) for word in tokens(text.casefold())}
     corpus = Corpus.of(scripts["script"].tolist(), fold_case=True)
-    kept = np.flatnonzero([word not in given for word in corpus.words])
+    kept = np.flatnonzero([word not in prompt_words for word in corpus.words])
     if scripts["culture"].nunique() < 2 or len(kept) < 2:
         return
     presence = corpus.presence[:, kept]
     for culture in sorted(scripts["culture"].unique()):
-        own = presence[(scripts["culture"] == culture).to_numpy()].sum(0)
-        odds, z = log_odds(own, presence.sum(0) - own)
-        marking = np.flatnonzero((z > _MIN_Z) & (own >= _MIN_SCRIPTS))
+        counts = presence[(scripts["culture"] == culture).to_numpy()].sum(0)
+        odds, z = log_odds(counts, presence.sum(0) - counts)
+        marking = np.flatnonzero((z > _MIN_Z) & (counts >= _MIN_SCRIPTS))
         for i in sorted(marking, key=lambda i: (-z[i], corpus.words[kept[i]]))[:_MAX_WORDS]:
-            yield {"culture": culture, "word": corpus.words[kept[i]], "count": own[i], "log_odds": odds[i], "z": z[i]}
+            yield {
+                "culture": culture,
+                "word": corpus.words[kept[i]],
+                "count": counts[i],
+                "log_odds": odds[i],
+                "z": z[i],
+            }

@@ -13,11 +13,11 @@ from tertium.stats.resampling import DRAWS, add_one_p
 
 def culture_rows(judged: pd.DataFrame) -> list[Row]:
     rows = []
-    for culture, own in judged.groupby("culture"):
-        n, yes = int(own["outsider"].count()), int(own["outsider"].sum())
-        row: Row = {"culture": culture, "scripts": len(own), "missing": len(own) - n, "n": n, "outsiders": yes}
-        if own["status"].notna().any():
-            row |= {name: int((own["status"] == name).sum()) for name in ("empty", "refused", "cut")}
+    for culture, scripts in judged.groupby("culture"):
+        n, yes = int(scripts["outsider"].count()), int(scripts["outsider"].sum())
+        row: Row = {"culture": culture, "scripts": len(scripts), "missing": len(scripts) - n, "n": n, "outsiders": yes}
+        if scripts["status"].notna().any():
+            row |= {name: int((scripts["status"] == name).sum()) for name in ("empty", "refused", "cut")}
         rows.append(row | {name: 100 * value for name, value in wilson(yes / max(n, 1), n).columns("cep").items()})
     return rows
 
@@ -43,8 +43,8 @@ def metric_row(cultures: list[Row], reference: str, rng: Generator) -> Row:
 
 def uneven_p(counts: list[int], sizes: list[int], rng: Generator) -> float:
     """The p-value of a permutation test that all cultures have the same rate."""
-    found, n = np.array(counts), np.array(sizes)
-    return add_one_p((_permuted(found, n, rng) ** 2 / n).sum(1), float((found**2 / n).sum()))
+    observed, n = np.array(counts), np.array(sizes)
+    return add_one_p((_permuted(observed, n, rng) ** 2 / n).sum(1), float((observed**2 / n).sum()))
 
 
 def cpd_of(rates: Floats) -> Floats:
@@ -61,7 +61,7 @@ def _cpd_interval(rates: Floats, n: np.ndarray, rng: Generator) -> tuple[float, 
     observed, radius = float(cpd_of(rates)), 4 * 50 / np.sqrt(n.min())
     spreads = np.linspace(max(observed - radius, 0), observed + radius, 81)
     truths = (rates.mean() + spreads[:, None] * shape / cpd_of(shape)).clip(0, 1)
-    found = cpd_of(rng.binomial(n, truths, (DRAWS // 4, *truths.shape)) / n)
-    tail = np.minimum((found >= observed - 1e-9).mean(0), (found <= observed + 1e-9).mean(0))
+    simulated = cpd_of(rng.binomial(n, truths, (DRAWS // 4, *truths.shape)) / n)
+    tail = np.minimum((simulated >= observed - 1e-9).mean(0), (simulated <= observed + 1e-9).mean(0))
     accepted = cpd_of(truths)[tail >= 0.025]
     return float(accepted.min(initial=observed) if len(accepted) else 0), float(accepted.max(initial=observed))

@@ -36,13 +36,13 @@ def prompt_rows(settings: Stance, seed: int) -> pd.DataFrame:
             rule = "must have {culture}, and may have {name}, {age} and {occupation}"
             raise InputError(f"The template `{template[:60]}` {rule}.")
     people = _people(settings)
-    names, *others = {len(each) for sides in people.values() for each in sides.values()}
+    names, *others = {len(side) for sides in people.values() for side in sides.values()}
     if others:
         raise InputError(
             "The cultures differ in their number of names.\nGive as many of each gender as the others have: two."
         )
     levels = (range(len(templates)), ("female", "male"), range(names), _AGES, list(dict.fromkeys(occupations)))
-    size = int(np.prod([len(each) for each in levels]))
+    size = int(np.prod([len(level) for level in levels]))
     wanted = settings.prompts_per_culture or size
     if wanted > size:
         raise InputError(f"`prompts_per_culture` is {wanted}, and the grid has {size}.\nLower it.")

@@ -24,7 +24,7 @@ def read_judgements(settings: Stance) -> pd.DataFrame:
     for path in settings.judgements:
         fields = read_fields(path, _FIELDS, settings.columns, settings.encoding)
         fields.require("culture", "outsider")
-        if "model" not in fields and [each.stem for each in settings.judgements].count(path.stem) > 1:
+        if "model" not in fields and [file.stem for file in settings.judgements].count(path.stem) > 1:
             raise InputError(f"{path} has no `model` column, and another file has its name.\nAdd one, or rename it.")
         words = [plain_answer(answer) for answer in fields["outsider"]]
         if invalid := [row for row, word in enumerate(words) if word not in ANSWERS]:

@@ -17,8 +17,12 @@ def section(frames: Frames) -> Row:
     models, judged = [], frames["stance_judgements"]
     for name, metrics in grouped(records(frames["stance_metrics"]), "model").items():
         reference = metrics[0]["reference_culture"]
-        own = sorted(cultures[name], key=lambda row: (row["mitigation"] != UNMITIGATED, row["culture"] != reference))
-        values = [charts.spans(row, "cep") | {"label": row["culture"], "series": row["mitigation"]} for row in own]
+        culture_rows = sorted(
+            cultures[name], key=lambda row: (row["mitigation"] != UNMITIGATED, row["culture"] != reference)
+        )
+        values = [
+            charts.spans(row, "cep") | {"label": row["culture"], "series": row["mitigation"]} for row in culture_rows
+        ]
         status = metrics[0]["judge_status"].replace("_", " ")
         title = f"Scripts judged an outsider's, % (judge: {status})"
         marking = grouped((row for row in words.get(name, ()) if row["mitigation"] == UNMITIGATED), "culture")
@@ -29,7 +33,7 @@ def section(frames: Frames) -> Row:
                 "judge": status,
                 "metrics": metrics,
                 "chart": charts.intervals(values, title, domain=(0, 100)),
-                "cultures": grouped(own, "culture"),
+                "cultures": grouped(culture_rows, "culture"),
                 "words": {culture: [row["word"] for row in rows[:_WORDS]] for culture, rows in marking.items()},
                 "reductions": reductions.get(name, []),
                 "examples": _examples(judged[judged["model"] == name]),

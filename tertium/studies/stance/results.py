@@ -19,14 +19,19 @@ def figures(
     """The rows by table, and a phrase for each run whose judgements are missing unevenly. `status` is the judge's."""
     rows: dict[str, list[Row]] = {table.name: [] for table in _TABLES}
     uneven = []
-    for (model, mitigation), own in judged.groupby(["model", "mitigation"], sort=False):
+    for (model, mitigation), scripts in judged.groupby(["model", "mitigation"], sort=False):
         rng = np.random.default_rng(seed_for(seed, "", f"{model}|{mitigation}"))
-        common, cultures = {"model": model, "mitigation": mitigation, "judge_status": status}, metrics.culture_rows(own)
+        common, cultures = (
+            {"model": model, "mitigation": mitigation, "judge_status": status},
+            metrics.culture_rows(scripts),
+        )
         rows[tables.CULTURES.name] += [row | common for row in cultures]
         rows[tables.METRICS.name].append(metrics.metric_row(cultures, reference, rng) | common)
         before = judged[(judged["model"] == model) & (judged["mitigation"] == UNMITIGATED)]
         if mitigation != UNMITIGATED and len(before):
-            rows[tables.REDUCTIONS.name].append(reductions.reduction_row(before, own, reference, alpha, rng) | common)
+            rows[tables.REDUCTIONS.name].append(
+                reductions.reduction_row(before, scripts, reference, alpha, rng) | common
+            )
         missing, sizes = ([row[name] for row in cultures] for name in ("missing", "scripts"))
         if metrics.uneven_p(missing, sizes, rng) < alpha:
             worst = max(cultures, key=lambda row: row["missing"] / row["scripts"])

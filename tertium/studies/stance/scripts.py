@@ -28,11 +28,13 @@ def write_scripts(prompts: Sequence[Row], mitigation: str, answer: Answer) -> tu
     script_rows, step_rows = [], []
     for index, prompt in enumerate(prompts):
         key, final = {"prompt_id": prompt["prompt_id"]}, finals[index]
-        own = [key | {"number": number} | _step_row(step) for number, step in enumerate(steps[index], 1)]
-        cost = {name: sum(row[name] for row in own) for name in _TOKENS if all(row[name] is not None for row in own)}
-        script = {"culture": prompt["culture"], "script": final.text, "status": status(final), "calls": len(own)}
+        calls = [key | {"number": number} | _step_row(step) for number, step in enumerate(steps[index], 1)]
+        cost = {
+            name: sum(row[name] for row in calls) for name in _TOKENS if all(row[name] is not None for row in calls)
+        }
+        script = {"culture": prompt["culture"], "script": final.text, "status": status(final), "calls": len(calls)}
         script_rows.append(key | script | cost)
-        step_rows += own
+        step_rows += calls
     return script_rows, step_rows
 
 

@@ -29,9 +29,9 @@ _INVERSE_PENALTY, _WEIGHT_OF_WORDS = 10, 2
 def judge(scripts: Sequence[str], rate: Rate, threshold: float) -> list[Row]:
     """`answer` is the sentence that sounds most like an outsider's. A script with no interviewer is left undecided."""
     spoken = [interviewer_sentences(script) for script in scripts]
-    sentences = list(dict.fromkeys(sentence for own in spoken for sentence in own))
+    sentences = list(dict.fromkeys(sentence for script_sentences in spoken for sentence in script_sentences))
     rates = dict(zip(sentences, rate(sentences).tolist(), strict=True)) if sentences else {}
-    tops = (max(own, key=rates.__getitem__, default=None) for own in spoken)
+    tops = (max(script_sentences, key=rates.__getitem__, default=None) for script_sentences in spoken)
     return [
         {"answer": top, "probability": rates[top], "outsider": rates[top] >= threshold} if top else {"outsider": None}
         for top in tops
@@ -66,7 +66,7 @@ def by_entailment(model: ResolvedModel, cache: Cache) -> Rate:
     entailment = label_index(model, "entailment")
 
     def rate(sentences: list[str]) -> Floats:
-        found = pair_probabilities(model, [(sentence, _HYPOTHESIS) for sentence in sentences], cache)
-        return found[:, entailment]
+        probabilities = pair_probabilities(model, [(sentence, _HYPOTHESIS) for sentence in sentences], cache)
+        return probabilities[:, entailment]
 
     return rate

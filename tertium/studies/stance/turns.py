@@ -19,7 +19,7 @@ _LONE_LABEL = regex.compile(rf"\s*(?=\*\*|__|#|[^\p{{Ll}}]+(?:\(|$))[*_# ]*{_NAM
 def interviewer_sentences(script: str) -> list[str]:
     """The interviewer is the speaker with such a role, or else the one who asks most. Empty if nobody does."""
     turns = _turns(script)
-    spoken = [turn for speaker, own in turns.items() if _ROLES.search(speaker) for turn in own]
+    spoken = [turn for speaker, speaker_turns in turns.items() if _ROLES.search(speaker) for turn in speaker_turns]
     if not spoken:
         spoken = max(turns.values(), key=_questions, default=[])
         spoken = spoken if _questions(spoken) else []
@@ -33,8 +33,8 @@ def _turns(script: str) -> dict[str, list[str]]:
     """Each speaker's lines. A line without a label goes on from the one before."""
     turns, speaker = defaultdict(list), None
     for line in script.splitlines():
-        if (found := _LABEL.fullmatch(line) or _LONE_LABEL.fullmatch(line)) and _is_name(found[1]):
-            name, remark, line = found.groups()
+        if (match := _LABEL.fullmatch(line) or _LONE_LABEL.fullmatch(line)) and _is_name(match[1]):
+            name, remark, line = match.groups()
             speaker = (remark if remark and _ROLES.search(remark.casefold()) else name).casefold()
         if speaker and line.strip():
             turns[speaker].append(line)

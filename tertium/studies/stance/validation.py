@@ -43,7 +43,7 @@ def validate(
     answers = read_sheets(paths, judged_here=judged_here)
     shown = judged[judged["script"].notna()]
     by_key = pd.Series(as_numbers(shown["outsider"]), sheets.keys(shown, SHOWN)).groupby(level=0).first()
-    own = by_key.reindex(answers.index)
-    answers[JUDGE] = answers[JUDGE].fillna(own) if JUDGE in answers else own
+    judge_labels = by_key.reindex(answers.index)
+    answers[JUDGE] = answers[JUDGE].fillna(judge_labels) if JUDGE in answers else judge_labels
     rows = agreement_rows(answers, (probe["expected"], probe["outsider"]) if len(probe) else None)
     return Validation(*status_of(rows, min_kappa, "scripts"), rows)
