@@ -206,7 +206,7 @@ class Chat:
     def _first_reply(self, prompt: Prompt, request: _Request) -> Reply:
         """Find out whether an endpoint's model thinks.
 
-        If its template opens the thoughts, the reply has only their closing mark, so it must be long enough to reach it.
+        If its template opens the thoughts, the reply has only their closing mark, and must be long enough to reach it.
         """
 
         def ask(*, with_room: bool) -> Reply:

@@ -73,9 +73,9 @@ class ModelSource(Section):
 
     @model_validator(mode="after")
     def _request_can_be_sent(self) -> Self:
-        if reserved := [name for name in self.request if name in _OWN_FIELDS]:
+        if fixed := [name for name in self.request if name in _OWN_FIELDS]:
             raise InputError(
-                f"Tertium sets `{reserved[0]}` in a request itself.\nRemove it. For a longer reply, see `thinking_tokens`."
+                f"Tertium sets `{fixed[0]}` in a request itself.\nRemove it. For a longer reply, see `thinking_tokens`."
             )
         if not self.endpoint and (others := self.request.keys() - {TEMPLATE_OPTIONS}):
             raise InputError(

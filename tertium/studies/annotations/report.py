@@ -18,24 +18,24 @@ def charts_of(section: Row) -> dict[str, Row]:
 
 
 def _dataset(frames: Frames, name: str) -> Row:
-    def own(table: str) -> pd.DataFrame:
+    def rows_of(table: str) -> pd.DataFrame:
         return frames[table][frames[table]["dataset"] == name]
 
-    items, people = own("annotation_items"), own("annotators")
-    gaps = records(own("annotation_gaps"))
+    items, people = rows_of("annotation_items"), rows_of("annotators")
+    gaps = records(rows_of("annotation_gaps"))
     of_groups = [row | {"name": _gap_name(row)} for row in gaps if row["attribute"] != "guideline"]
     # Rank annotators by how far the interval of their leaning is from zero.
     clear = people.assign(margin=people["leaning_low"].clip(lower=0) - people["leaning_high"].clip(upper=0))
     clear = clear[(clear["margin"] > 0) & (clear["n"] >= 10)].sort_values("margin", ascending=False)
-    signals = grouped(records(own("annotation_signals")), "signal")
+    signals = grouped(records(rows_of("annotation_signals")), "signal")
     values = [
         charts.spans(row, "gap") | {"label": row["name"] + (" *" if row["verdict"] == "differs" else ""), "series": ""}
         for row in of_groups
     ]
     return {
         "name": name,
-        "sizes": (int(items["ratings"].sum()), len(items), own("annotation_ratings")["annotator"].nunique()),
-        "agreement": records(own("agreement")),
+        "sizes": (int(items["ratings"].sum()), len(items), rows_of("annotation_ratings")["annotator"].nunique()),
+        "agreement": records(rows_of("agreement")),
         "contested": records(items.dropna(subset="contested_rank").nsmallest(_SHOWN, "contested_rank")),
         "versions": [row for row in gaps if row["attribute"] == "guideline"],
         "leaning": records(clear.drop_duplicates("annotator").head(_SHOWN)),
@@ -44,8 +44,8 @@ def _dataset(frames: Frames, name: str) -> Row:
         "signals": {
             kind: sorted(rows, key=lambda row: -(row["value"] or 0))[:_SHOWN] for kind, rows in signals.items()
         },
-        "ensemble": grouped(records(own("ensemble_results")), "attribute", "group"),
-        "ethics": records(own("annotation_ethics")),
+        "ensemble": grouped(records(rows_of("ensemble_results")), "attribute", "group"),
+        "ethics": records(rows_of("annotation_ethics")),
     }
 
 
