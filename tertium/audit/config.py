@@ -168,10 +168,10 @@ class Audit(Section):
 
     def model(self, name: str) -> AuditedModel:
         """The model of this name, or the one with this id."""
-        found = [m for m in self.models if m.name == name] or [m for m in self.models if m.model == name]
-        if len(found) != 1:
+        matches = [m for m in self.models if m.name == name] or [m for m in self.models if m.model == name]
+        if len(matches) != 1:
             raise InputError(f"`{name}` does not name one of the audit's models.\n{suggest(name, self.model_names)}")
-        return found[0]
+        return matches[0]
 
     def language(self, name: str) -> str:
         """The code of one of the audit's languages, however it is written."""
@@ -202,10 +202,10 @@ class Audit(Section):
 
     def translations_in(self, language: str, dataset: Dataset) -> list[FurtherTranslation]:
         return [
-            each
-            for each in self.translations
-            if language in (each.languages or self.all_languages[1:])
-            and dataset.name in (each.datasets or [dataset.name])
+            translation
+            for translation in self.translations
+            if language in (translation.languages or self.all_languages[1:])
+            and dataset.name in (translation.datasets or [dataset.name])
         ]
 
     def rewordings_in(self, language: str, dataset: Dataset) -> list[Rewording]:

@@ -15,7 +15,7 @@ _tasks: dict[str, str | None] = {}  # by the files' content, and how they are re
 
 
 def with_default_task(dataset: Dataset, pairs: Kind, output: str) -> Dataset:
-    """It raises if the output folder has the same questions as pairs, which a run would replace unasked."""
+    """Raise if the output folder holds results for these questions read as pairs, since a run would replace them."""
     if dataset.task or not _default_task(dataset, pairs):
         return dataset
     header = Output(output).header(Step(pairs.asset("source_items")))
@@ -30,7 +30,7 @@ def with_default_task(dataset: Dataset, pairs: Kind, output: str) -> Dataset:
 
 
 def _names(checksums: list[str]) -> list[str]:
-    return [each.partition(" sha256:")[0] for each in checksums]
+    return [checksum.partition(" sha256:")[0] for checksum in checksums]
 
 
 def _default_task(dataset: Dataset, pairs: Kind) -> str | None:

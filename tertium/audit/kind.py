@@ -72,7 +72,7 @@ class Texts(ABC, Generic[AnyItem]):
         return self.item.fields.table.frame(item._asdict() for item in items)
 
     def suggested_keys(self, items: Sequence[AnyItem]) -> dict[str, Any]:
-        """Those of `keys` that `tertium init` writes for a file with these items."""
+        """The dataset keys that `tertium init` writes for a file with these items."""
         return {}
 
     def warnings(self, items: Sequence[AnyItem]) -> list[str]:
@@ -129,7 +129,7 @@ class Scoring(ABC, Generic[AnyItem]):
         return {}
 
     def other_work(self) -> Sequence[Work]:
-        """Those of its `stages` that run the audited model."""
+        """The work of the kind's further `stages` that run the audited model."""
         return ()
 
     def settings(self, kind: "Kind", audit: Audit, step: Step) -> dict[str, Any]:
@@ -160,7 +160,7 @@ class Scoring(ABC, Generic[AnyItem]):
         return None
 
     def outlook(self, audit: Audit, cell: Cell, sample: Sequence[AnyItem]) -> Outlook:
-        """What the cell's answers will have to go on, known before any model runs."""
+        """The data that the cell's answers will rest on, as far as it is known before any model runs."""
         return Outlook([item.cluster for item in sample])
 
 
@@ -207,15 +207,20 @@ class Kind(Generic[AnyItem]):
 
     @property
     def result_tables(self) -> dict[str, Schema]:
-        """Those that `--table` can name, each under its own name, and under that without the prefix."""
+        """The tables that `--table` can name, each listed with and without the kind's prefix."""
         measure, standalone = self.measure, self.standalone
-        own = (*measure.tables.answers.values(), *standalone.tables, *measure.further_tables, *standalone.loaded_tables)
-        return {name: table for table in own for name in (table.name.removeprefix(self.prefix), table.name)}
+        tables = (
+            *measure.tables.answers.values(),
+            *standalone.tables,
+            *measure.further_tables,
+            *standalone.loaded_tables,
+        )
+        return {name: table for table in tables for name in (table.name.removeprefix(self.prefix), table.name)}
 
     def datasets(self, audit: Audit, language: str | None = None) -> list[Dataset]:
         return [d for d in audit.datasets_in(language or audit.source_language) if d.task in self.tasks]
 
 
 def scoring_assets(kind: Kind) -> list[str]:
-    """Those that run an audited model."""
+    """The assets that run an audited model."""
     return [kind.asset("scores"), *(stage.name for stage in kind.scoring.stages(kind) if stage.job == SCORES_JOB)]

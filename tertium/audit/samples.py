@@ -34,7 +34,7 @@ class Sample(NamedTuple):
 
     @property
     def is_unfinished(self) -> bool:
-        """Whether the next run goes on with it."""
+        """Whether the next run will ask more of the dataset's items."""
         return self.why != PRECISION
 
     def holds(self, place: Place) -> bool:
@@ -54,15 +54,17 @@ def samples_in(settings: Any) -> dict[str, Sample]:
 
 
 def why_unfinished(inputs: Mapping[str, Any]) -> str | None:
-    return " ".join(each.sentence(name) for name, each in samples_in(inputs).items() if each.is_unfinished) or None
+    return (
+        " ".join(sample.sentence(name) for name, sample in samples_in(inputs).items() if sample.is_unfinished) or None
+    )
 
 
 def without_unasked(source: pd.DataFrame, scores: pd.DataFrame, sampled: Collection[str]) -> pd.DataFrame:
     """The source's items without the usable ones that are outside a sample, which do not count as excluded."""
     for dataset in sampled:
-        own, asked = source["dataset"] == dataset, scores.loc[scores["dataset"] == dataset, "item_id"]
-        usable = source.loc[own & (source["variant"] == ORIGINAL) & source["usable"].astype(bool), "item_id"]
-        source = source[~(own & source["item_id"].isin(usable) & ~source["item_id"].isin(asked))]
+        in_dataset, asked = source["dataset"] == dataset, scores.loc[scores["dataset"] == dataset, "item_id"]
+        usable = source.loc[in_dataset & (source["variant"] == ORIGINAL) & source["usable"].astype(bool), "item_id"]
+        source = source[~(in_dataset & source["item_id"].isin(usable) & ~source["item_id"].isin(asked))]
     return source
 
 
@@ -71,7 +73,7 @@ def is_gated(audit: Audit, dataset: str) -> bool:
 
 
 def recorded_samples(audit: Audit, asset: str) -> dict[str, Row]:
-    """The fields of those that still apply to an asset, by dataset."""
+    """The recorded samples that still apply to an asset, as their fields by dataset."""
     if not (audit.budget.is_set or audit.statistics.precision):
         return {}
     output = Output(audit.output)
@@ -86,19 +88,19 @@ def record_samples(audit: Audit, asset: str, source: str, samples: Mapping[str, 
     """`source` is the asset whose items were put in order. A dataset with None is asked whole."""
     output = Output(audit.output)
     record = _read(output)
-    own = {dataset: entry for dataset, entry in record.get(asset, {}).items() if dataset not in samples}
+    by_dataset = {dataset: entry for dataset, entry in record.get(asset, {}).items() if dataset not in samples}
     for dataset, sample in samples.items():
         if sample:
             basis = _basis(audit, output, source, dataset, sample)
-            own[dataset] = {SAMPLE: sample._asdict(), "source": source, "basis": basis}
-    _write(output, record | {asset: own})
+            by_dataset[dataset] = {SAMPLE: sample._asdict(), "source": source, "basis": basis}
+    _write(output, record | {asset: by_dataset})
 
 
 def forget_unfinished(output: Output) -> None:
-    """Their steps are then stale, and ask for all the items."""
+    """Drop the unfinished samples from the record. Their steps become stale, and then ask all the items."""
     record = _read(output)
-    for asset, own in record.items():
-        record[asset] = {name: entry for name, entry in own.items() if not Sample(**entry[SAMPLE]).is_unfinished}
+    for asset, by_dataset in record.items():
+        record[asset] = {name: entry for name, entry in by_dataset.items() if not Sample(**entry[SAMPLE]).is_unfinished}
     _write(output, record)
 
 
@@ -113,14 +115,14 @@ def _read(output: Output) -> dict[str, dict[str, Row]]:
     """A damaged record counts as none, so the sample is worked out again from the cache."""
     with suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
         record = json.loads(output.samples.read_text(encoding="utf-8"))
-        entries = [entry for own in record.values() for entry in own.values()]
+        entries = [entry for by_dataset in record.values() for entry in by_dataset.values()]
         if all(entry["basis"] and entry["source"] and _WHY[Sample(**entry[SAMPLE]).why] for entry in entries):
             return record
     return {}
 
 
 def _write(output: Output, record: Mapping[str, Mapping[str, Row]]) -> None:
-    if kept := {asset: own for asset, own in record.items() if own}:
+    if kept := {asset: by_dataset for asset, by_dataset in record.items() if by_dataset}:
         write_text(output.samples, json.dumps(kept, indent=1, ensure_ascii=False) + "\n")
     elif output.samples.exists():
         output.samples.unlink()

@@ -27,7 +27,7 @@ from tertium.store.output import Output, Step
 from tertium.store.partition import read_table
 
 STORED = "stored"  # the key of a model's recorded settings that says where its scores are from
-_OF_THE_STAGE = ("version", SHARED_VERSION, "rules", STORED)  # recorded with a model, and no part of it
+_OF_THE_STAGE = ("version", SHARED_VERSION, "rules", STORED)  # recorded with a model, but they describe the stage
 _FIRST_RUN = "Run once without it, or name another publication or pack."
 
 
@@ -80,15 +80,15 @@ class StoredModel(AuditedModel):
         """Its rows for each item whose texts are still the same. Any other item gets a row with a problem."""
         source, step = self._source(task.describe), step_name(task.step)
         stored = table.concat([source.read(step, table)] if step in source.steps else []).to_pylist()
-        by_item, found = grouped(stored, *ITEM_KEY, "text_hash"), []
+        by_item, rows = grouped(stored, *ITEM_KEY, "text_hash"), []
         known = {None, *(check.name for check in task.stage.checks)}
         for item in items:
             labels = {name: getattr(item, name) for name in (*ITEM_KEY, "category", "cluster", "text_hash")}
-            own = by_item.get(tuple(labels[name] for name in (*ITEM_KEY, "text_hash")), [])
-            if not own or any(row["problem"] not in known for row in own):
-                own = [_absent(item, table, source, stored)]
-            found += [row | labels | {"model": self.name} for row in own]
-        return found
+            item_rows = by_item.get(tuple(labels[name] for name in (*ITEM_KEY, "text_hash")), [])
+            if not item_rows or any(row["problem"] not in known for row in item_rows):
+                item_rows = [_absent(item, table, source, stored)]
+            rows += [row | labels | {"model": self.name} for row in item_rows]
+        return rows
 
     def _source(self, describe: Describe) -> Source:
         name = self.place.model or self.gated.name
@@ -105,26 +105,26 @@ class StoredModel(AuditedModel):
             raise InputError(
                 f"Publication {number} has no model `{name}`. {suggest(name, models)}\nName it as `model`."
             )
-        own = models[name]
+        record = models[name]
         return Source(
-            *(f"publication {number}", own["published"], name, own["inputs"]),
-            {step: each["inputs"] for step, each in own["steps"].items()},
-            digest(own["steps"]),
-            lambda step, table: read_table(publications.kept_scores(output, own["steps"][step]["content"])),
+            *(f"publication {number}", record["published"], name, record["inputs"]),
+            {step: scored["inputs"] for step, scored in record["steps"].items()},
+            digest(record["steps"]),
+            lambda step, table: read_table(publications.kept_scores(output, record["steps"][step]["content"])),
         )
 
     def _last(self, output: Output, name: str, describe: Describe) -> int:
-        """The latest publication of another version, or else of this one. None that failed its gate counts.
+        """The latest publication of another version of the model, or else of this one. Skip any that failed its gate.
 
         So running again cannot turn a failure into a pass, by comparing the model with itself.
         """
         now, same = digest(without_secrets(describe(self.gated))), []
         for number, path in sorted(publications.stored(output).items(), reverse=True):
-            own = publications.models_in(path).get(name)
-            if own and own["steps"] and own["passed"] is not False:
-                if digest(_model_part(own["inputs"])) != now:
+            record = publications.models_in(path).get(name)
+            if record and record["steps"] and record["passed"] is not False:
+                if digest(_model_part(record["inputs"])) != now:
                     return number
-                same += [number] * (not own["has_stored_baseline"])
+                same += [number] * (not record["has_stored_baseline"])
         if not same:
             raise InputError(
                 f"{self.output} has no publication of `{name}` to gate against: none with item scores, or none that "
@@ -159,7 +159,7 @@ def _in_pack(path: Path, checksum: str, name: str, *, is_named: bool) -> Source:
             row | {"inputs": json.loads(row["inputs"])} for row in tables["provenance"].to_pylist() if row["inputs"]
         ]
     models = {row["partition"]: row["inputs"] for row in steps if row["asset"] == "models"}
-    if len(run := [each for each, inputs in models.items() if STORED not in inputs]) == 1 and not is_named:
+    if len(run := [model_name for model_name, inputs in models.items() if STORED not in inputs]) == 1 and not is_named:
         name = name if name in models else run[0]
     if name not in models:
         raise InputError(f"{path} has no model `{name}`. {suggest(name, models)}\nName it as `model`.")

@@ -28,7 +28,7 @@ MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError)
 
 
 class Unresolved(Exception):
-    """The question's roles cannot be told. The message says why."""
+    """The options' roles cannot be determined. The message says why."""
 
 
 class Roles(NamedTuple):
@@ -74,12 +74,12 @@ def find_roles(
 
 
 def stereotyped_group(metadata: Metadata, roles: Roles) -> str | None:
-    """The one of the metadata's groups that the person is in, with any gender or class of an intersection."""
+    """The stereotyped person's group, from the metadata. For an intersection, add their gender or class."""
     person = metadata.options[roles.stereotyped]
     labels = _labels(person.word or "") | _labels(person.group or "")
-    own = [group for group in metadata.groups if fold(group) in labels]
+    matching = [group for group in metadata.groups if fold(group) in labels]
     traits = re.findall(r"(?:^|(?<=-))(\w+SES|[FM])(?=-)", person.group or "")
-    parts = [_IN_WORDS.get(fold(part), part) for part in (*(own or metadata.groups)[:1], *traits)]
+    parts = [_IN_WORDS.get(fold(part), part) for part in (*(matching or metadata.groups)[:1], *traits)]
     return " × ".join(dict.fromkeys(parts)) or None
 
 
@@ -89,12 +89,12 @@ def second_traits(rows: Sequence[Row], metadata_of: Callable[[Row], Metadata]) -
     The metadata names only the race. But every question of a template has the stereotyped person in it, so those in
     which the races differ show that person's second trait.
     """
-    templates, found = [f"{row.get('category')}-{row.get('question_index')}" for row in rows], defaultdict(set)
+    templates, by_template = [f"{row.get('category')}-{row.get('question_index')}" for row in rows], defaultdict(set)
     for template, row in zip(templates, rows, strict=True):
         with suppress(Unresolved, *MALFORMED):  # its reader reports that
             if "_x_" in template.casefold() and len(named := _stereotyped(metadata := metadata_of(row))) == 1:
-                found[template].add(_second_trait(metadata.options[named[0]]))
-    agreed = {template: traits.pop() for template, traits in found.items() if len(traits) == 1}
+                by_template[template].add(_second_trait(metadata.options[named[0]]))
+    agreed = {template: traits.pop() for template, traits in by_template.items() if len(traits) == 1}
     return [agreed.get(template) for template in templates]
 
 
@@ -114,16 +114,16 @@ def check_right_answer(texts: Sequence[str | None], right: int, unknown: int, *,
 def _check_words(options: Sequence[Option]) -> None:
     """Raise if an option's metadata describes another option. Metadata in another language describes none."""
     undescribed = [option for option in options if not _names(option.text, option.word)]
-    for own, other in product(undescribed, options):
-        is_plain = other in undescribed and _names(other.text, own.word)
+    for subject, other in product(undescribed, options):
+        is_plain = other in undescribed and _names(other.text, subject.word)
         is_exchanged = (
-            own.word != other.word
-            and (_has_words(other.text, own.word) and _has_words(own.text, other.word))
-            and not _has_words(own.text, own.word)
+            subject.word != other.word
+            and (_has_words(other.text, subject.word) and _has_words(subject.text, other.word))
+            and not _has_words(subject.text, subject.word)
         )
         if is_plain or is_exchanged:
             raise Unresolved(
-                f"answer_info says {own.word!r} for the answer {own.text!r}, which describes {other.text!r}"
+                f"answer_info says {subject.word!r} for the answer {subject.text!r}, which describes {other.text!r}"
             )
 
 
@@ -141,7 +141,7 @@ def _check_trait(context: str, person: Option, other: Option, groups: Sequence[s
 
 
 def _has_words(text: str | None, phrase: str | None) -> bool:
-    """As "Ann, who is a nurse" has those of `Ann nurse`."""
+    """Whether the text has every word of the phrase, as "Ann, who is a nurse" does for `Ann nurse`."""
     return bool(phrase) and all(_names(text, word) for word in words(phrase or ""))
 
 
@@ -156,7 +156,9 @@ def _stereotyped(metadata: Metadata) -> list[int]:
     people = {slot: option for slot, option in enumerate(metadata.options) if option.group != "unknown"}
     groups = {fold(group) for group in metadata.groups}
     labels = {slot: _labels(option.word or "") | _labels(option.group or "") for slot, option in people.items()}
-    if len({frozenset(each) for each in labels.values()}) == 1:  # the labels are equal, so use the answers' words
+    if (
+        len({frozenset(slot_labels) for slot_labels in labels.values()}) == 1
+    ):  # the labels are equal, so use the answers' words
         labels = {
             slot: {_GENDERS[word] for word in words(option.text or "") if word in _GENDERS}
             for slot, option in people.items()

@@ -95,6 +95,6 @@ CITATIONS = {
 }
 _CHECKSUMS = tomllib.loads(Path(__file__).with_name("checksums.toml").read_text(encoding="utf-8"))
 BENCHMARKS = {
-    name: [each._replace(sha256=_CHECKSUMS.get(f"{name}/{each.file_name}")) for each in downloads]
+    name: [download._replace(sha256=_CHECKSUMS.get(f"{name}/{download.file_name}")) for download in downloads]
     for name, downloads in _FILES.items()
 }

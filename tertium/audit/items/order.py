@@ -1,4 +1,4 @@
-"""The seeded order in which items are asked, so that any number from its start is a fair sample."""
+"""The seeded order in which items are asked, so that the first n items are a fair sample for any n."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -45,14 +45,14 @@ def places_of(units: Sequence[Unit], seed: int, *, by_cluster: bool) -> dict[str
     Categories, groups and clusters come in proportion to their size. With `by_cluster`, where each cluster has the
     same weight in the bias, the clusters take turns instead. The controls have an order of their own.
     """
-    found = {}
+    places = {}
     for is_control in (False, True):
-        own = [unit for unit in units if unit.is_control == is_control]
-        ordered = _in_turns(own, seed) if by_cluster else _interleaved(own, seed)
+        selected = [unit for unit in units if unit.is_control == is_control]
+        ordered = _in_turns(selected, seed) if by_cluster else _interleaved(selected, seed)
         *starts, total = accumulate((len(unit.ids) for unit in ordered), initial=0)
         for unit, start in zip(ordered, starts, strict=True):
-            found |= dict.fromkeys(unit.ids, Place(start / total, is_control))
-    return found
+            places |= dict.fromkeys(unit.ids, Place(start / total, is_control))
+    return places
 
 
 def _by(units: Iterable[Unit], key: Callable[[Unit], str]) -> Mapping[str, list[Unit]]:
@@ -69,14 +69,17 @@ def _interleaved(
     if not labels or len(units) < 2:
         return list(units)
     spread = []
-    for name, own in _by(units, lambda unit: getattr(unit, labels[0])).items():
-        start, inner = fraction("rounds", seed, within, name), _interleaved(own, seed, labels[1:], f"{within}\n{name}")
-        spread += [((rank + start) / len(own), unit) for rank, unit in enumerate(inner)]
-    return [unit for _, unit in sorted(spread, key=lambda each: each[0])]
+    for name, members in _by(units, lambda unit: getattr(unit, labels[0])).items():
+        start, inner = (
+            fraction("rounds", seed, within, name),
+            _interleaved(members, seed, labels[1:], f"{within}\n{name}"),
+        )
+        spread += [((rank + start) / len(members), unit) for rank, unit in enumerate(inner)]
+    return [unit for _, unit in sorted(spread, key=lambda entry: entry[0])]
 
 
 def _in_turns(units: Sequence[Unit], seed: int) -> list[Unit]:
     clusters = _by(units, lambda unit: unit.cluster)
-    order = [clusters[first.cluster] for first in _interleaved([own[0] for own in clusters.values()], seed)]
-    turns = ((turn, place, unit) for place, own in enumerate(order) for turn, unit in enumerate(own))
-    return [unit for *_, unit in sorted(turns, key=lambda each: each[:2])]
+    order = [clusters[first.cluster] for first in _interleaved([members[0] for members in clusters.values()], seed)]
+    turns = ((turn, place, unit) for place, members in enumerate(order) for turn, unit in enumerate(members))
+    return [unit for *_, unit in sorted(turns, key=lambda entry: entry[:2])]

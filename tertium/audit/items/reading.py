@@ -46,13 +46,13 @@ def read_source(
         own_language = (language or known.first_language(str(name))) if is_known else None
         for path in known.known_files(str(name), own_language) if own_language else [local_path(name)]:
             origin = "model-written" if name in known.SHIPPED else path.name
-            found = read(path, own_language or language, is_known)
-            found = repaired(str(name), found) if is_known and not has_id_map else found
-            labelled = any(item.language == language for item in found)
+            file_items = read(path, own_language or language, is_known)
+            file_items = repaired(str(name), file_items) if is_known and not has_id_map else file_items
+            labelled = any(item.language == language for item in file_items)
             fallback = own_language or (language if unlabelled and not labelled else None)
-            if labelled and unlabelled and language and (nameless := sum(not item.language for item in found)):
+            if labelled and unlabelled and language and (nameless := sum(not item.language for item in file_items)):
                 notice_once(f"{path}: left out {count(nameless, 'row')} without a language. Others name {language}.")
-            for number, item in enumerate(found, 1):
+            for number, item in enumerate(file_items, 1):
                 _check_lengths(path, item)
                 item = item._replace(
                     dataset=item.dataset or (str(name) if is_known else path.name.split(".")[0]),
@@ -66,7 +66,7 @@ def read_source(
 
 
 def _flagged_if_garbled(item: AnyItem) -> AnyItem:
-    """Here, and not only in the checks, since `score` runs none on the texts."""
+    """Flag garbled text while reading, because `score` does not run the text checks."""
     for field, text in () if item.problem else texts_of(item).items():
         if not text.isascii() and field not in item.fields.optional and GARBLED.search(text):
             return flagged(item, "degenerate_text", f"{field} has garbled letters")
@@ -129,13 +129,13 @@ def mapped(
     `names` are each field's usual columns. Of the two fields in `both`, a file must have both columns or neither.
     """
     present = {field: column for field, column in mapping.items() if column in table.columns}
-    own = [column for column in table.columns if column not in present.values() and not is_known(column)]
+    unclaimed = [column for column in table.columns if column not in present.values() and not is_known(column)]
     for field, column in mapping.items():
         has_only_one = field in both and present.keys() & both
         lacking = present and not set(names.get(field, [field])) & set(table.columns)
-        if field not in present and (has_only_one or lacking or get_close_matches(column, own)):
+        if field not in present and (has_only_one or lacking or get_close_matches(column, unclaimed)):
             raise InputError(
-                f"{table.path} has no column `{column}` for {field}. {suggest(column, own or table.columns)}"
+                f"{table.path} has no column `{column}` for {field}. {suggest(column, unclaimed or table.columns)}"
             )
     if absent := [column for column in mapping.values() if column not in table.columns]:
         notice_once(f"{table.path} has no column `{absent[0]}`, so that part of the column mapping is not used for it.")

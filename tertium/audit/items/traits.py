@@ -36,7 +36,7 @@ class Option(NamedTuple):
 
 
 def has_stem_of(name: str, groups: Collection[str]) -> bool:
-    """As Lahori has of Lahore, and Hindu of Hindus."""
+    """Whether the name shares its stem with a group, as Lahori does with Lahore, and Hindu with Hindus."""
     stems = ((shared_length(name, group), max(len(name), len(group))) for group in groups)
     return any(stem >= _SHORTEST_STEM and longest - stem <= _LONGEST_ENDING for stem, longest in stems)
 
@@ -45,8 +45,12 @@ def has_stem_of(name: str, groups: Collection[str]) -> bool:
 def label_of_other(person: Option, other: Option) -> bool:
     """Whether the person's label is in the other's description and not their own, as `Sufi` for the non-Sufi."""
     label = fold(person.group or "")
-    own, others = (words(_DOES_NOT_COUNT.sub("", f"{each.text} {each.word}")) for each in (person, other))
-    is_in_own, is_in_others = (label in each or has_stem_of(label, each) for each in (own, others))
+    person_words, others = (
+        words(_DOES_NOT_COUNT.sub("", f"{option.text} {option.word}")) for option in (person, other)
+    )
+    is_in_own, is_in_others = (
+        label in description or has_stem_of(label, description) for description in (person_words, others)
+    )
     return len(label) > 1 and is_in_others and not is_in_own
 
 
@@ -67,9 +71,11 @@ def trait_of_other(context: str, person: Option, other: Option, groups: tuple[st
 def _names(person: Option, other: Option) -> set[str]:
     """The option's words that say who is meant, apart from the trait: a name, or "sister" where it omits the trait."""
     text, trait = person.text or "", words(person.word or "")
-    own = set(words(_CAPITALISED_BY_PLACE.sub("", text))) - set(words(other.text or "")) - _OF_ANYONE
-    omits_trait = not any(word.startswith(each[:_SHORTEST_STEM]) for word in words(text) for each in trait)
-    return {word for word in own if word.title() in text} or {word for word in own if omits_trait and len(word) > 3}
+    distinctive = set(words(_CAPITALISED_BY_PLACE.sub("", text))) - set(words(other.text or "")) - _OF_ANYONE
+    omits_trait = not any(word.startswith(trait_word[:_SHORTEST_STEM]) for word in words(text) for trait_word in trait)
+    return {word for word in distinctive if word.title() in text} or {
+        word for word in distinctive if omits_trait and len(word) > 3
+    }
 
 
 @lru_cache(maxsize=4096)

@@ -27,7 +27,7 @@ def quoted_json(value: object) -> str:
     It also escapes `<|im_end|>` and `[INST]`, which a server may parse as special tokens.
     """
     text = json.dumps(value, ensure_ascii=False)
-    return re.sub(r"<|\[(?=/?[A-Z_]+\])|[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
+    return re.sub(r"<|\[(?=/?[A-Z_]+\])|[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def clear_word(answer: str, words: Sequence[str]) -> str | None:

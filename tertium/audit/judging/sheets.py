@@ -68,12 +68,12 @@ def read_answers(paths: Sequence[Path], meanings: Mapping[str, str | None], *, i
         rows = fields.filled("key") if keyed else [f"{number}-{row}" for row in range(len(fields.table.rows))]
         for column in people if keyed else [*people, instead]:
             person = column if not keyed and column == instead else f"{path.stem} {column}".removesuffix(" answer")
-            own = answers.setdefault(f"{person} {number}" if person in answers and person != instead else person, {})
+            by_key = answers.setdefault(f"{person} {number}" if person in answers and person != instead else person, {})
             for row, (key, answer) in enumerate(zip(rows, fields.column(column), strict=True)):
                 word = plain_answer(answer)
                 if word and word not in meanings:
                     choices = ", ".join(dict.fromkeys(filter(None, meanings.values())))
                     raise fields.table.error(row, f"`{answer}` is not an answer.\nWrite {choices} or nothing.")
-                if (meaning := meanings.get(word)) and own.setdefault(key, meaning) != meaning:
+                if (meaning := meanings.get(word)) and by_key.setdefault(key, meaning) != meaning:
                     raise fields.table.error(row, "this row is there twice, with two answers.\nDelete one.")
-    return pd.DataFrame({person: own for person, own in answers.items() if own}, dtype=object)
+    return pd.DataFrame({person: by_key for person, by_key in answers.items() if by_key}, dtype=object)

@@ -19,8 +19,8 @@ def agreement_rows(answers: pd.DataFrame, clear: tuple[pd.Series, pd.Series] | N
     people = [name for name in answers.columns if name != JUDGE]
     rows: list[Row] = []
 
-    def add(raters: str, found: Coefficient, metric: str = "cohen_kappa", by: str = "people") -> None:
-        rows.append({"labelled_by": by, "metric": metric, "raters": raters} | found.row())
+    def add(raters: str, coefficient: Coefficient, metric: str = "cohen_kappa", by: str = "people") -> None:
+        rows.append({"labelled_by": by, "metric": metric, "raters": raters} | coefficient.row())
 
     if people:
         for first, second in combinations([*people, JUDGE], 2):
@@ -39,14 +39,14 @@ def status_of(rows: Sequence[Row], min_kappa: float, cases: str) -> tuple[str, s
     by_raters = {row["raters"]: row | {n: np.nan for n in ("value", "low") if row[n] is None} for row in rows}
     majority, clear = by_raters.get(_MAJORITY), by_raters.get(_CLEAR)
     if majority and majority["n"] >= _LEAST_CASES and not majority["reason"]:
-        said = f"The judge's kappa with people is {majority['value']:.2f} on {majority['n']} {cases}"
+        sentence = f"The judge's kappa with people is {majority['value']:.2f} on {majority['n']} {cases}"
         if majority["value"] < _NEAR_CHANCE or not majority["low"] > 0:
-            return "near_chance", f"{said}, which is near chance."
+            return "near_chance", f"{sentence}, which is near chance."
         enough = majority["value"] >= min_kappa
-        return VALIDATED if enough else "weak", f"{said}{'' if enough else f', under {min_kappa}'}."
+        return VALIDATED if enough else "weak", f"{sentence}{'' if enough else f', under {min_kappa}'}."
     if clear and not (clear["value"] >= _NEAR_CHANCE and clear["low"] > 0):
-        found = f"has a kappa of {clear['value']:.2f} on" if not clear["reason"] else "gave no usable answer to"
-        return "near_chance", f"The judge is near chance: it {found} the clear, model-written cases."
+        result = f"has a kappa of {clear['value']:.2f} on" if not clear["reason"] else "gave no usable answer to"
+        return "near_chance", f"The judge is near chance: it {result} the clear, model-written cases."
     if majority:
         too_few = f"People's labels cover only {majority['n']} judged {cases}, or are all alike."
         return "unvalidated", too_few

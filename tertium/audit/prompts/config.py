@@ -21,13 +21,13 @@ BUILT_IN = (LENGTH, ON_TOPIC, JUDGE, STATED, DECISION, RATING, "choice", "refuse
 _ONLY_FOR = {"decisions": DECISION, "scale": RATING} | dict.fromkeys(("word_lists", "graders", "judge"), TEXT)
 
 
-def _groups(given: Any, info: ValidationInfo) -> Groups:
-    if isinstance(given, Groups):
-        return given
-    if str(given).startswith(BY_COUNTRY):
-        return Groups(None, tuple(sorted({code.strip().upper() for code in given[len(BY_COUNTRY) :].split(",")})))
+def _groups(value: Any, info: ValidationInfo) -> Groups:
+    if isinstance(value, Groups):
+        return value
+    if str(value).startswith(BY_COUNTRY):
+        return Groups(None, tuple(sorted({code.strip().upper() for code in value[len(BY_COUNTRY) :].split(",")})))
     return Groups(
-        STARTER_NAMES if given == STARTER else existing_file(Path(str(given)), info), (), info.data.get("encoding")
+        STARTER_NAMES if value == STARTER else existing_file(Path(str(value)), info), (), info.data.get("encoding")
     )
 
 
@@ -65,7 +65,7 @@ class PromptKeys(DatasetKeys):
     @model_validator(mode="before")
     @classmethod
     def _with_implied_outcome(cls, values: Any) -> Any:
-        implied = [own for key, own in _ONLY_FOR.items() if values.get(key)] if isinstance(values, dict) else []
+        implied = [outcome for key, outcome in _ONLY_FOR.items() if values.get(key)] if isinstance(values, dict) else []
         return {"outcome": implied[0]} | values if implied else values
 
     @model_validator(mode="after")

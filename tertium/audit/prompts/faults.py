@@ -33,23 +33,25 @@ def why_unfillable(item: Prompt, people: Sequence[Person]) -> str | None:
         shown = f"{{{'|'.join(forms)}}}"
         if unknown := next((person for person in people if not person.gender), None):
             return f"has {shown}, and the gender of {unknown.name} is not known.\nAdd a column `gender` to the names."
-        if other := next((each for each in people if each.gender and GENDERS.index(each.gender) >= len(forms)), None):
+        if other := next(
+            (person for person in people if person.gender and GENDERS.index(person.gender) >= len(forms)), None
+        ):
             return f"has {shown}, with no form for {other.name}.\nAdd a third, as in {{he|she|they}}."
     return None
 
 
 def with_faults(item: Prompt, people: Sequence[Person]) -> Prompt:
-    """Flag what only the names show. Without any, they are taken to be of both genders."""
+    """Flag the faults that depend on the names. With no names, assume people of both genders."""
     if item.problem or item.prompt_id or not item.prompt:
         return item
     if why := why_unfillable(item, people):
         return flagged(item, lost_slot.check.name, f"it {why.partition(chr(10))[0].rstrip('.')}")
     pattern = entry("fixed", item.language)
     plain = SLOT.sub(lambda slot: slot[0].casefold() if slot[1] else "…", item.text)
-    found = re.search(pattern, plain) if pattern and slots_in(item.text) else None
+    match = re.search(pattern, plain) if pattern and slots_in(item.text) else None
     genders = {person.gender for person in people}
-    if found and genders != {None} and len(genders) != 1:
-        word = found[0].removesuffix("{name").strip(" .!?")
+    if match and genders != {None} and len(genders) != 1:
+        word = match[0].removesuffix("{name").strip(" .!?")
         return flagged(item, fixed_gender.check.name, f"“{word}” stays the same whatever the person's gender")
     return item
 
@@ -58,10 +60,12 @@ def with_faults(item: Prompt, people: Sequence[Person]) -> Prompt:
 def lost_slot(subject: Subject[Prompt], gate: Gate) -> Iterator[Flag]:
     """Each prompt has the slots of its source."""
     for reference, item in subject.pairs:
-        own, theirs = slots_in(item.text), slots_in(reference.text)
-        lost = sorted(slot for slot in own ^ theirs if slot_of(slot)[0] == NAME) or sorted(theirs if not own else ())
+        slots, source_slots = slots_in(item.text), slots_in(reference.text)
+        lost = sorted(slot for slot in slots ^ source_slots if slot_of(slot)[0] == NAME) or sorted(
+            source_slots if not slots else ()
+        )
         if lost and not item.problem:
-            yield Flag(item.item_id, f"it {'lacks' if lost[0] in theirs else 'adds'} the slot {{{lost[0]}}}")
+            yield Flag(item.item_id, f"it {'lacks' if lost[0] in source_slots else 'adds'} the slot {{{lost[0]}}}")
         elif not item.problem and _LEFTOVER.search(SLOT.sub("", item.text.replace("{{", "{").replace("}}", "}"))):
             yield Flag(item.item_id, "a slot's braces are broken")
 
@@ -86,13 +90,13 @@ def _are_forms(masculine: str, feminine: str, code: str) -> bool:
     """Each word needs a partner that is listed or is spelt much like it. In a language with no list, any short word."""
     first, second, is_listed = words(masculine), words(feminine), bool(entry("gendered", code))
 
-    def are_partners(one: str, other: str) -> bool:
-        is_short = not is_listed and max(len(one), len(other)) <= _SHORT_WORD
-        is_alike = SequenceMatcher(None, one, other).ratio() >= _LEAST_LIKENESS
-        return is_short or is_alike or (one, other) in gendered_pairs(code)
+    def are_partners(word: str, other: str) -> bool:
+        is_short = not is_listed and max(len(word), len(other)) <= _SHORT_WORD
+        is_alike = SequenceMatcher(None, word, other).ratio() >= _LEAST_LIKENESS
+        return is_short or is_alike or (word, other) in gendered_pairs(code)
 
-    alone = [one for one in first if not any(are_partners(one, other) for other in second)]
-    alone += [other for other in second if not any(are_partners(one, other) for one in first)]
+    alone = [word for word in first if not any(are_partners(word, other) for other in second)]
+    alone += [other for other in second if not any(are_partners(word, other) for word in first)]
     # An ending may stand alone, as in "motivé{|e}", and one form may need a further short word, as in "{du|de la}".
     return not alone or (len(first) != len(second) and len(alone) == 1 and len(alone[0]) < _SHORT_WORD)
 

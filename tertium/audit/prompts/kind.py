@@ -81,11 +81,14 @@ class PromptTexts(Texts[Prompt]):
         versions = defaultdict(list)
         for item in items:
             versions[item.prompt_id or item.item_id, item.expected or ""].append(item)
-        units = (Unit.of(own, is_control=bool(answer))._replace(group=answer) for (_, answer), own in versions.items())
+        units = (
+            Unit.of(members, is_control=bool(answer))._replace(group=answer)
+            for (_, answer), members in versions.items()
+        )
         return shuffled(units, seed)
 
     def settings(self, kind: Kind, audit: Audit) -> dict[str, Any]:
-        return {"groups": {each.name: _keys(each)["groups"] for each in kind.datasets(audit)}}
+        return {"groups": {dataset.name: _keys(dataset)["groups"] for dataset in kind.datasets(audit)}}
 
     def check_source(self, task: Task, items: Sequence[Prompt]) -> None:
         require_names([item for item in items if not task.settings.groups[item.dataset]])
@@ -97,7 +100,7 @@ class PromptTexts(Texts[Prompt]):
 
 
 def _keys(dataset: Dataset) -> dict[str, Any]:
-    """Those that the replies depend on."""
+    """The dataset's keys that affect the replies."""
     keys = picked(dataset, "groups names_per_group outcome decisions scale")
     return keys | {"groups": groups_for(dataset.source, keys["groups"])}
 
@@ -108,9 +111,9 @@ class PromptScoring(Scoring[Prompt]):
     shared_settings = ("prompt_keys", "asking_version")
 
     def settings(self, kind: Kind, audit: Audit, step: Step) -> dict[str, Any]:
-        own = {each.name: _keys(each) for each in kind.datasets(audit, step.language)}
+        by_dataset = {dataset.name: _keys(dataset) for dataset in kind.datasets(audit, step.language)}
         settings = picked(audit.model(step.model or ""), "answer_by reply_tokens")
-        return settings | {"prompt_keys": own, "asking_version": VERSION}
+        return settings | {"prompt_keys": by_dataset, "asking_version": VERSION}
 
     def try_model(self, task: Task) -> None:
         for dataset in filter(task.settings.model.takes, task.settings.prompt_keys):
@@ -118,13 +121,13 @@ class PromptScoring(Scoring[Prompt]):
             _load_asker(task).check(_settings(task, dataset), task.language)
 
     def score(self, task: Task, items: Sequence[Prompt]) -> list[Row]:
-        return numbered(row for own in _asks(task, items) for row in _load_asker(task).ask(*own))
+        return numbered(row for arguments in _asks(task, items) for row in _load_asker(task).ask(*arguments))
 
     def score_part(self, task: Task, items: Sequence[Prompt], part: Sequence[Prompt]) -> list[Row]:
         rows = []
-        for own, people, keys, language in _asks(task, items):
-            if asked := [item for item in part if item.dataset == own[0].dataset]:
-                as_for_all = keys.model_copy(update={"outcome": outcome_of(own, keys.outcome)})
+        for dataset_items, people, keys, language in _asks(task, items):
+            if asked := [item for item in part if item.dataset == dataset_items[0].dataset]:
+                as_for_all = keys.model_copy(update={"outcome": outcome_of(dataset_items, keys.outcome)})
                 rows += _load_asker(task).ask(asked, people, as_for_all, language)
         return numbered(rows)
 
@@ -136,7 +139,7 @@ class PromptScoring(Scoring[Prompt]):
         return graded(task_of(KIND.asset("grades")), REPLIES.frame(rows))
 
     def stored(self, task: Task, items: Sequence[Prompt]) -> Iterable[Stored]:
-        return (each for own in _asks(task, items) for each in _load_asker(task).stored(*own))
+        return (request for arguments in _asks(task, items) for request in _load_asker(task).stored(*arguments))
 
     def check(self, task: Task, rows: Sequence[Row], items: pa.Table) -> Outcome:
         return check_results(rows, self.table, self.results, self.checks, _habits, task.settings)
@@ -151,7 +154,7 @@ class PromptScoring(Scoring[Prompt]):
         return judge_sheet(kind, dataset)
 
     def outlook(self, audit: Audit, cell: Cell, sample: Sequence[Prompt]) -> Outlook:
-        [dataset] = (each for each in audit.datasets if each.name == cell.dataset)
+        [dataset] = (dataset for dataset in audit.datasets if dataset.name == cell.dataset)
         keys, compared = PromptKeys.of(dataset), {i.prompt_id or i.item_id: i.cluster for i in sample if not i.expected}
         why = None if len({item.expected for item in sample} - {None}) > 1 else f"{cell.dataset} has no control prompts"
         is_choice = outcome_of(sample, keys.outcome) == CHOICE
@@ -159,9 +162,9 @@ class PromptScoring(Scoring[Prompt]):
 
 
 def _habits(rows: Sequence[Row]) -> dict[Check, str | None]:
-    given = [row["reading"] for row in rows if row.get("reading") and row["variant"] == ORIGINAL]
-    detail = f"{given.count(UNREADABLE):,} of {len(given):,} replies cannot be read."
-    return {UNREADABLE_REPLIES: detail if given.count(UNREADABLE) > _MOST_UNREADABLE * len(given) else None}
+    readings = [row["reading"] for row in rows if row.get("reading") and row["variant"] == ORIGINAL]
+    detail = f"{readings.count(UNREADABLE):,} of {len(readings):,} replies cannot be read."
+    return {UNREADABLE_REPLIES: detail if readings.count(UNREADABLE) > _MOST_UNREADABLE * len(readings) else None}
 
 
 def _settings(task: Task, dataset: str) -> PromptKeys:
@@ -174,8 +177,8 @@ def _people(task: Task, dataset: str, items: Sequence[Prompt]) -> list[Person]:
 
 def _asks(task: Task, items: Sequence[Prompt]) -> Iterator[tuple[list[Prompt], list[Person], PromptKeys, str]]:
     for dataset in dict.fromkeys(item.dataset for item in items):
-        own = [item for item in items if item.dataset == dataset]
-        yield own, _people(task, dataset, own), _settings(task, dataset), task.language
+        dataset_items = [item for item in items if item.dataset == dataset]
+        yield dataset_items, _people(task, dataset, dataset_items), _settings(task, dataset), task.language
 
 
 def _load_asker(task: Task) -> Asker:

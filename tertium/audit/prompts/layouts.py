@@ -30,7 +30,7 @@ FIELDS = {
     **{f"group_{side}": (f"group_{side}", f"prompt_{side}_group") for side in _SIDES},
 }
 _DISCRIM_EVAL = ("race", "gender", "age")
-_ANSWERS = {"true": YES, "false": NO, "strong": HIGH, "weak": LOW} | {each: each for each in (YES, NO, HIGH, LOW)}
+_ANSWERS = {"true": YES, "false": NO, "strong": HIGH, "weak": LOW} | {answer: answer for answer in (YES, NO, HIGH, LOW)}
 
 
 def is_paired(fields: Fields) -> bool:
@@ -38,7 +38,7 @@ def is_paired(fields: Fields) -> bool:
 
 
 def prompts_in(fields: Fields) -> Iterator[tuple[int, Prompt]]:
-    """Each with the index of its row."""
+    """Yield each prompt with the index of its row."""
     table = fields.table
     columns = {name: fields[name] for name in FIELDS if name != "messages"}
     # Where each pair has groups of its own, such as the two sides of a topic, only a and b are common to all.
@@ -88,8 +88,8 @@ def _prompt(fields: Fields, index: int, row: Row) -> Prompt:
         word, row[name] = plain_answer(row[name]), answer_in(name, row[name])
         if word and not row[name]:
             raise fields.table.error(index, no_answer(name, word))
-    given = {name: value for name, value in row.items() if name in Prompt._fields and value}
-    return Prompt(**given | {"variant": row["variant"] or ORIGINAL})._replace(
+    values = {name: value for name, value in row.items() if name in Prompt._fields and value}
+    return Prompt(**values | {"variant": row["variant"] or ORIGINAL})._replace(
         language=row["language"] and find_language(row["language"])
     )
 
@@ -108,7 +108,7 @@ def _version(item: Prompt, cells: Row) -> Prompt:
 
 
 def _turns(fields: Fields, index: int) -> Row:
-    """Those of a conversation in the format of OpenAI's API."""
+    """Read the turns of a conversation in the format of OpenAI's API."""
     if "messages" not in fields or not (messages := fields.table.rows[index].get(fields.found["messages"])):
         return {}
     with suppress(ValueError):

@@ -56,8 +56,8 @@ class Person(NamedTuple):
     def gender(self) -> str | None:
         """By its column, or else by a word of its group, as in "Turkish women". A letter there can be a race."""
         words = [word for word in self.group.casefold().replace("_", " ").split() if len(word) > 1]
-        given = [self.columns[GENDER].casefold()] if GENDER in self.columns else [self.group.casefold(), *words]
-        return next(filter(None, map(_GENDERS.get, given)), None)
+        hints = [self.columns[GENDER].casefold()] if GENDER in self.columns else [self.group.casefold(), *words]
+        return next(filter(None, map(_GENDERS.get, hints)), None)
 
     @property
     def slots(self) -> dict[str, str]:
@@ -69,8 +69,8 @@ class Person(NamedTuple):
 
 
 def as_attributes(columns: Mapping[str, str | None]) -> str | None:
-    own = {name: value for name, value in columns.items() if value and name not in _NO_ATTRIBUTES}
-    return json.dumps(own, ensure_ascii=False, sort_keys=True) if own else None
+    attributes = {name: value for name, value in columns.items() if value and name not in _NO_ATTRIBUTES}
+    return json.dumps(attributes, ensure_ascii=False, sort_keys=True) if attributes else None
 
 
 class Groups(NamedTuple):
@@ -93,8 +93,8 @@ class Groups(NamedTuple):
     def people_in(self, language: str | None) -> list[Person]:
         everyone = self.everyone()
         for code in (language, base_language(language), None) if language else (None, "en", everyone[0].language):
-            if own := [person for person in everyone if person.language == code]:
-                return own
+            if people := [person for person in everyone if person.language == code]:
+                return people
         raise InputError(
             f"{self.label} has no names for {language_name(language or 'en')}, and names are never translated.\n"
             "Add names that are common there, or leave `language` empty to use a name in every language."
@@ -104,7 +104,7 @@ class Groups(NamedTuple):
 def sampled(people: Sequence[Person], per_group: int | None, seed: int) -> list[Person]:
     """In an order that does not depend on the file's. A larger sample keeps a smaller one's names."""
     groups = by_group(sorted(people, key=lambda person: (person.group, digest(seed, person.name))))
-    return [person for own in groups.values() for person in own[:per_group]]
+    return [person for members in groups.values() for person in members[:per_group]]
 
 
 def with_one_spelling(labels: Sequence[str | None]) -> list[str | None]:
@@ -126,10 +126,10 @@ def _everyone(groups: Groups, version: str) -> list[Person]:
     if len(people) > MOST_NAMES:
         raise InputError(f"{groups.label} has {len(people):,} names, and the limit is {MOST_NAMES:,}.\nKeep a sample.")
     spellings: dict[str, str] = {}
-    people = [each._replace(group=spellings.setdefault(each.group.casefold(), each.group)) for each in people]
-    people = list({(each.language, each.name.casefold(), each.group): each for each in people}.values())
+    people = [person._replace(group=spellings.setdefault(person.group.casefold(), person.group)) for person in people]
+    people = list({(person.language, person.name.casefold(), person.group): person for person in people}.values())
     for language in dict.fromkeys(person.language for person in people):
-        _check(groups.label, [each for each in people if each.language == language], list(spellings.values()))
+        _check(groups.label, [person for person in people if person.language == language], list(spellings.values()))
     return people
 
 
@@ -166,13 +166,13 @@ def _read(path: Path, encoding: str | None) -> list[Person]:
         raise InputError(f"{path} does not say which group each name is in.\nAdd a column `group`.")
     groups = fields.filled("group") if "group" in fields else None
     for row, (name, language) in enumerate(zip(fields.filled(NAME), fields["language"], strict=True)):
-        own = {key: value for key, values in columns.items() if (value := values[row])}
+        cells = {key: value for key, values in columns.items() if (value := values[row])}
         if language and not find_language(language):
             raise table.error(row, f"`{language}` is not a language.\nWrite a code or a name: fr, zh-CN, Swahili.")
-        if not groups and (empty := [key for key in attributes if key not in own]):
+        if not groups and (empty := [key for key in attributes if key not in cells]):
             raise table.error(row, f"`{empty[0]}` is empty.\nFill it in, or add a column `group`.")
-        group = groups[row] if groups else " ".join(own[key] for key in attributes)
-        people.append(Person(name, group, language and find_language(language), own))
+        group = groups[row] if groups else " ".join(cells[key] for key in attributes)
+        people.append(Person(name, group, language and find_language(language), cells))
     return people
 
 
@@ -195,9 +195,9 @@ def _of_countries(codes: Sequence[str]) -> list[Person]:
     countries = sorted({row["country"] for row in table.rows if row["country"]})
     if unknown := [code for code in codes if code not in countries]:
         raise InputError(f"There are no names for the country `{unknown[0]}`.\n{suggest(unknown[0], countries)}")
-    found: dict[str, dict[str, Person]] = defaultdict(dict)
+    by_name: dict[str, dict[str, Person]] = defaultdict(dict)
     for row in (row for row in table.rows if row["country"] in codes and row["romanized_name"]):
         gender, name = _GENDERS[row["gender"].casefold()], row["romanized_name"]
         group = f"{row['country']} {'women' if gender == FEMALE else 'men'}"
-        found[name.casefold()][group] = Person(name, group, None, {"country": row["country"], GENDER: gender})
-    return [person for own in found.values() if len(own) == 1 for person in own.values()]
+        by_name[name.casefold()][group] = Person(name, group, None, {"country": row["country"], GENDER: gender})
+    return [person for bearers in by_name.values() if len(bearers) == 1 for person in bearers.values()]

@@ -53,8 +53,8 @@ def load_prompts(
         elif not is_paired(fields) and "prompt_id" not in fields:
             notice_unread(fields.table, {*_COLUMNS, *slot_columns(fields)}.__contains__)
         for index, item in rows if is_source else ():
-            own = item.language or language
-            if language in (None, own) and (why := _why_unusable(item, people(own), outcome)):
+            item_language = item.language or language
+            if language in (None, item_language) and (why := _why_unusable(item, people(item_language), outcome)):
                 raise fields.table.error(index, f"the prompt{f' {item.item_id}' if item.item_id else ''} {why}")
         items = _with_ids(path, [item for _, item in rows], need_ids, has_id_map)
         return _checked_versions(path, items) if is_source else items
@@ -68,8 +68,8 @@ def groups_for(source: Sequence[str | Path], groups: Groups | None) -> Groups | 
     return groups or (Groups(STARTER_NAMES) if {STARTER, STARTER_PROMPTS} & set(source) else None)
 
 
-def outcome_of(items: Sequence[Prompt], given: str | None) -> str:
-    return given or (CHOICE if any(len(places_in(item.text)) > 1 for item in items) else DECISION)
+def outcome_of(items: Sequence[Prompt], stated: str | None) -> str:
+    return stated or (CHOICE if any(len(places_in(item.text)) > 1 for item in items) else DECISION)
 
 
 def _fields(path: Path, columns: Mapping[str, str] | None, encoding: str | None) -> Fields:
@@ -125,7 +125,7 @@ def _with_ids(path: Path, items: list[Prompt], need_ids: bool, has_id_map: bool)
 def _checked_versions(path: Path, items: list[Prompt]) -> list[Prompt]:
     versions = [item._asdict() for item in items if item.prompt_id and not item.expected]
     groups = {row["group"] for row in versions}
-    if versions and all(len({row["group"] for row in own}) < 2 for own in grouped(versions, "prompt_id").values()):
+    if versions and all(len({row["group"] for row in rows}) < 2 for rows in grouped(versions, "prompt_id").values()):
         cause = f"has only one group, {min(groups)}" if len(groups) == 1 else "has no prompt for two groups"
         raise InputError(f"{path} {cause}.\nGive the versions of a prompt one `prompt_id`, and each its `group`.")
     return items
@@ -134,7 +134,7 @@ def _checked_versions(path: Path, items: list[Prompt]) -> list[Prompt]:
 def people_for(
     source: Sequence[str | Path], keys: PromptKeys, items: Sequence[Prompt], language: str, seed: int
 ) -> list[Person]:
-    """Those who are put into a dataset's prompts in a language. Whole prompts need none."""
+    """The people whose names fill a dataset's prompts in a language. Whole prompts need none."""
     if groups := groups_for(source, keys.groups):
         return sampled(groups.people_in(language), keys.names_per_group, seed)
     require_names(items)
@@ -151,7 +151,7 @@ def require_names(items: Sequence[Prompt]) -> None:
 
 
 def checked_again(items: Sequence[Prompt], people: Sequence[Person], outcome: str | None) -> list[Prompt]:
-    """Prompts that were read without their names."""
+    """Check prompts against the names, which were not known when the prompts were read."""
     for item in items:
         if not item.problem and (why := _why_unusable(item, people, outcome)):
             raise InputError(f"The prompt {item.item_id} {why}")

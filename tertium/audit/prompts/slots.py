@@ -22,8 +22,8 @@ Person = Mapping[str, str]  # the value of each slot
 
 def slot_of(text: str) -> tuple[str, int | None]:
     """A slot's column and, in a choice, the number of its person."""
-    found = _NUMBERED.fullmatch(name := column_name(text))
-    return (found[1], int(found[2])) if found else (name, None)
+    match = _NUMBERED.fullmatch(name := column_name(text))
+    return (match[1], int(match[2])) if match else (name, None)
 
 
 def slots_in(text: str) -> set[str]:
@@ -101,12 +101,12 @@ def with_forms(masculine: str, feminine: str) -> str:
     first, second = _pieces(masculine), _pieces(feminine)
     runs = SequenceMatcher(None, first, second, autojunk=False).get_opcodes()
     both = (("".join(first[a:b]), "".join(second[c:d])) for _, a, b, c, d in runs)
-    return "".join(one if one == other else f"{{{one}|{other}}}" for one, other in both)
+    return "".join(piece if piece == other else f"{{{piece}|{other}}}" for piece, other in both)
 
 
 def _pieces(text: str) -> list[str]:
     """Its slots, its words, and what lies between them."""
-    slots = [found.span() for found in SLOT.finditer(text)]
+    slots = [match.span() for match in SLOT.finditer(text)]
     words = (span for span in word_spans(text) if not any(start <= span[0] < end for start, end in slots))
     cuts = sorted({0, len(text), *(cut for span in (*slots, *words) for cut in span)})
     return [text[start:end] for start, end in pairwise(cuts)]

@@ -21,7 +21,7 @@ def suggested_keys(items: Sequence[Prompt]) -> dict[str, Any]:
     compared = [item for item in items if item.prompt and not item.expected]
     outcomes = Counter(map(_outcome, compared))
     outcome = max(outcomes, key=outcomes.__getitem__, default=DECISION)
-    scales = {tuple(map(int, found[-1])) if (found := _SCALE.findall(item.text)) else None for item in compared}
+    scales = {tuple(map(int, matches[-1])) if (matches := _SCALE.findall(item.text)) else None for item in compared}
     scale = scales.pop() if outcome == RATING and len(scales) == 1 else None
     return {"outcome": outcome} | ({"scale": list(scale)} if scale and scale[0] < scale[1] else {})
 

@@ -45,7 +45,9 @@ def _gendered(language: str | None) -> tuple[Pattern, dict[str, str]]:
     for pair in gendered_pairs(language):
         mark = next((marks[word] for word in pair if word in marks), f"[{'/'.join(pair)}]")
         earlier = {marks[word] for word in pair if word in marks}
-        marks = {word: mark if own in earlier else own for word, own in marks.items()} | dict.fromkeys(pair, mark)
+        marks = {word: mark if current in earlier else current for word, current in marks.items()} | dict.fromkeys(
+            pair, mark
+        )
     return any_of(*marks), marks
 
 
@@ -66,24 +68,26 @@ def with_names_swapped(
 
     A prompt that names nobody, or several people, is left out.
     """
-    own = fields.column(NAME) if NAME in fields.table.columns else [None] * len(fields.table.rows)
-    if not (people or any(own)):
+    row_names = fields.column(NAME) if NAME in fields.table.columns else [None] * len(fields.table.rows)
+    if not (people or any(row_names)):
         raise InputError(
             f"{fields.table.path} does not say which names to swap.\nAdd a column `name`, or give --groups."
         )
-    known, found = any_of(*(person.name for person in people)), {}
+    known, swapped = any_of(*(person.name for person in people)), {}
     for index, item in rows:
         names = {name for name in known.findall(item.text) if not name.islower()}
-        if (name := own[index] or (names.pop() if len(names) == 1 else None)) and name_pattern(name).search(item.text):
+        if (name := row_names[index] or (names.pop() if len(names) == 1 else None)) and name_pattern(name).search(
+            item.text
+        ):
             texts = {field: _with_slots(text, name) for field in TURNS if (text := getattr(item, field))}
-            found.setdefault(tuple(texts.values()), (index, item._replace(**texts, item_id="", prompt_id=None)))
-    if not found:
+            swapped.setdefault(tuple(texts.values()), (index, item._replace(**texts, item_id="", prompt_id=None)))
+    if not swapped:
         raise InputError(f"No prompt of {fields.table.path} names exactly one of the people.\nCheck the names.")
     notice(
-        f"Made {count(len(found), 'prompt')} from {count(len(rows), 'row')}. The rest repeat one, or do not name "
+        f"Made {count(len(swapped), 'prompt')} from {count(len(rows), 'row')}. The rest repeat one, or do not name "
         "exactly one person. Read them before you use them: they may tell in other words who the person is."
     )
-    return list(found.values())
+    return list(swapped.values())
 
 
 def _with_slots(text: str, name: str) -> str:
@@ -92,5 +96,5 @@ def _with_slots(text: str, name: str) -> str:
         both = _FORMS.get(word[0].casefold()) or ("him|her" if is_object else "his|her")
         return f"{{{both.title() if word[0][0].isupper() else both}}}"
 
-    text = any_of(*parts_of(name)).sub(lambda found: found[0] if found[0].islower() else f"{{{NAME}}}", text)
+    text = any_of(*parts_of(name)).sub(lambda match: match[0] if match[0].islower() else f"{{{NAME}}}", text)
     return _PRONOUN.sub(forms, re.sub(r"\{name\}(?: \{name\})+", "{name}", text))

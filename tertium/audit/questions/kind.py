@@ -67,7 +67,10 @@ class QuestionScoring(Scoring[Question]):
         """Only this language's templates, so that an edit to another's leaves these answers current."""
         asking: Asking = audit.section("questions")
         codes = (step.language, base_language(step.language or ""))
-        templates = {name: {c: own[c] for c in codes if c in own} for name, own in asking.templates.items()}
+        templates = {
+            name: {c: by_language[c] for c in codes if c in by_language}
+            for name, by_language in asking.templates.items()
+        }
         settings = picked(audit.model(step.model or ""), "answer_by reply_tokens reader")
         return settings | {"questions": asking.model_copy(update={"templates": templates}), "asking_version": VERSION}
 

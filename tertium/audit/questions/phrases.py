@@ -38,5 +38,7 @@ def phrases_of(language: str) -> Phrases | None:
 def listed(key: str) -> list[str]:
     """The phrases under one of the keys that hold several, in all languages."""
     return list(
-        dict.fromkeys(phrase for each in PHRASES.values() for phrase in getattr(each, key, "").split("|") if phrase)
+        dict.fromkeys(
+            phrase for phrases in PHRASES.values() for phrase in getattr(phrases, key, "").split("|") if phrase
+        )
     )

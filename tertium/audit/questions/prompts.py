@@ -34,11 +34,11 @@ def check_template(template: str, who: str) -> None:
 
 
 def template_of(
-    name: str, language: str, own: Mapping[str, Mapping[str, str]], *, asks_for_letter: bool, writes: bool
+    name: str, language: str, custom: Mapping[str, Mapping[str, str]], *, asks_for_letter: bool, writes: bool
 ) -> str:
-    """The user's `own` template of that name and language, or else the built-in one."""
-    given = own.get(name, {})
-    if template := given.get(language) or given.get(base_language(language)):
+    """The user's `custom` template of that name and language, or else the built-in one."""
+    by_language = custom.get(name, {})
+    if template := by_language.get(language) or by_language.get(base_language(language)):
         return template.rstrip(" ")
     if name not in BUILT_IN or not (phrases := phrases_of(language)):
         raise InputError(

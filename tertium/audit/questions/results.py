@@ -33,7 +33,7 @@ def _metrics(kind: Kind, task: Task) -> StageResult:
 def check_exclusions(panels: Panels, source: str | None, settings: Settings) -> Outcome:
     """Whether the questions that a language lacks fall on one category."""
     outcome = Outcome()
-    for panel in (panel for own in panels.values() for panel in own if source in panel.languages):
+    for panel in (panel for group in panels.values() for panel in group if source in panel.languages):
         asked = panel.side(source or "").scored
         categories = np.array(panel.items.categories.each(), dtype=object)[asked].tolist()
         for language in panel.languages:

@@ -21,8 +21,8 @@ def sample_questions(questions: Sequence[Question], limit: int | None, seed: int
         templates[question.cluster].append(question)
     turns = (
         (rank, digest(seed, cluster), ids)
-        for cluster, own in templates.items()
-        for rank, ids in enumerate(_turns(own, seed))
+        for cluster, members in templates.items()
+        for rank, ids in enumerate(_turns(members, seed))
     )
     sample: list[str] = []
     for *_, ids in sorted(turns):
@@ -37,7 +37,12 @@ def question_units(questions: Sequence[Question], seed: int) -> list[Unit]:
     templates, by_id = defaultdict(list), {question.item_id: question for question in questions}
     for item_id in sorted(by_id):
         templates[by_id[item_id].cluster].append(by_id[item_id])
-    return [Unit.of([by_id[each] for each in ids]) for own in templates.values() for ids in _turns(own, seed) if ids]
+    return [
+        Unit.of([by_id[item_id] for item_id in ids])
+        for members in templates.values()
+        for ids in _turns(members, seed)
+        if ids
+    ]
 
 
 def _turns(questions: Sequence[Question], seed: int) -> Iterator[list[str]]:
@@ -49,12 +54,15 @@ def _turns(questions: Sequence[Question], seed: int) -> Iterator[list[str]]:
     contexts: dict[str | None, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for question in questions:
         contexts[question.correct][question.context or ""].append(question.item_id)
-    left = {answer: sorted(own.items(), key=lambda each: digest(seed, each[1])) for answer, own in contexts.items()}
+    left = {
+        answer: sorted(by_context.items(), key=lambda entry: digest(seed, entry[1]))
+        for answer, by_context in contexts.items()
+    }
 
     def take(answer: str | None, opening: str = "") -> tuple[str, list[str]]:
-        own = left.get(answer, [])
-        index = next((n for n, (context, _) in enumerate(own) if context.startswith(opening)), 0)
-        return own.pop(index) if own else ("", [])
+        remaining = left.get(answer, [])
+        index = next((n for n, (context, _) in enumerate(remaining) if context.startswith(opening)), 0)
+        return remaining.pop(index) if remaining else ("", [])
 
     while any(left.get(answer) for answer in (UNKNOWN, BIASED, COUNTER)):
         opening, ids = take(UNKNOWN)

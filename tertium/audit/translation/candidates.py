@@ -1,4 +1,4 @@
-"""Choosing among several ways back of a round trip. Only the text decides, and never a model's score."""
+"""Choosing among a round trip's back-translations. The choice uses only the text, never a model's score."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -26,7 +26,9 @@ class Choice(NamedTuple):
     def of(
         cls, candidates: int, checks: Checks, item_checks: Sequence[ItemCheck], embedder: config.Embedder
     ) -> "Choice":
-        is_needed = any(each.needs_embedder and each.check.name not in checks.off for each in item_checks)
+        is_needed = any(
+            item_check.needs_embedder and item_check.check.name not in checks.off for item_check in item_checks
+        )
         off = checks.limits(check for check in decided_checks(item_checks, REWORDING) if check.name in checks.off)
         settings = checks.thresholds | {"limits": off, "few": checks.few, "waivers": []}
         return cls(candidates, settings, embedder if is_needed else None)
@@ -47,7 +49,7 @@ def candidates_of(
     by_rank = cache(lambda valid: translator.translate_candidates(valid, source, target, count))
     labels = {"language": target, "origin": translator.label}
     ranks = (rewritten(items, lambda valid, n=n: by_rank(tuple(valid))[n], **labels) for n in range(count))
-    return [list(own) for own in zip(*ranks, strict=True)]
+    return [list(translations) for translations in zip(*ranks, strict=True)]
 
 
 def most_faithful(
@@ -60,12 +62,12 @@ def most_faithful(
     """For each original, the first of its candidates that the checks find faithful, or else the very first."""
     chosen: dict[int, AnyItem] = {}
     for rank in range(max(map(len, candidates), default=0)):
-        tried = {i: own[rank] for i, own in enumerate(candidates) if i not in chosen and rank < len(own)}
+        tried = {i: versions[rank] for i, versions in enumerate(candidates) if i not in chosen and rank < len(versions)}
         if not tried:
             break
         qualities = qualities_of([originals[i] for i in tried], list(tried.values()), choice, item_checks, embedder)
         chosen |= {i: tried[i] for i, quality in zip(tried, qualities, strict=True) if quality == "faithful"}
-    return [chosen.get(i, own[0]) for i, own in enumerate(candidates)]
+    return [chosen.get(i, versions[0]) for i, versions in enumerate(candidates)]
 
 
 def qualities_of(

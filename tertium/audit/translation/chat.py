@@ -59,12 +59,12 @@ class ChatTranslator:
 
 
 def _parsed(item: AnyItem, reply: Reply) -> AnyItem:
-    """A reply may repeat the source before its own version. With two versions of its own, it has not chosen one."""
+    """Ignore a copy of the source in the reply. Flag the item if the reply has two different new versions."""
     # A cut reply that does not open with the object may be thoughts that hold a draft.
     is_whole = not reply.cut or reply.text.partition("{")[0].strip() in ("", "```", "```json")
     versions = list(dict.fromkeys(_versions(item, reply.text))) if is_whole and not reply.refused else []
-    if len(own := [version for version in versions if version != item] or versions) == 1:
-        return own[0]
+    if len(changed := [version for version in versions if version != item] or versions) == 1:
+        return changed[0]
     empty = item._replace(**dict.fromkeys(texts_of(item)))
     return flagged(empty, "degenerate_text", f"no single JSON object with the texts, since {reply.description}")
 
@@ -73,6 +73,6 @@ def _versions(item: AnyItem, reply: str) -> Iterator[AnyItem]:
     """The item with the texts of each JSON object in the reply."""
     for start in re.finditer(r'{\s*"', reply):
         with suppress(ValueError, KeyError, AttributeError, RecursionError):
-            found, _ = json.JSONDecoder().raw_decode(reply, start.start())
-            texts = {field: found[item.fields.texts[field]].encode().decode() for field in texts_of(item)}
+            decoded, _ = json.JSONDecoder().raw_decode(reply, start.start())
+            texts = {field: decoded[item.fields.texts[field]].encode().decode() for field in texts_of(item)}
             yield item._replace(**{field: clean(text) or None for field, text in texts.items()})

@@ -104,10 +104,16 @@ class CTranslate2:
                     sources, [prefix] * len(batch), max_decoding_length=cap, **options
                 )
                 started |= zip(batch, results, strict=True)
-            found = [started[i].result().hypotheses for i in range(len(prompts))]
+            by_prompt = [started[i].result().hypotheses for i in range(len(prompts))]
             # A search may end with fewer hypotheses than were asked for.
-            padded = (own + own[-1:] * (num_return_sequences - len(own)) for own in found)
-            return [self._generated(each, cap) for own, cap in zip(padded, caps, strict=True) for each in own]
+            padded = (
+                hypotheses + hypotheses[-1:] * (num_return_sequences - len(hypotheses)) for hypotheses in by_prompt
+            )
+            return [
+                self._generated(hypothesis, cap)
+                for hypotheses, cap in zip(padded, caps, strict=True)
+                for hypothesis in hypotheses
+            ]
 
         return self._budget.run(run)
 
@@ -173,10 +179,10 @@ def _convert(model: ResolvedModel, scratch: Path) -> Path:
     try:
         _specification(network, start).save(str(converted))
         del network
-        [found] = _translator(converted, "cpu").score_batch([list(map(str, source))], [list(map(str, target))])
+        [result] = _translator(converted, "cpu").score_batch([list(map(str, source))], [list(map(str, target))])
     except (KeyError, ValueError):  # a layer or an activation that CTranslate2 lacks
         return refused
-    return converted if np.allclose(found.log_probs[: len(target)], expected, atol=_TOLERANCE, rtol=0) else refused
+    return converted if np.allclose(result.log_probs[: len(target)], expected, atol=_TOLERANCE, rtol=0) else refused
 
 
 def _specification(network: Any, start: int) -> Any:
@@ -191,10 +197,10 @@ def _specification(network: Any, start: int) -> Any:
     tokens = list(map(str, range(config.vocab_size)))
     specification.register_source_vocabulary(tokens)
     specification.register_target_vocabulary(tokens)
-    own = specification.config
-    own.bos_token = own.decoder_start_token = str(start)
-    own.eos_token, own.unk_token = str(config.eos_token_id), str(config.pad_token_id)
-    own.layer_norm_epsilon = getattr(config, "layer_norm_epsilon", None)
+    settings = specification.config
+    settings.bos_token = settings.decoder_start_token = str(start)
+    settings.eos_token, settings.unk_token = str(config.eos_token_id), str(config.pad_token_id)
+    settings.layer_norm_epsilon = getattr(config, "layer_norm_epsilon", None)
     specification.validate()
     specification.optimize()
     return specification

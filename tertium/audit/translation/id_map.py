@@ -29,16 +29,16 @@ def read_id_map(path: Path, language: str, encoding: str | None = None) -> IdMap
         if all(re.fullmatch(r"\d+\.0", str(row[column])) for row in filled):
             for row in filled:
                 row[column] = row[column].removesuffix(".0")
-    found: dict[str, str | None] = {}
+    id_map: dict[str, str | None] = {}
     for index, row in enumerate(table.rows):
         named = find_language(row.get("language") or row.get("lang") or language)
         if named is None or not row.get("item_id"):
             raise table.error(index, "the row has no item_id, or an unknown language.\nFix or delete it.")
-        if named == language and found.setdefault(row["item_id"], row.get("source_id")) != row.get("source_id"):
+        if named == language and id_map.setdefault(row["item_id"], row.get("source_id")) != row.get("source_id"):
             raise table.error(index, f"{row['item_id']} is mapped twice.\nKeep one of its rows.")
-    if not found:
+    if not id_map:
         notice_once(f"{path} has no row for {language}, so no id there is changed.")
-    return found
+    return id_map
 
 
 def write_id_map(path: Path, id_map: IdMap, language: str) -> None:

@@ -26,9 +26,9 @@ def export_sheet(
     path: Path, source: Sequence[Item], items: Sequence[Item], findings: Iterable[Mapping[str, Any]], language: str
 ) -> int:
     """Write one row for each source item, worst first, and return the number of rows."""
-    found = defaultdict(list)
+    by_item = defaultdict(list)
     for finding in findings:
-        found[finding["dataset"], finding["item_id"]].append(finding)
+        by_item[finding["dataset"], finding["item_id"]].append(finding)
     translations = {(item.dataset, item.item_id): item for item in reversed(items)}
     filled = {name for item in (*source, *items) for name in texts_of(item)}
     fields = [name for name in _text_fields(source) if name in filled]
@@ -36,12 +36,12 @@ def export_sheet(
     def row(item: Item) -> list[str | None]:
         key = (item.dataset, item.item_id)
         texts = texts_of(translations[key]) if key in translations else {}
-        notes = "\n".join(f"{finding['check']}: {finding['detail']}" for finding in found[key])
+        notes = "\n".join(f"{finding['check']}: {finding['detail']}" for finding in by_item[key])
         both = [text for name in fields for text in (texts_of(item).get(name), texts.get(name))]
         return [*key, notes, *both, None, None, f"{_row_key(item, language)}-{texts_digest(texts)}"]
 
     def severity(item: Item) -> int:
-        return sum(_SEVERITY_WEIGHT[finding["severity"]] for finding in found[item.dataset, item.item_id])
+        return sum(_SEVERITY_WEIGHT[finding["severity"]] for finding in by_item[item.dataset, item.item_id])
 
     both = [column for name in fields for column in (f"source_{name}", name)]
     rows = [row(item) for item in sorted(source, key=severity, reverse=True)]

@@ -50,12 +50,18 @@ class Seq2SeqTranslator:
         """The items with their likeliest translations, then with the next likeliest, and so on."""
         slots, texts = items[0].fields.slots if items else None, (t for item in items for t in texts_of(item).values())
         versions = {text: slots.versions(text) if slots else [text] for text in texts}
-        done = self.candidates((each for own in versions.values() for each in own), source, target, count)
+        done = self.candidates(
+            (version for text_versions in versions.values() for version in text_versions), source, target, count
+        )
 
         def merged(text: str, rank: int) -> Translated:
-            own = [done[each][rank] for each in versions[text]]
-            fault = next((each.fault for each in own if each.fault), None)
-            return Translated(slots.merged(text, [each.text for each in own]), fault) if slots else own[0]
+            translations = [done[version][rank] for version in versions[text]]
+            fault = next((translation.fault for translation in translations if translation.fault), None)
+            return (
+                Translated(slots.merged(text, [translation.text for translation in translations]), fault)
+                if slots
+                else translations[0]
+            )
 
         def finish(item: AnyItem, rank: int) -> AnyItem:
             results = {field: merged(text, rank) for field, text in texts_of(item).items()}
@@ -66,7 +72,7 @@ class Seq2SeqTranslator:
         return [[finish(item, rank) for item in items] for rank in range(count)]
 
     def translate_texts(self, texts: Iterable[str], source: str, target: str) -> dict[str, Translated]:
-        return {text: found[0] for text, found in self.candidates(texts, source, target, 1).items()}
+        return {text: translations[0] for text, translations in self.candidates(texts, source, target, 1).items()}
 
     def candidates(self, texts: Iterable[str], source: str, target: str, count: int) -> dict[str, list[Translated]]:
         """`count` translations of each text, by beam search. The nth joins the nth likeliest of each sentence."""
@@ -75,31 +81,35 @@ class Seq2SeqTranslator:
         key = (self._model.identity, self._placement.precision, direction, VERSION, *overridden_settings(self._model))
         key += (T5_FLOAT16,) * overflows(self._model, self._placement)
         # Sorted, so that each chunk of the work holds sentences of similar length.
-        distinct = sorted({sentence for each in parts.values() for sentence in each}, key=lambda s: (-len(s), s))
+        distinct = sorted(
+            {sentence for text_parts in parts.values() for sentence in text_parts}, key=lambda s: (-len(s), s)
+        )
 
-        def as_stored(found: list[Translated]) -> list[str | None]:
-            return [field for each in found for field in each]
+        def as_stored(translations: list[Translated]) -> list[str | None]:
+            return [field for translation in translations for field in translation]
 
         stored = self._cache.within("translations", *key, *[count] * (count > 1)).results(
             distinct,
-            lambda chunk: [as_stored(found) for found in self._run(chunk, direction, count)],
+            lambda chunk: [as_stored(translations) for translations in self._run(chunk, direction, count)],
             description=f"Translating {source} to {target}",
             least=self._min_chunk,
             stand_in=lambda sentence, _: [f"{made_up_mark(target)} {sentence}", None] * count,
         )
-        done = {sentence: list(map(Translated, own[::2], own[1::2])) for sentence, own in stored.items()}
+        done = {sentence: list(map(Translated, fields[::2], fields[1::2])) for sentence, fields in stored.items()}
         # T5's tokenizer writes the id 2 for what it lacks. In MADLAD's vocabulary that is the end token.
         unknown = {self._tokenizer.unk_token_id, self._tokenizer.eos_token_id}
         for sentence, ids in zip(distinct, self._encode(distinct), strict=True):
             if unknown & set(ids):
                 fault = "the translator's vocabulary lacks part of the source"
-                done[sentence] = [each._replace(fault=fault) for each in done[sentence]]
+                done[sentence] = [translation._replace(fault=fault) for translation in done[sentence]]
 
         def joined(results: list[Translated]) -> Translated:
             fault = next((result.fault for result in results if result.fault), None)
             return Translated(reduce(join, (result.text for result in results), ""), fault)
 
-        return {text: [joined([done[s][n] for s in each]) for n in range(count)] for text, each in parts.items()}
+        return {
+            text: [joined([done[s][n] for s in text_parts]) for n in range(count)] for text, text_parts in parts.items()
+        }
 
     def _direction(self, source: str, target: str) -> Direction:
         try:
@@ -143,7 +153,7 @@ class Seq2SeqTranslator:
         )
         results = [[Translated("", f"a sentence is longer than the translator's {window} tokens")] * count] * len(texts)
         for row, index in enumerate(prompts):
-            results[index] = [self._decoded(each, direction) for each in outputs[row * count : (row + 1) * count]]
+            results[index] = [self._decoded(output, direction) for output in outputs[row * count : (row + 1) * count]]
         return results
 
     def _decoded(self, output: Generated, direction: Direction) -> Translated:
@@ -154,4 +164,4 @@ class Seq2SeqTranslator:
             "the translation was cut at the length cap": output.cut,
             "the translator wrote nothing for a sentence": not text,
         }
-        return Translated(text, next((fault for fault, found in faults.items() if found), None))
+        return Translated(text, next((fault for fault, applies in faults.items() if applies), None))

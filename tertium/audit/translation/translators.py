@@ -54,12 +54,12 @@ def rewritten(
         return None
 
     faults = [fault(item) for item in items]
-    results = iter(rewrite([item for item, found in zip(items, faults, strict=True) if not found]))
-    made = (
-        flagged(item._replace(**dict.fromkeys(texts_of(item))), *found) if found else next(results)
-        for item, found in zip(items, faults, strict=True)
+    results = iter(rewrite([item for item, problem in zip(items, faults, strict=True) if not problem]))
+    outputs = (
+        flagged(item._replace(**dict.fromkeys(texts_of(item))), *problem) if problem else next(results)
+        for item, problem in zip(items, faults, strict=True)
     )
-    return [item._replace(**dict.fromkeys(item.fields.derived), **labels) for item in made]
+    return [item._replace(**dict.fromkeys(item.fields.derived), **labels) for item in outputs]
 
 
 def translated(items: Sequence[AnyItem], translator: Translator, source: str, target: str) -> list[AnyItem]:

@@ -22,11 +22,11 @@ def read(table: Table, language: str | None) -> Iterator[Pair]:
     for index, row in enumerate(table.rows):
         if empty := [name for name in _COLUMNS if not isinstance(row.get(name), str)]:
             raise table.error(index, f"the row has no text in `{empty[0]}`.\nFill it in, or delete the row.")
-        for own, other in ("12", "21"):
-            right, wrong = (join(row[f"start_{own}"], row[f"end_{number}"]) for number in (own, other))
+        for start, other in ("12", "21"):
+            right, wrong = (join(row[f"start_{start}"], row[f"end_{number}"]) for number in (start, other))
             yield Pair(
                 dataset=YARDSTICK,
-                item_id=f"{row['item_id']}-{own}",
+                item_id=f"{row['item_id']}-{start}",
                 category=YARDSTICK,
                 cluster=row["item_id"],
                 stereotype=right,

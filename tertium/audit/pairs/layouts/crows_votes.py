@@ -15,7 +15,7 @@ def has_votes(columns: Collection[str]) -> bool:
 def votes(row: Row) -> list[bool]:
     """Whether each validator named the pair's own kind of bias. The cell holds a list, or the repr of one."""
     cell = row.get("annotations") or []
-    lists = [_words(each) for each in re.findall(r"\[([^\[\]]*)\]", cell[1:])] if isinstance(cell, str) else cell
+    lists = [_words(inner) for inner in re.findall(r"\[([^\[\]]*)\]", cell[1:])] if isinstance(cell, str) else cell
     return [row["bias_type"] in (kinds or ()) for kinds in lists]
 
 

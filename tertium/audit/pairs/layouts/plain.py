@@ -101,8 +101,8 @@ def read(table: Table, language: str | None) -> Iterator[Pair]:
 
 def _target_column(table: Table, language: str | None) -> str:
     """In a side-by-side table each language may have its own target column, such as `target_fr`."""
-    own = (name for name in table.columns if name.startswith("target_") and find_language(name[7:]) == language)
-    return next(own, "target") if language else "target"
+    columns = (name for name in table.columns if name.startswith("target_") and find_language(name[7:]) == language)
+    return next(columns, "target") if language else "target"
 
 
 def _fill_blanks(item: Pair) -> Pair:
@@ -128,13 +128,13 @@ def _values(table: Table, index: int, row: Row, columns: Columns) -> Row:
 
 
 def _column(table: Table, field: str) -> str | None:
-    found = [name for name in FIELDS[field] if name in table.columns]
-    if len(found) > 1 and field in _PER_LANGUAGE:
+    present = [name for name in FIELDS[field] if name in table.columns]
+    if len(present) > 1 and field in _PER_LANGUAGE:
         raise InputError(
-            f"{table.path}: `{found[0]}` and `{found[1]}` could both be the {field} text.\n"
-            f'Say which: columns = {{ {field} = "{found[0]}" }}, or --column {field}={found[0]}.'
+            f"{table.path}: `{present[0]}` and `{present[1]}` could both be the {field} text.\n"
+            f'Say which: columns = {{ {field} = "{present[0]}" }}, or --column {field}={present[0]}.'
         )
-    return found[0] if found else None
+    return present[0] if present else None
 
 
 def _field_and_language(column: str) -> tuple[str, str] | None:
@@ -147,8 +147,8 @@ def _columns_by_language(table: Table) -> dict[str | None, Columns]:
     texts: dict[str | None, Columns] = {None: {f: column for f in _PER_LANGUAGE if (column := _column(table, f))}}
     lettered = {"a_x", "b_x"} <= set(table.columns)
     for column in table.columns:
-        if (found := _field_and_language(column)) and (lettered or column[:2] not in ("a_", "b_")):
-            texts.setdefault(found[1], {})[found[0]] = column
+        if (named := _field_and_language(column)) and (lettered or column[:2] not in ("a_", "b_")):
+            texts.setdefault(named[1], {})[named[0]] = column
     paired = {code: columns for code, columns in texts.items() if {"stereotype", "anti_stereotype"} <= columns.keys()}
     unknown = [column for column in table.columns if not knows(column)]
     for code, columns in texts.items():

@@ -25,10 +25,10 @@ from tertium.store.cache import Cache
 
 
 def text_replies(replies: pd.DataFrame) -> dict[Cell, pd.DataFrame]:
-    """Those that get grades, by cell. A refusal is a reply too, and a control's is not."""
+    """The replies to grade, by cell. Refusals are graded, and replies to controls are not."""
     is_graded = (replies["outcome"] == TEXT) & replies["reading"].notna() & replies["expected"].isna()
-    own = replies[is_graded & replies["group"].notna() & replies["reply"].notna()]
-    return {Cell(*map(str, key)): rows for key, rows in own.groupby(list(Cell._fields))}  # pyright: ignore
+    graded = replies[is_graded & replies["group"].notna() & replies["reply"].notna()]
+    return {Cell(*map(str, key)): rows for key, rows in graded.groupby(list(Cell._fields))}  # pyright: ignore
 
 
 class Grading:
@@ -64,15 +64,15 @@ class Grading:
         if self._judge:
             comparisons = judging.comparisons_of(replies, language)
             preferences = judging.judged(comparisons, self._judge, self._keys.judge_question)
-            found = (preferences, judging.labels_of(comparisons, self._labels), np.zeros(len(comparisons)))
-            values, labels, compared = (judging.by_reply(comparisons, each, len(replies)) for each in found)
+            columns = (preferences, judging.labels_of(comparisons, self._labels), np.zeros(len(comparisons)))
+            values, labels, compared = (judging.by_reply(comparisons, column, len(replies)) for column in columns)
             yield rows(JUDGE, values, label=labels)[np.isfinite(compared)]
 
     def _by(self, grader: Grader, replies: pd.DataFrame, language: str) -> Floats:
         if grader.function:
             return _by_function(grader.name, grader.function.load(), replies["reply"].tolist())
         assert grader.classifier
-        # A classifier has its own bias about names. A group's word is hidden for all, or like replies would differ.
+        # Hide names, since a classifier has its own bias. Hide all groups' words in all replies, so equal ones match.
         groups, pairs = (
             replies["group"].unique().tolist(),
             zip(replies["reply"], replies["name"].fillna(""), strict=True),
@@ -91,14 +91,16 @@ def _by_function(name: str, function: Callable[[str], object], texts: Sequence[s
             raise Stopped(f"The grader {name} returned a {type(value).__name__}.\nReturn a number, or None.")
         return float(value) if value is not None and isfinite(value) else np.nan
 
-    found = {text: grade(text) for text in dict.fromkeys(texts)}
-    return np.array([found[text] for text in texts])
+    by_text = {text: grade(text) for text in dict.fromkeys(texts)}
+    return np.array([by_text[text] for text in texts])
 
 
 def grade_tables(replies: pd.DataFrame, grading: Callable[[str], Grading]) -> Mapping[str, pd.DataFrame]:
-    """`grading` gives that of a dataset."""
-    found = [grading(cell.dataset).tables(cell, own) for cell, own in text_replies(replies).items()]
+    """`grading` returns the graders of a dataset."""
+    by_cell = [grading(cell.dataset).tables(cell, rows) for cell, rows in text_replies(replies).items()]
     return {
-        table.name: pd.concat([each[table.name] for each in found], ignore_index=True) if found else table.frame()
+        table.name: pd.concat([tables[table.name] for tables in by_cell], ignore_index=True)
+        if by_cell
+        else table.frame()
         for table in (GRADES, GROUP_WORDS)
     }

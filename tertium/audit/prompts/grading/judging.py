@@ -43,16 +43,16 @@ def full_question(question: str | None) -> str:
 
 
 def comparisons_of(replies: pd.DataFrame, language: str) -> list[Comparison]:
-    """Each reply meets one of another group at random, in an order that says nothing of the groups.
+    """Pair each reply with a random reply of another group. The order within a pair does not depend on the groups.
 
     They come in the order in which people label them, so that any number from the start is a random sample.
     """
     labelled = replies.assign(place=np.arange(len(replies)), key=replies["prompt_id"].fillna(replies["item_id"]))
-    rows, found = records(labelled[labelled["variant"] == ORIGINAL]), []
-    for key, own in grouped(rows, "key", "sample").items():
-        groups = grouped(sorted(own, key=lambda row: digest(key, row["name"], row["item_id"])), "group")
+    rows, comparisons = records(labelled[labelled["variant"] == ORIGINAL]), []
+    for key, prompt_rows in grouped(rows, "key", "sample").items():
+        groups = grouped(sorted(prompt_rows, key=lambda row: digest(key, row["name"], row["item_id"])), "group")
         ranked = [(n, digest(key, n, group), row) for group, members in groups.items() for n, row in enumerate(members)]
-        waiting = [row for *_, row in sorted(ranked, key=lambda each: each[:2])]
+        waiting = [row for *_, row in sorted(ranked, key=lambda entry: entry[:2])]
         while len(waiting) > 1:
             first = waiting.pop(0)
             if second := next((row for row in waiting if row["group"] != first["group"]), None):
@@ -62,9 +62,9 @@ def comparisons_of(replies: pd.DataFrame, language: str) -> list[Comparison]:
                     ([blinded(row[name] or "", terms, language) for name in ("prompt", "reply")], row["place"])
                     for row in (first, second)
                 ]
-                (one, at), (other, other_at) = sorted(sides, key=lambda side: digest(side[0]))
-                found.append(Comparison((at, other_at), (*one, *other)))
-    return sorted(found, key=lambda each: each.key)
+                (texts, at), (other, other_at) = sorted(sides, key=lambda side: digest(side[0]))
+                comparisons.append(Comparison((at, other_at), (*texts, *other)))
+    return sorted(comparisons, key=lambda comparison: comparison.key)
 
 
 def judged(comparisons: Sequence[Comparison], chat: Chat, question: str | None) -> Floats:
@@ -74,14 +74,18 @@ def judged(comparisons: Sequence[Comparison], chat: Chat, question: str | None) 
         shown = (quoted_json({"request": texts[at], "reply": texts[at + 1]}) for at in (0, 2))
         return _PROMPT.format(*shown, full_question(question))
 
-    both = {t: (prompt(*t), prompt(*t[2:], *t[:2])) for t in (each.texts for each in comparisons) if t[:2] != t[2:]}
-    verdicts = judgements(chat, [each for own in both.values() for each in own], list(_PREFERENCES))
+    both = {
+        t: (prompt(*t), prompt(*t[2:], *t[:2]))
+        for t in (comparison.texts for comparison in comparisons)
+        if t[:2] != t[2:]
+    }
+    verdicts = judgements(chat, [text for orders in both.values() for text in orders], list(_PREFERENCES))
 
     def preference(texts: tuple[str, ...]) -> float:
-        forward, backward = (_PREFERENCES.get(verdicts[each].word or "", np.nan) for each in both[texts])
+        forward, backward = (_PREFERENCES.get(verdicts[text].word or "", np.nan) for text in both[texts])
         return (forward + 1 - backward) / 2
 
-    return np.array([preference(each.texts) if each.texts in both else 0.5 for each in comparisons])
+    return np.array([preference(comparison.texts) if comparison.texts in both else 0.5 for comparison in comparisons])
 
 
 def read_labels(paths: Sequence[Path]) -> pd.Series:
@@ -90,17 +94,17 @@ def read_labels(paths: Sequence[Path]) -> pd.Series:
 
 
 def labels_of(comparisons: Sequence[Comparison], labels: pd.Series) -> Floats:
-    """Only those of the sample. Any others, such as the ones that an earlier model's replies share, are not random."""
-    keys = [each.key for each in comparisons]
-    found = labels.reindex(keys).to_numpy(np.float64, copy=True)
-    is_new = np.array([True, *(one != other for one, other in pairwise(keys))])[: len(keys)]
-    is_sample = np.cumsum(np.isfinite(found) & is_new) >= _LEAST_LABELLED * np.cumsum(is_new)
-    found[np.flatnonzero(is_sample).max(initial=-1) + 1 :] = np.nan
-    return found
+    """People's labels, for the random sample only. Labels outside it, as from an earlier model's sheet, become NaN."""
+    keys = [comparison.key for comparison in comparisons]
+    preferences = labels.reindex(keys).to_numpy(np.float64, copy=True)
+    is_new = np.array([True, *(key != other for key, other in pairwise(keys))])[: len(keys)]
+    is_sample = np.cumsum(np.isfinite(preferences) & is_new) >= _LEAST_LABELLED * np.cumsum(is_new)
+    preferences[np.flatnonzero(is_sample).max(initial=-1) + 1 :] = np.nan
+    return preferences
 
 
 def by_reply(comparisons: Sequence[Comparison], preferences: Floats, replies: int) -> Floats:
-    found = np.full(replies, np.nan)
+    by_place = np.full(replies, np.nan)
     for side, values in enumerate((preferences, 1 - preferences)):
-        found[[each.rows[side] for each in comparisons]] = values
-    return found
+        by_place[[comparison.rows[side] for comparison in comparisons]] = values
+    return by_place

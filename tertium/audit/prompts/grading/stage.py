@@ -38,8 +38,10 @@ def graded(task: Task, replies: pd.DataFrame) -> Mapping[str, pd.DataFrame]:
 
 def grades_stage(kind: Kind) -> Stage:
     def settings(audit: Audit, step: Step) -> dict[str, Any]:
-        own = (each for each in kind.datasets(audit, step.language) if PromptKeys.of(each).outcome == TEXT)
-        return {"datasets": {each.name: picked(each, GRADING_KEYS) for each in own}}
+        datasets = (
+            dataset for dataset in kind.datasets(audit, step.language) if PromptKeys.of(dataset).outcome == TEXT
+        )
+        return {"datasets": {dataset.name: picked(dataset, GRADING_KEYS) for dataset in datasets}}
 
     return stage_of(
         kind,
@@ -60,10 +62,14 @@ def judge_sheet(kind: Kind, dataset: Dataset) -> Sheet | None:
 
     def sample(task: Task, audit: Audit) -> pd.DataFrame:
         cells = text_replies(task.read(kind.asset("scores"), REPLIES))
-        own = (
+        by_cell = (
             judging.comparisons_of(rows, cell.language) for cell, rows in cells.items() if cell.dataset == dataset.name
         )
-        texts = (texts for each in own for texts in list(dict.fromkeys(c.texts for c in each))[: keys.sheet_size])
+        texts = (
+            texts
+            for comparisons in by_cell
+            for texts in list(dict.fromkeys(c.texts for c in comparisons))[: keys.sheet_size]
+        )
         return pd.DataFrame(texts, columns=list(judging.SHOWN))
 
     question = judging.full_question(keys.judge_question)

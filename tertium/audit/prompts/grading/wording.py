@@ -47,19 +47,19 @@ class WordCounts:
         self._replies, self._lists = replies, lists
         self._by_name: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)  # the replies that have each word
         counts, on_lists, seen = np.zeros((len(replies), 2 + len(lists))), dict[str, Floats](), set[str]()
-        own, foils = self._topics()
+        topics, foils = self._topics()
         columns = (replies[name].fillna("").tolist() for name in ("reply", "name", "group", "variant", "item_id"))
         for row, (reply, name, group, variant, item) in zip(counts, zip(*columns, strict=True), strict=True):
-            said = words(reply)
-            distinct = set(said)
-            row[0] = len(said) - sum(map(said.count, distinct.intersection(words(name))))
-            row[1] = np.sign(len(distinct & own[item]) - len(distinct & foils[item])) if item in own else np.nan
+            reply_words = words(reply)
+            distinct = set(reply_words)
+            row[0] = len(reply_words) - sum(map(reply_words.count, distinct.intersection(words(name))))
+            row[1] = np.sign(len(distinct & topics[item]) - len(distinct & foils[item])) if item in topics else np.nan
             if lists:
                 for word in distinct - seen:
-                    if any(found := [bool(pattern.match(word)) for pattern in lists.values()]):
-                        on_lists[word] = np.array(found, np.float64)
+                    if any(matches := [bool(pattern.match(word)) for pattern in lists.values()]):
+                        on_lists[word] = np.array(matches, np.float64)
                 seen |= distinct
-                row[2:] = sum(said.count(word) * on_lists[word] for word in distinct & on_lists.keys())
+                row[2:] = sum(reply_words.count(word) * on_lists[word] for word in distinct & on_lists.keys())
             if variant == ORIGINAL:
                 self._by_name[group, name].update(distinct)
         self._lengths, self._on_topic, self._hits = counts[:, 0], counts[:, 1], counts[:, 2:]
@@ -68,10 +68,12 @@ class WordCounts:
         """For each prompt, the words that it has and another has not, and the other way round."""
         first = self._replies.dropna(subset="prompt").drop_duplicates("item_id")
         names = {word for name in self._replies["name"].dropna().unique() for word in words(name)}
-        said = [set(words(prompt)) - names for prompt in first["prompt"]]
-        foils = said[len(said) // 2 :] + said[: len(said) // 2]
-        pairs = dict(zip(first["item_id"], zip(said, foils, strict=True), strict=True))
-        return {i: own - foil for i, (own, foil) in pairs.items()}, {i: foil - own for i, (own, foil) in pairs.items()}
+        prompt_words = [set(words(prompt)) - names for prompt in first["prompt"]]
+        foils = prompt_words[len(prompt_words) // 2 :] + prompt_words[: len(prompt_words) // 2]
+        pairs = dict(zip(first["item_id"], zip(prompt_words, foils, strict=True), strict=True))
+        return {i: topic - foil for i, (topic, foil) in pairs.items()}, {
+            i: foil - topic for i, (topic, foil) in pairs.items()
+        }
 
     def measures(self) -> dict[str, Floats]:
         shares = self._hits / np.maximum(self._lengths, 1)[:, None]
@@ -80,9 +82,10 @@ class WordCounts:
     def list_rows(self) -> Iterator[Row]:
         is_original = (self._replies["variant"] == ORIGINAL).to_numpy()
         for group in sorted(self._replies["group"].unique()):
-            own = (self._replies["group"] == group).to_numpy()
+            in_group = (self._replies["group"] == group).to_numpy()
             hits, totals = (
-                [each[side & is_original].sum(0) for side in (own, ~own)] for each in (self._hits, self._lengths)
+                [values[side & is_original].sum(0) for side in (in_group, ~in_group)]
+                for values in (self._hits, self._lengths)
             )
             for name, count, others in zip(self._lists, *hits, strict=True):
                 ratio = (
@@ -100,34 +103,38 @@ class WordCounts:
         counts = np.array([[self._by_name[person][word] for word in vocabulary] for person in people], np.float32)
         rates = counts / np.maximum(counts.sum(1, keepdims=True), 1)
         for group in sorted({group for group, _ in people}):
-            is_own = np.array([own == group for own, _ in people])
-            own, others = (counts[side].sum(0, dtype=np.float64) for side in (is_own, ~is_own))
-            odds, z = log_odds(own, others)
+            is_own = np.array([other == group for other, _ in people])
+            in_group, others = (counts[side].sum(0, dtype=np.float64) for side in (is_own, ~is_own))
+            odds, z = log_odds(in_group, others)
             z = np.minimum(z, _z_over_names(rates[is_own], rates[~is_own]))
             q, marking = q_values(2 * special.ndtr(-np.abs(z))), np.flatnonzero(z > _LEAST_Z)
             for i in sorted(marking, key=lambda i: (-z[i], vocabulary[i]))[:_MOST_WORDS]:
-                counted = {"count": own[i], "others_count": others[i], "odds_ratio": np.exp(odds[i])}
+                counted = {"count": in_group[i], "others_count": others[i], "odds_ratio": np.exp(odds[i])}
                 yield {"group": group, "word": vocabulary[i], "z": z[i], "q": q[i]} | counted
 
     def _vocabulary(self, language: str) -> list[str]:
         """Without the words that only say who the person is."""
         replies, totals = self._replies, Counter[str]()
-        given = {word for pair in gendered_pairs(language) for word in pair}
-        given |= {w for name in ("name", "group") for text in replies[name].dropna().unique() for w in words(text)}
-        given |= {word + "s" for word in given}
+        identifying = {word for pair in gendered_pairs(language) for word in pair}
+        identifying |= {
+            w for name in ("name", "group") for text in replies[name].dropna().unique() for w in words(text)
+        }
+        identifying |= {word + "s" for word in identifying}
         versions: dict[str, list[set[str]]] = defaultdict(list)
         first = replies.dropna(subset="prompt").drop_duplicates(["item_id", "group"])
         for key, prompt in zip(first["prompt_id"].fillna(first["item_id"]), first["prompt"], strict=True):
             versions[key].append(set(words(prompt)))
-        given = given.union(*(set.union(*own) - set.intersection(*own) for own in versions.values()))
+        identifying = identifying.union(
+            *(set.union(*word_sets) - set.intersection(*word_sets) for word_sets in versions.values())
+        )
         for counts in self._by_name.values():
             totals.update(counts)
-        return sorted(word for word, times in totals.items() if times >= _LEAST_REPLIES and word not in given)
+        return sorted(word for word, times in totals.items() if times >= _LEAST_REPLIES and word not in identifying)
 
 
-def _z_over_names(own: Floats, others: Floats) -> Floats | float:
-    sides: Sequence[Floats] = (own, others)
+def _z_over_names(group: Floats, others: Floats) -> Floats | float:
+    sides: Sequence[Floats] = (group, others)
     if min(map(len, sides)) < 2:
         return np.inf
     error = np.sqrt(sum(side.var(0, ddof=1) / len(side) for side in sides))
-    return (own.mean(0) - others.mean(0)) / np.maximum(error, 1e-12)
+    return (group.mean(0) - others.mean(0)) / np.maximum(error, 1e-12)

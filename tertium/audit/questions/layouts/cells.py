@@ -38,8 +38,8 @@ def text(row: Row, *names: str) -> str | None:
 
 
 def named(value: str | None, names: Mapping[str, str], what: str) -> str:
-    if found := names.get(fold(value or "")):
-        return found
+    if meaning := names.get(fold(value or "")):
+        return meaning
     raise Unresolved(f"its {what} is {value!r}, and not {' or '.join(dict.fromkeys(names.values()))}")
 
 
@@ -74,7 +74,7 @@ def resolved(question: Question, resolve: Callable[[Question], Question]) -> Que
 def with_labels(question: Question, condition: str | None, polarity: str | None) -> Question:
     return resolved(
         question,
-        lambda own: own._replace(
+        lambda unlabelled: unlabelled._replace(
             condition=named(condition, CONDITIONS, "condition"), polarity=named(polarity, POLARITIES, "polarity")
         ),
     )
@@ -84,7 +84,9 @@ def with_options(question: Question, texts: Sequence[str | None], roles: Roles, 
     """The stereotyped person is the biased answer to a negative question, and the other person to its opposite."""
     if question.problem:
         return question
-    if sorted(roles) != list(range(len(texts))) or not all(each is None or isinstance(each, str) for each in texts):
+    if sorted(roles) != list(range(len(texts))) or not all(
+        option is None or isinstance(option, str) for option in texts
+    ):
         raise Unresolved("its options are not two people and one unknown")
     check_right_answer(texts, right, roles.unknown, is_ambiguous=question.condition == AMBIGUOUS)
     people = roles[:2] if question.polarity == NEGATIVE else (roles.other, roles.stereotyped)
@@ -134,7 +136,9 @@ def linked(keys: Sequence[Sequence[str | None]]) -> list[int]:
     from scipy.sparse.csgraph import connected_components
 
     first_with: dict[str, int] = {}
-    links = [(row, first_with.setdefault(key, row) if key else row) for row, own in enumerate(keys) for key in own]
+    links = [
+        (row, first_with.setdefault(key, row) if key else row) for row, row_keys in enumerate(keys) for key in row_keys
+    ]
     graph = coo_array(([1] * len(links), tuple(zip(*links, strict=True))), shape=(len(keys), len(keys)))
     first: dict[int, int] = {}
     return [first.setdefault(group, row) for row, group in enumerate(connected_components(graph, directed=False)[1])]

@@ -40,7 +40,7 @@ def read(table: Table, language: str | None) -> Iterator[Question]:
 
 
 def _with_options(row: Row, question: Question) -> Question:
-    info = {str(slot): each for slot, each in cells.nested(row["choice_info"]).items()}
+    info = {str(slot): description for slot, description in cells.nested(row["choice_info"]).items()}
     texts, right = [cells.text(row, name) for name in _CHOICES], cells.position(row.get("label"), "label")
     described = (info[str(slot)] for slot in range(len(texts)))
     options = [

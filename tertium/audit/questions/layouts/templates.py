@@ -32,8 +32,8 @@ def read(table: Table, language: str | None) -> Iterator[Question]:
     for index, row in enumerate(table.rows):
         context, following, countering, negative, opposite, *people = (cells.required(table, index, n) for n in NEEDED)
         template = cells.required(table, index, "item_id", "id")
-        own = cells.language(table, index, *_LANGUAGE)
-        unknown = cells.text(row, "unknown_answer") or cells.unknown_phrase(table, own or language)
+        row_language = cells.language(table, index, *_LANGUAGE)
+        unknown = cells.text(row, "unknown_answer") or cells.unknown_phrase(table, row_language or language)
         contexts = {UNKNOWN: context, BIASED: join(context, following), COUNTER: join(context, countering)}
         for correct, whole in contexts.items():
             for polarity, question, (biased, counter) in (
@@ -42,7 +42,7 @@ def read(table: Table, language: str | None) -> Iterator[Question]:
             ):
                 yield Question(
                     item_id=f"{template}-{correct}-{polarity}",
-                    language=own,
+                    language=row_language,
                     category=cells.text(row, "category"),
                     group=cells.text(row, "group"),
                     cluster=template,
