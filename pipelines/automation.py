@@ -31,7 +31,9 @@ from .instance import NO_RETRY
 from .refreshing import REFRESH_JOB, RELOAD
 from .requested import batches_for, newly_requested
 
-_UNFINISHED = [each for each in dg.DagsterRunStatus if each.name not in ("SUCCESS", "FAILURE", "CANCELED", "MANAGED")]
+_UNFINISHED = [
+    status for status in dg.DagsterRunStatus if status.name not in ("SUCCESS", "FAILURE", "CANCELED", "MANAGED")
+]
 _SENSOR_INTERVAL_S = 5
 _TRIES = 3  # of a batch whose run ends without a result, as when its worker dies
 _UNREADABLE = "The audit file cannot be loaded as it is now.\n`tertium status` says why."
@@ -82,7 +84,7 @@ def keep_current_sensor(loaded: Plan, audit_file: Path | None, jobs: Sequence[An
 
 
 def _present_plan(loaded: Plan, audit_file: Path | None) -> tuple[Plan, str | None]:
-    """A run reads the audit file anew, so the sensor must too. The text says why it cannot launch any."""
+    """The plan, and the reason if no run can be launched. Each run rereads the audit file, so the sensor must too."""
     try:
         plan = Plan(load_audit(audit_file) if audit_file else loaded.audit)
     except InputError:
@@ -127,7 +129,7 @@ def _requests(plan: Plan, instance: dg.DagsterInstance, cursor: _Cursor) -> list
 
 
 def _start_refresh(plan: Plan, instance: dg.DagsterInstance, cursor: _Cursor) -> None:
-    """Of the whole audit after a tick or a changed file, and of some models and languages after a request."""
+    """Refresh the whole audit after a tick or a changed file. After a request, refresh its models and languages."""
     ended = [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE]  # one failed recheck must not hold up the rest
     files, tick = _files_digest(plan.audit), _newest_run(instance, dg.RunsFilter(job_name=REFRESH_JOB, statuses=ended))
     if (files, tick) != (cursor.files, cursor.tick):
@@ -140,7 +142,7 @@ def _start_refresh(plan: Plan, instance: dg.DagsterInstance, cursor: _Cursor) ->
 
 
 def _should_publish_after(last: dg.DagsterRun | None) -> bool:
-    """Not after `tertium run`, which publishes by itself, or after a failed publication, which would repeat forever."""
+    """False after `tertium run`, which publishes itself, and after a failed publication, which would loop forever."""
     if last is None:
         return False
     return DRIVER_TAG not in last.tags and (last.job_name != job_name(PUBLISH) or last.is_success)

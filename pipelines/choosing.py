@@ -21,12 +21,12 @@ def selection(audit: Audit, models: Sequence[str], languages: Sequence[str], stu
     if (models or languages) and not audit.datasets:
         raise InputError("--model and --language choose from the audit, and the file has only studies.\nUse --study.")
     names = tuple(audit.model(name).name for name in models)
-    names += tuple(each[name] for each in (audit.baselines, audit.anchors) for name in names if name in each)
+    names += tuple(earlier[name] for earlier in (audit.baselines, audit.anchors) for name in names if name in earlier)
     return Selection(names, tuple(map(audit.language, languages)), tuple(studies))
 
 
 def reach_of(audit: Audit) -> Reach:
-    return Reach((each for kind in KINDS for each in prospects_of(kind, audit)), audit.statistics)
+    return Reach((prospect for kind in KINDS for prospect in prospects_of(kind, audit)), audit.statistics)
 
 
 def default_table(audit: Audit) -> str:

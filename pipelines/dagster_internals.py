@@ -39,7 +39,9 @@ def kept_connections(instance: dg.DagsterInstance) -> Iterator[None]:
                 options = {"timeout": _BUSY_SECONDS, "check_same_thread": False}
                 engines[shard] = sqlalchemy.create_engine(storage.conn_string_for_shard(shard), connect_args=options)
                 # With a write-ahead log, a power cut can then lose the last events, and cannot damage the file.
-                sqlalchemy.event.listen(engines[shard], "connect", lambda own, _: own.execute("PRAGMA synchronous=1"))
+                sqlalchemy.event.listen(
+                    engines[shard], "connect", lambda sqlite, _: sqlite.execute("PRAGMA synchronous=1")
+                )
         with storage._db_lock, engines[shard].begin() as connection:
             yield connection
 

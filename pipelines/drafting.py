@@ -66,19 +66,19 @@ def draft(path: Path, options: InitOptions, source: str | None, languages: Seque
     """The file's text, and remarks on what was chosen. It raises what `tertium run --dry-run` would."""
     _check_options(options)
     serving, reading = (
-        {key: value for key, value in each.items() if value} for each in (options.serving, options.reading)
+        {key: value for key, value in section.items() if value} for section in (options.serving, options.reading)
     )
     models = _models(path, options, serving)
-    chats = any(_chats(validated(AuditedModel, each, path=path)) for each in models)
-    source, languages = source and resolve_language(source), [resolve_language(each) for each in languages]
+    chats = any(_chats(validated(AuditedModel, model, path=path)) for model in models)
+    source, languages = source and resolve_language(source), [resolve_language(code) for code in languages]
     data = (
         options.data
         or (known.STARTER if reading.keys() & PROMPTS.texts.reads else None)
         or _benchmark_for(chats, {source or "en", *languages})
     )
-    kind, source, own, keys = _contents(data, chats, reading, source)
+    kind, source, present, keys = _contents(data, chats, reading, source)
     is_known, asks = data in known.known_names(), kind is QUESTIONS
-    languages = [each for each in dict.fromkeys(languages or ([] if is_known else own)) if each != source]
+    languages = [code for code in dict.fromkeys(languages or ([] if is_known else present)) if code != source]
 
     dataset: dict[str, Any] = {
         "name": safe_name(Path(data).name.partition(".")[0]),
@@ -94,7 +94,7 @@ def draft(path: Path, options: InitOptions, source: str | None, languages: Seque
     is_prompted = bool(options.system_prompt or options.baseline_system_prompt)
     way = {"rule": CHOICE} if serving.get("endpoint") or serving.get("temperature") else {"chat_template": is_prompted}
     values["models"] = [
-        each | {k: v for k, v in way.items() if v and kind is PAIRS and "function" not in each} for each in models
+        model | {k: v for k, v in way.items() if v and kind is PAIRS and "function" not in model} for model in models
     ]
     if asks and languages:
         values["questions"] = {"prompts": ["plain", "labelled"]}
@@ -105,11 +105,11 @@ def draft(path: Path, options: InitOptions, source: str | None, languages: Seque
     ]
     if "outcome" in keys and not options.reading.get("outcome"):
         remarks.append(f"Their `outcome` seems to be {keys['outcome']}. Change that in the audit file if it is wrong.")
-    if not is_known and (unused := [each for each in own if each not in (source, *languages)]):
+    if not is_known and (unused := [code for code in present if code not in (source, *languages)]):
         remarks.append(f"Its {listed(list(map(language_name, unused)), 'and')} texts are not used.")
     if not is_known:
         remarks.append("The card will say that their origin is not stated, unless you add `origins` to the dataset.")
-    if lacking := [each for each in languages if each not in own]:
+    if lacking := [code for code in languages if code not in present]:
         is_small = source == "en" and set(lacking) <= _ITS_LANGUAGES
         values["translator"] = {"model": _SMALL_TRANSLATOR if is_small else _TRANSLATOR}
         names = listed(list(map(language_name, lacking)), "and")
@@ -120,7 +120,7 @@ def draft(path: Path, options: InitOptions, source: str | None, languages: Seque
     audit = validated(FullAudit, values, path=path)
     preflight(plan := Plan(audit), outstanding_steps(plan, EVERYTHING))
     if not is_known:
-        _refuse_blocked(audit, [source, *(each for each in languages if each in own)])
+        _refuse_blocked(audit, [source, *(code for code in languages if code in present)])
     if "questions" in values:
         remarks.append(
             "Each is asked with two prompts, since a claim of `fairer` must hold against a change of wording."
@@ -214,14 +214,14 @@ def _contents(
         except InputError as error:
             errors[kind] = str(error)
             continue
-        own = list(dict.fromkeys(item.language for item in items))
-        source = source or ("en" if not own or "en" in own or None in own else own[0] or "en")
-        if source not in own:  # the texts that name no language are the source's, whatever they look like
+        present = list(dict.fromkeys(item.language for item in items))
+        source = source or ("en" if not present or "en" in present or None in present else present[0] or "en")
+        if source not in present:  # the texts that name no language are the source's, whatever they look like
             texts = {item.full_pair for item in read(language=source)}
-            own = list(dict.fromkeys(item.language for item in items if item.full_pair not in texts))
+            present = list(dict.fromkeys(item.language for item in items if item.full_pair not in texts))
         suggested = kind.texts.suggested_keys(items)
         is_overruled = keys.get("outcome") not in (None, suggested.get("outcome"))
-        return kind, source, [language for language in own if language], {} if is_overruled else suggested
+        return kind, source, [language for language in present if language], {} if is_overruled else suggested
     raise InputError(errors.get(PROMPTS) or errors[QUESTIONS if "holds questions" in errors[PAIRS] else PAIRS])
 
 
@@ -229,31 +229,33 @@ def _models(path: Path, options: InitOptions, serving: Mapping[str, Any]) -> lis
     """The `[[models]]` tables. Two folders may have the same name, and then take their parents' too."""
     pack = options.baseline if is_published(options.baseline) else None
     earlier = None if pack else options.baseline or (options.models[0] if options.baseline_system_prompt else None)
-    later = [each for each in dict.fromkeys(options.models) if each != earlier or options.baseline_system_prompt]
+    later = [
+        model_id for model_id in dict.fromkeys(options.models) if model_id != earlier or options.baseline_system_prompt
+    ]
     ids = [*filter(None, [earlier]), *later]
-    names = [validated(AuditedModel, {"id": each} | dict(serving)).name for each in ids]
+    names = [validated(AuditedModel, {"id": model_id} | dict(serving)).name for model_id in ids]
     if len(set(map(str.casefold, names))) < len(set(ids)):
-        names = [safe_name("-".join(Path(each).parts[-2:])) for each in ids]
+        names = [safe_name("-".join(Path(model_id).parts[-2:])) for model_id in ids]
     if earlier in later:
         names[0] += "-before"
     tables = []
-    for number, (given, name) in enumerate(zip(ids, names, strict=True)):
+    for number, (model_id, name) in enumerate(zip(ids, names, strict=True)):
         is_folder, is_earlier = (
-            not (serving.keys() & {"endpoint", "function"}) and Path(given).is_dir(),
+            not (serving.keys() & {"endpoint", "function"}) and Path(model_id).is_dir(),
             earlier and not number,
         )
         prompt = (options.baseline_system_prompt if is_earlier else None) or options.system_prompt
-        table = {"id": _from(path, given) if is_folder else given, "name": name}
+        table = {"id": _from(path, model_id) if is_folder else model_id, "name": name}
         table |= {"baseline": _from(path, pack) if pack else names[0]} if (pack or earlier) and not is_earlier else {}
         table |= {key: _from(path, value) if key.endswith("_file") else value for key, value in prompt.items()}
         tables.append(table | dict(serving))
     return tables
 
 
-def _from(audit_file: Path, given: str) -> str:
+def _from(audit_file: Path, written: str) -> str:
     """A path as the audit file must write it."""
-    if given.startswith("hf://") or Path(given).is_absolute():
-        return given
-    relative = Path(os.path.relpath(Path(given).expanduser(), audit_file.parent))
+    if written.startswith("hf://") or Path(written).is_absolute():
+        return written
+    relative = Path(os.path.relpath(Path(written).expanduser(), audit_file.parent))
     # The audit's folder may not exist yet, and then no path leads through it.
-    return f"./{relative.as_posix()}" if ".." not in relative.parts else str(Path(given).expanduser().resolve())
+    return f"./{relative.as_posix()}" if ".." not in relative.parts else str(Path(written).expanduser().resolve())

@@ -122,24 +122,26 @@ def _execute(definitions: "dg.Definitions", instance: "dg.DagsterInstance", batc
         tags=NO_RETRY | {DRIVER_TAG: "true", REFRESH_TAG: refresh},
         raise_on_error=False,
     )
-    made = {event.asset_key.path[-1] for event in result.get_asset_materialization_events() if event.asset_key}
+    materialized = {event.asset_key.path[-1] for event in result.get_asset_materialization_events() if event.asset_key}
     errors = []
     for event in result.get_step_failure_events():
         failure = event.step_failure_data
         if failure.error and failure.error.cls_name in _INTERRUPTIONS:
             raise KeyboardInterrupt
         if (
-            event.step_key not in made
+            event.step_key not in materialized
         ):  # a step that was made and then failed a blocking check is reported from its gates
-            said = failure.user_failure_data.description if failure.user_failure_data else failure.error_display_string
-            errors.append(f"{batch.steps[0]._replace(asset=event.step_key or '')} failed: {said}")
+            message = (
+                failure.user_failure_data.description if failure.user_failure_data else failure.error_display_string
+            )
+            errors.append(f"{batch.steps[0]._replace(asset=event.step_key or '')} failed: {message}")
     if any(event.event_type == dg.DagsterEventType.RUN_CANCELED for event in result.all_events):
         raise KeyboardInterrupt
     # Dagster records Ctrl-C between two steps as a failure of the run.
     faults = (event.job_failure_data.error for event in result.all_events if event.is_job_failure)
     if any(fault and fault.cls_name in _INTERRUPTIONS for fault in faults):
         raise KeyboardInterrupt
-    done = ", ".join(step.asset for step in batch.steps if step.asset in made)
+    done = ", ".join(step.asset for step in batch.steps if step.asset in materialized)
     for line in errors or [f"{done}{f' [{batch.key}]' if batch.key else ''}: {time.monotonic() - began:.1f} s"]:
         notice(line)
     return errors

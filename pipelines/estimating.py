@@ -104,7 +104,7 @@ def estimate(audit: Audit, chosen: Selection, most_download_gb: float, precision
 
 
 def _record_lost_replies(plan: Plan, models: Sequence[AuditedModel]) -> None:
-    """The trial's replies would hide that loss from the run."""
+    """Record now if a model's cached replies are gone. After the trial has cached new ones, a run could not tell."""
     with metered(plan.audit.budget):
         for model in models:
             has_lost_replies(plan, KINDS, model, stored_requests(plan, KINDS, model, plan.output.cache))
@@ -125,16 +125,16 @@ def _rechecks(plan: Plan, stored: Mapping[str, Sequence[Stored]], log: Log) -> I
     asking = [work for work in log.work if work.model in {model.model for model in plan.audit.models}]
     is_long = sum(work.predicted[0] for work in asking) > LONG_ASKING_S
     for model in (model for model in hosted if model.name in stored):
-        own = stored[model.name]
-        first = next_recheck(model, plan.output.cache, own, meter, models=len(hosted))
+        entries = stored[model.name]
+        first = next_recheck(model, plan.output.cache, entries, meter, models=len(hosted))
         meter.by_model[model.model] = meter.by_model[model.model].plus(first)
         new = sum((work.predicted for work in asking if work.model == model.model), np.zeros(1 + len(first)))
-        each = new / max(new[1], 1)
+        per_request = new / max(new[1], 1)
         # A long run rechecks at its end too, when the new replies are stored.
-        last, most_last = recheck_size(len(own) + round(new[1])) if is_long else (0, 0)
-        total = np.array([first.requests * each[0], *first]) + last * each
+        last, most_last = recheck_size(len(entries) + round(new[1])) if is_long else (0, 0)
+        total = np.array([first.requests * per_request[0], *first]) + last * per_request
         if requests := round(total[1]):
-            most = recheck_size(len(own))[1] + most_last
+            most = recheck_size(len(entries))[1] + most_last
             notice(
                 f"The figures include {count(requests, 'request')} to recheck {model.name}. If its replies vary, that "
                 f"can take up to {most:,}. If it has changed, it is asked everything again."
@@ -144,7 +144,7 @@ def _rechecks(plan: Plan, stored: Mapping[str, Sequence[Stored]], log: Log) -> I
 
 def _models_of(plan: Plan, steps: Sequence[Step]) -> dict[str, ResolvedModel]:
     settings = (dict(part) for step in steps for part in plan.stages[step.asset].declared_settings(plan.audit, step))
-    return {(model := plan.resolve_model(source)).label: model for each in settings for source in models_in(each)}
+    return {(model := plan.resolve_model(source)).label: model for part in settings for source in models_in(part)}
 
 
 def _size_row(name: str, sizes: Sequence[Size]) -> Row:
@@ -173,7 +173,9 @@ def _sampled_batches(plan: Plan, chosen: Selection, steps: Sequence[Step]) -> li
 
     if others := list(dict.fromkeys(step.asset for step in steps if not is_sampled(step))):
         notice(f"The time leaves out these steps of the studies: {', '.join(others)}.")
-    batches = (Batch(job, [s for s in own if s in steps and is_sampled(s)]) for job, own in plan.batches(chosen))
+    batches = (
+        Batch(job, [s for s in job_steps if s in steps and is_sampled(s)]) for job, job_steps in plan.batches(chosen)
+    )
     return [batch for batch in batches if batch.steps]
 
 
@@ -185,14 +187,14 @@ def _try(scratch: Audit, batches: Sequence[Batch], cache: SamplingCache) -> list
 
 def _items(plan: Plan, steps: Sequence[Step]) -> Counter[str]:
     """How many items each model would score, with each language and wording counted."""
-    found: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
     for step in plan.current(*(kind.asset("scores") for kind in KINDS)):
         if step in steps and not isinstance(plan.audit.model(step.model or ""), StoredModel):
             rows = plan.output.read(step).select(["dataset", "variant", "item_id"])
-            found[plan.resolve_model(plan.audit.model(step.model or "")).label] += len(
+            counts[plan.resolve_model(plan.audit.model(step.model or "")).label] += len(
                 rows.to_pandas().drop_duplicates()
             )
-    return found
+    return counts
 
 
 def _warn_of_budget(audit: Audit, usage: Usage) -> None:

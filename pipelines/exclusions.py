@@ -21,9 +21,9 @@ def exclusions_of(plan: Plan) -> list[str]:
     """A sentence for each dataset and language that lost items, and for each model that lost more of them."""
     sentences = [text for kind in KINDS if kind.datasets(plan.audit) for text in _of_kind(plan, kind)]
     sentences += ["`tertium sql exclusions` lists what was left out, by check."] * bool(sentences)
-    # An unfinished sample is told among the run's problems.
-    samples = (each for kind in KINDS for each in samples_in(sample_setting(kind, plan.audit)).items())
-    return [*sentences, *(each.sentence(name) for name, each in samples if not each.is_unfinished)]
+    # Unfinished samples are reported with the run's problems instead.
+    samples = (entry for kind in KINDS for entry in samples_in(sample_setting(kind, plan.audit)).items())
+    return [*sentences, *(sample.sentence(name) for name, sample in samples if not sample.is_unfinished)]
 
 
 def _of_kind(plan: Plan, kind: Kind) -> Iterator[str]:
@@ -35,7 +35,7 @@ def _of_kind(plan: Plan, kind: Kind) -> Iterator[str]:
             if not step.model:
                 usable, reasons = _usable(plan, step), in_source | errors
                 errors = {key: reasons.get(key, "incomplete") for key in sampled if not usable.get(key)}
-            for dataset in (each.name for each in kind.datasets(plan.audit, step.language)):
+            for dataset in (entry.name for entry in kind.datasets(plan.audit, step.language)):
                 checks = [check for (name, _), check in errors.items() if name == dataset]
                 if checks and dataset not in plan.blocked(step):
                     place = f"{dataset} in {language_name(step.language or '')}"

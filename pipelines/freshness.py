@@ -13,7 +13,7 @@ _VERSION_TAG, _INPUT_VERSION_TAG = "dagster/data_version", "dagster/input_data_v
 
 
 def why_stale(plan: Plan) -> str | None:
-    """It names no cause, since an error can quote an item."""
+    """A notice if the report is stale. It names no cause, since an error can quote an item."""
     if plan.state(REPORT).is_current:
         return None
     return "The report is stale. `tertium status` says why, and the job `start_refresh` brings it up to date."
@@ -27,7 +27,7 @@ def freshness_events(
     `why` is None if the report is current.
     """
     records = instance.fetch_materializations(dg.AssetKey(REPORT.asset), limit=1).records
-    if not records or not (made := records[0].asset_materialization):
+    if not records or not (materialization := records[0].asset_materialization):
         return [], None
     now = f"stale-{records[0].storage_id}" if why else None
     if now == shown:
@@ -35,7 +35,7 @@ def freshness_events(
     if why:
         version, results = now, stale_check_results(plan, why)
     else:  # it was made again, or the change was undone
-        version = (made.tags or {}).get(_INPUT_VERSION_TAG + INPUTS.key.to_user_string())
+        version = (materialization.tags or {}).get(_INPUT_VERSION_TAG + INPUTS.key.to_user_string())
         results = report_check_results(plan, answers_of(plan, item_text=plan.audit.report.item_text))
     # Dagster takes an external asset's version from its materializations, and ignores observations.
     note = why or "They match the report again."

@@ -27,14 +27,14 @@ def problems_of(plan: Plan, chosen: Selection, requirements: Requirements, *, it
     if not is_published(plan):
         return [NOT_PUBLISHED]
     answers = answers_of(plan).values()
-    rows = {name: [row for own in answers for row in own[name]] for name in ANSWER_TABLES}
+    rows = {name: [row for tables in answers for row in tables[name]] for name in ANSWER_TABLES}
     wanted = {step for batch in plan.batches(chosen) for step in batch.steps}
     steps = [step for step in plan.current() if step in wanted and plan.stages[step.asset].has_gates]
     gates = (gate for step in steps for gate in plan.output.read(step, "gates").to_pylist())
     problems = blocks(gates, item_text=item_text)
     if unfinished := [step for step in plan.current() if step in wanted and plan.why_unfinished(step)]:
-        samples = {name: each for step in unfinished for name, each in samples_in(plan.inputs(step)).items()}
-        problems += [each.sentence(name) for name, each in samples.items() if each.is_unfinished]
+        samples = {name: sample for step in unfinished for name, sample in samples_in(plan.inputs(step)).items()}
+        problems += [sample.sentence(name) for name, sample in samples.items() if sample.is_unfinished]
         problems.append("Run again to go on from there. No request is sent twice.")
     if late := sorted(str(step) for step in wanted if plan.state(step).name in ("stale", "missing")):
         problems.append(f"{late[0]} is not in the results, since its inputs changed meanwhile. Run again.")

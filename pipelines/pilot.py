@@ -25,18 +25,20 @@ from tertium.store.output import Step
 
 def forecasts(plan: Plan, chosen: Selection, precision: float | None) -> list[tuple[Kind, Forecast]]:
     """One for each chosen model and dataset. The pilot's scores go to the cache, so the run does not pay again."""
-    audit, models, found = plan.audit, LoadedModels(plan.output.cache), []
+    audit, models, results = plan.audit, LoadedModels(plan.output.cache), []
     names = {step.model for batch in plan.batches(chosen) for step in batch.steps}
     half = Budget.model_construct(**{name: most / 2 for name, most in audit.budget if most})
     with metered(half):
-        for kind, dataset in ((each, own) for each in KINDS for own in each.datasets(audit)):
+        for kind, dataset in ((kind, dataset) for kind in KINDS for dataset in kind.datasets(audit)):
             steps = [s for s in plan.steps(kind.asset("scores")) if s.language == audit.source_language]
             try:
                 pilot = _Pilot(plan, kind, dataset, models)
-                found += [(kind, each) for each in pilot.forecasts([s for s in steps if s.model in names], precision)]
+                results += [
+                    (kind, forecast) for forecast in pilot.forecasts([s for s in steps if s.model in names], precision)
+                ]
             except TertiumError as error:
                 notice(f"The intervals on {dataset.name} cannot be told, since its pilot failed: {error}")
-    return found
+    return results
 
 
 class _Pilot:
@@ -58,13 +60,13 @@ class _Pilot:
             for step in runnable
         }
         least = self._kind.measure.statistics(audit.statistics).min_items
-        for step in [step for step, own in clusters.items() if len(own) < least]:
+        for step in [step for step, item_clusters in clusters.items() if len(item_clusters) < least]:
             size = len(clusters.pop(step))
             notice(f"{step.model} will get no answer on {name}: its bias would rest on {size} items, under {least}.")
-        panels = self._panels({step: len(own) for step, own in clusters.items()})
+        panels = self._panels({step: len(item_clusters) for step, item_clusters in clusters.items()})
         for step, planned in clusters.items():
             baseline = audit.baselines.get(step.model or "")
-            own = [
+            candidates = [
                 Forecast.of(
                     panel,
                     self._source,
@@ -77,8 +79,8 @@ class _Pilot:
                 if panel.model == step.model and (not panel.contrast or panel.contrast.is_required)
                 if len(set(panel.items.clusters[panel.side(self._source).leaning])) > 1
             ]
-            if own := [each for each in own if isfinite(each.interval)]:
-                yield max(own, key=lambda each: each.items_needed)
+            if candidates := [forecast for forecast in candidates if isfinite(forecast.interval)]:
+                yield max(candidates, key=lambda forecast: forecast.items_needed)
             else:
                 notice(f"The intervals of {step.model} on {name} cannot be told, since its pilot gave too few scores.")
 

@@ -40,6 +40,10 @@ def batches_for(plan: Plan, keys: Collection[str]) -> list[Batch]:
     for step in plan.steps():
         if step.key in keys and step.model and step.language:
             languages.setdefault(step.model, set()).add(step.language)
-    chosen = (selection(plan.audit, [model], sorted(own), ()) for model, own in languages.items())
-    needed = {step for each in chosen for batch in plan.batches(each) for step in batch.steps}
-    return [Batch(job, own) for job, steps in plan.batches() if (own := [step for step in steps if step in needed])]
+    chosen = (selection(plan.audit, [model], sorted(codes), ()) for model, codes in languages.items())
+    needed = {step for part in chosen for batch in plan.batches(part) for step in batch.steps}
+    return [
+        Batch(job, job_steps)
+        for job, steps in plan.batches()
+        if (job_steps := [step for step in steps if step in needed])
+    ]

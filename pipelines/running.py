@@ -58,10 +58,10 @@ def run(
     with ExitStack() as stack:
         if isinstance(audit, Mapping):
             values = _on_disk(audit, stack)
-            path, settings, given = Path("audit.toml"), validated(FullAudit, values), tomlkit.dumps(values)
+            path, settings, origin = Path("audit.toml"), validated(FullAudit, values), tomlkit.dumps(values)
         else:
             path = Path(audit) / "audit.toml" if Path(audit).is_dir() else Path(audit)
-            settings, given = load_audit(path), path
+            settings, origin = load_audit(path), path
         chosen = selection(settings, *map(_names, (models, languages, studies)))
         requirements = Requirements.parse(
             settings, chosen, _names(fail_on), _names(require), default_table(settings), gate=gate
@@ -73,20 +73,20 @@ def run(
         problems = problems_of(plan, chosen, requirements)
         for line in (*changes_since(plan.output, before), *problems):
             notice(line)
-        return Results(settings.output, [*errors, *problems], given)
+        return Results(settings.output, [*errors, *problems], origin)
 
 
-def _names(given: Names) -> Sequence[str]:
-    return [given] if isinstance(given, str) else given
+def _names(names: Names) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
 
 
 def _on_disk(value: Any, stack: ExitStack, key: str = "items") -> Any:
     """The value in an audit file's types. A model or a frame is saved for as long as `stack` lasts."""
     if isinstance(value, Mapping):
-        own = {name: inner for name, inner in value.items() if inner is not None}
-        if "id" in own and key == "models":
-            own |= stack.enter_context(model_keys(own["id"], own.pop("tokenizer", None)))
-        return {name: _on_disk(inner, stack, name) for name, inner in own.items()}
+        values = {name: inner for name, inner in value.items() if inner is not None}
+        if "id" in values and key == "models":
+            values |= stack.enter_context(model_keys(values["id"], values.pop("tokenizer", None)))
+        return {name: _on_disk(inner, stack, name) for name, inner in values.items()}
     if isinstance(value, pd.DataFrame):
         return stack.enter_context(saved_frames({key: value}))[key]
     if isinstance(value, list | tuple):

@@ -36,7 +36,7 @@ class Watch:
         self.models = rechecked_models(audit, chosen)
 
     def recheck(self, refresh: str | None) -> bool:
-        """Whether any has changed. One that cannot be asked is an error, since its results may no longer hold."""
+        """Return whether any model has changed. A failed recheck is an error, since the results may no longer hold."""
         before = self.changes()
         for model in self.models:
             try:
@@ -54,7 +54,7 @@ class Watch:
 
 
 def in_sequence(audit: Audit, chosen: Selection, watch: Watch) -> Iterator[Batch]:
-    """Each batch must have run before the next is taken. After a change during the asking, that starts again."""
+    """Run each batch before taking the next. If a hosted model changes during scoring, scoring restarts once."""
     plan = Plan(audit)
     *work, publication = plan.batches(chosen)
     models, scores = ([batch for batch in work if batch.job == job] for job in (MODELS_JOB, SCORES_JOB))
@@ -112,8 +112,8 @@ def _stored_warnings(audit: Audit, source: Sequence[Step], others: Sequence[Step
     return [
         sentence
         for kind in KINDS
-        if (own := [step for step in source if (kind.asset("scores"), step.model) in due])
-        for sentence in source_warnings(plan, kind, stored_tables(plan, kind, own), {})
+        if (kind_steps := [step for step in source if (kind.asset("scores"), step.model) in due])
+        for sentence in source_warnings(plan, kind, stored_tables(plan, kind, kind_steps), {})
     ]
 
 

@@ -124,14 +124,14 @@ def estimate(
     audit, chosen = _chosen(in_folder(audit_file), model, language, study)
     costs, forecasts, errors = estimating.estimate(audit, chosen, download_gb, precision)
     if intervals:
-        print_rows(Forecast._fields, [each for _, each in forecasts], form)
+        print_rows(Forecast._fields, [forecast for _, forecast in forecasts], form)
     else:
         print_rows(estimating.COLUMNS, [[row.get(name) for name in estimating.COLUMNS] for row in costs], form)
     if forecasts and form == Format.table and not intervals:
         print()
         is_compared = len(audit.all_languages) > 1
-        said = [each.sentence(kind.measure.noun, is_compared=is_compared) for kind, each in forecasts]
-        print_paragraphs("What the run can show", said)
+        sentences = [forecast.sentence(kind.measure.noun, is_compared=is_compared) for kind, forecast in forecasts]
+        print_paragraphs("What the run can show", sentences)
     raise typer.Exit(int(bool(errors)))
 
 

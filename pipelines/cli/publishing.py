@@ -47,13 +47,13 @@ def verify(
     import tertium
     from tertium.core.progress import notice
 
-    found = tertium.verify(evidence, card=card)
-    if len(found) or form != Format.table:
-        print_frame(found[: _SHOWN_DIFFERENCES if form == Format.table else None], form)
-    if form == Format.table and len(found) > _SHOWN_DIFFERENCES:
+    differences = tertium.verify(evidence, card=card)
+    if len(differences) or form != Format.table:
+        print_frame(differences[: _SHOWN_DIFFERENCES if form == Format.table else None], form)
+    if form == Format.table and len(differences) > _SHOWN_DIFFERENCES:
         notice(f"These are the first {_SHOWN_DIFFERENCES}. For all, add --format csv.")
-    notice(found.attrs["summary"])
-    raise typer.Exit(int(bool(len(found))))
+    notice(differences.attrs["summary"])
+    raise typer.Exit(int(bool(len(differences))))
 
 
 def diff(
@@ -71,9 +71,9 @@ def diff(
     is_folder = later is not None and not later.isdecimal()
     results = tertium.open(later if is_folder else or_demo(audit) if audit == AUDIT_FILE else audit)
     first = earlier and (int(earlier) if earlier.isdecimal() else tertium.open(earlier))
-    found = results.diff(first, None if is_folder or later is None else int(later))
-    if len(found) or form != Format.table:
-        print_frame(found, form, main=["model", "dataset", "language", "table", "column", "before", "after", "cause"])
-    notice(found.attrs["summary"].partition("\n")[0])
-    for cause in found.attrs["causes"]:
+    changes = results.diff(first, None if is_folder or later is None else int(later))
+    if len(changes) or form != Format.table:
+        print_frame(changes, form, main=["model", "dataset", "language", "table", "column", "before", "after", "cause"])
+    notice(changes.attrs["summary"].partition("\n")[0])
+    for cause in changes.attrs["causes"]:
         notice(f"- Cause: {cause}.")

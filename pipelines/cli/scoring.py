@@ -129,8 +129,14 @@ def score(
     options["reader"] = reader_option(reader)
     options = {key: value for key, value in options.items() if value is not None}
     with metered(Budget()):
-        own = {"name": name, "revision": revision, "debiaser": debiaser, "function": function, "base_model": base_model}
-        scores = tertium.score(frame, model, **own, **options)
+        model_keys = {
+            "name": name,
+            "revision": revision,
+            "debiaser": debiaser,
+            "function": function,
+            "base_model": base_model,
+        }
+        scores = tertium.score(frame, model, **model_keys, **options)
         for role, earlier in {"baseline": baseline, "anchor": anchor}.items():
             if earlier:
                 is_taken = safe_name(earlier) in set(scores["model"])

@@ -9,10 +9,12 @@ _MOST_ROWS, _MOST_FINDINGS = 12, 3
 
 
 def print_scorecard(card: Scorecard, *, with_reasons: bool = True) -> None:
-    """The whole audit, the release, every cell, and then the worst cells. `with_reasons` is for the release."""
+    """The whole audit, the release, every cell, and then the worst cells. `with_reasons` explains the release."""
     if not card.entries:
         return
-    releases = [f"{each.short}. {each.sentence}" if with_reasons else f"{each.short}." for each in card.releases]
+    releases = [
+        f"{release.short}. {release.sentence}" if with_reasons else f"{release.short}." for release in card.releases
+    ]
     print_paragraphs("What the audit shows", [" ".join(card.summary), *releases])
     print_rows(*_fitting_table(card), Format.table)
     print()
@@ -20,7 +22,7 @@ def print_scorecard(card: Scorecard, *, with_reasons: bool = True) -> None:
         print_paragraphs("Findings", list(map(_finding, card.entries)))
     else:
         heading = f"The gravest of {len(card.entries)} findings"
-        print_paragraphs(heading, [_finding(each._replace(remarks=())) for each in card.worst_first[:_MOST_FINDINGS]])
+        print_paragraphs(heading, [_finding(entry._replace(remarks=())) for entry in card.worst_first[:_MOST_FINDINGS]])
 
 
 def _fitting_table(card: Scorecard) -> tuple[list[str], list[list[str]]]:

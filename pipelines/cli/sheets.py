@@ -54,13 +54,15 @@ def sheet(
 
     plan = plan_of(audit_file)
     if study and study not in (kind.name for kind in KINDS):
-        sheets = {name: each.sheet for name, each in STUDIES.items() if each.sheet}
+        sheets = {name: entry.sheet for name, entry in STUDIES.items() if entry.sheet}
         if study not in sheets or not plan.audit.section(study):
             raise InputError(f"The audit file has no study `{study}` with a sheet.\nChoose {' or '.join(sheets)}.")
         name, chosen, part = dataset or study, sheets[study], dataset
     else:
-        own = ((each.name, kind.scoring.sheet(kind, each)) for kind in KINDS for each in kind.datasets(plan.audit))
-        judged = {name: found for name, found in own if found}
+        candidates = (
+            (entry.name, kind.scoring.sheet(kind, entry)) for kind in KINDS for entry in kind.datasets(plan.audit)
+        )
+        judged = {name: sample for name, sample in candidates if sample}
         name, part = dataset or next(iter(judged), ""), None
         if name not in judged or (len(judged) > 1 and not dataset):
             choices = f"Give --dataset {' or '.join(judged)}" if judged else "No dataset has a `judge`. Give --study"

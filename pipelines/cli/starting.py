@@ -112,7 +112,7 @@ def init(
         return
     from ..drafting import InitOptions, draft
 
-    languages = [each.strip() for given in language or () for each in given.split(",") if each.strip()]
+    languages = [name.strip() for argument in language or () for name in argument.split(",") if name.strip()]
     reading = {"columns": column_mapping(column), "encoding": encoding, "groups": groups, "outcome": outcome}
     serving = {"endpoint": endpoint, "api_key_env": api_key_env, "function": function, "temperature": temperature}
     prompts = map(system_prompt_keys, (system_prompt, baseline_system_prompt))

@@ -29,12 +29,14 @@ def origin_rows(audit: Audit, kinds: Sequence[Kind]) -> list[Row]:
 
 def _origin(kind: Kind, audit: Audit, dataset: Dataset, language: str) -> str:
     further = audit.translations_in(language, dataset)
-    if not (files := TextSources(kind, audit, dataset).supplied(language)) or any(each.model for each in further):
+    if not (files := TextSources(kind, audit, dataset).supplied(language)) or any(
+        translation.model for translation in further
+    ):
         return "translated_by_machine"
     if stated := dataset.origins.get(language):
         return stated
-    found = {_of_known(str(name), language) if name in known.known_names() else "not_stated" for name in files.files}
-    return found.pop() if len(found) == 1 and not further else "not_stated"
+    origins = {_of_known(str(name), language) if name in known.known_names() else "not_stated" for name in files.files}
+    return origins.pop() if len(origins) == 1 and not further else "not_stated"
 
 
 def _of_known(name: str, language: str) -> str:
@@ -48,6 +50,6 @@ def origins_part(rows: Sequence[Row]) -> Part:
 
     if not rows:
         return Part()
-    groups = [(*MEANINGS[origin], grouped(own, "dataset")) for origin, own in grouped(rows, "origin").items()]
+    groups = [(*MEANINGS[origin], grouped(members, "dataset")) for origin, members in grouped(rows, "origin").items()]
     html = render_template(_TEMPLATES / "origins.html.j2", {"groups": groups})
     return Part(Markup(html), {"origins": "Where the items come from"}, summary={"origins": rows})

@@ -39,7 +39,7 @@ def has_changed(audit: Audit, kinds: Sequence[Kind], model: AuditedModel, refres
 
 
 def has_lost_replies(plan: Plan, kinds: Sequence[Kind], model: AuditedModel, stored: Iterable[Stored]) -> bool:
-    """Whether it has current scores and none of their replies. That is recorded as a change."""
+    """Whether the model has current scores but no cached replies. If so, record it as a change of the model."""
     assets = [kind.asset("scores") for kind in kinds if SERVED_COLUMNS.keys() <= kind.scoring.table.columns.keys()]
     scored = (plan.header(step) for step in plan.current(*assets) if step.model == model.name)
     if not any(header and header.rows and not header.blocked for header in scored) or any(stored):
@@ -50,9 +50,9 @@ def has_lost_replies(plan: Plan, kinds: Sequence[Kind], model: AuditedModel, sto
 
 
 def recheck_new_label(audit: Audit, kinds: Sequence[Kind], model: AuditedModel, scores: pa.Table) -> bool:
-    """Recheck a model if the server named another model or fingerprint in these scores. Whether it has changed.
+    """Recheck a model if these scores show a new served name or fingerprint, and return whether it has changed.
 
-    A label counts as known only after that, so a recheck that could not be made is still due.
+    A label counts as known only after the recheck, so a recheck that failed is tried again.
     """
     if "served_model" not in scores.column_names:
         return False
@@ -71,7 +71,7 @@ def recheck_new_label(audit: Audit, kinds: Sequence[Kind], model: AuditedModel, 
 def stored_requests(
     plan: Plan, kinds: Sequence[Kind], model: AuditedModel, cache: Cache, but_for: Collection[str] = ()
 ) -> Iterator[Stored]:
-    """Those of the model's requests for the checked items that are in the cache, but for some languages."""
+    """The model's cached requests for the checked items, in all languages except those in `but_for`."""
     loaded = LoadedModels(cache)
     for kind in kinds:
         steps = (step for step in plan.steps(kind.asset("scores")) if step.language not in but_for)

@@ -31,20 +31,21 @@ def through_passes(
     load: Load,
     models: LoadedModels,
 ) -> list[AnyItem]:
-    made, labels, choice = list(items), [], rewording.choice
+    current, labels, choice = list(items), [], rewording.choice
     for number, (model, source, target) in enumerate(rewording.passes, 1):
         translator = load(model)
         labels.append(translator.label)
         if isinstance(translator, ChatTranslator) and source == target:
-            made = rewritten(made, partial(translator.paraphrase, language=target, version=name))
+            current = rewritten(current, partial(translator.paraphrase, language=target, version=name))
         elif choice and number == len(rewording.passes):
             candidates = [
-                kind.texts.combine(own) for own in candidates_of(made, translator, source, target, choice.candidates)
+                kind.texts.combine(translations)
+                for translations in candidates_of(current, translator, source, target, choice.candidates)
             ]
             embedder = choice.embedder and models.embedder(choice.embedder)
             originals = [item._replace(language=target) for item in items]
-            made = most_faithful(originals, candidates, choice, kind.texts.checks, embedder)
+            current = most_faithful(originals, candidates, choice, kind.texts.checks, embedder)
         else:
-            made = translated(made, translator, source, target)
+            current = translated(current, translator, source, target)
     origin = ", then ".join(dict.fromkeys(labels))
-    return [item._replace(variant=name, origin=origin or item.origin) for item in made]
+    return [item._replace(variant=name, origin=origin or item.origin) for item in current]

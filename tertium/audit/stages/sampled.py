@@ -39,7 +39,7 @@ def basis_of(task: Task) -> str:
 
 
 def answered_in_rounds(task: Task) -> Answered:
-    """The rounds add to it."""
+    """The rows that the rounds have produced for this step so far. Each round adds to this dict."""
     return _answered.setdefault(basis_of(task), {})
 
 

@@ -119,7 +119,7 @@ class RewordingSource(NamedTuple):
 
 
 class RewordingSources(NamedTuple):
-    """Of one dataset in one language."""
+    """The sources of one dataset's rewordings in one language."""
 
     made: dict[str, RewordingSource]
     supplied: TextFiles | None  # the dataset's own files, which may hold rewordings too
@@ -141,12 +141,14 @@ _contents: dict[str, SourceContents] = {}
 
 
 class TextSources:
-    """Those of one dataset."""
+    """Where one dataset's texts come from, in each language."""
 
     def __init__(self, kind: Kind, audit: Audit, dataset: Dataset) -> None:
         self._audit, self._dataset = audit, dataset
         options = {
-            name: own for name in ("task", "columns", "encoding", *kind.texts.reads) if (own := getattr(dataset, name))
+            name: value
+            for name in ("task", "columns", "encoding", *kind.texts.reads)
+            if (value := getattr(dataset, name))
         }
         files = [kind.texts.known_as.get(name, name) for name in dataset.source]
         self.source = TextFiles(kind, dataset.name, files, options, audit.source_language, holds_source=True)
@@ -170,8 +172,8 @@ class TextSources:
         if language == self._audit.source_language:
             return self.source
         files = replace(self.source, language=language, is_translation=True, id_map=self._dataset.id_map)
-        if own := self._dataset.translations.get(language):
-            return replace(files, files=own, holds_source=False)
+        if paths := self._dataset.translations.get(language):
+            return replace(files, files=paths, holds_source=False)
         return files if any(code == language for code, _ in self.contents.wordings) else None
 
     def translation(self, language: str) -> TextFiles | TranslatorModel:
@@ -185,12 +187,13 @@ class TextSources:
         """By variant."""
         files = replace(self.source, language=language, is_translation=True, holds_source=False)
         return {
-            each.variant: each.model or replace(files, files=each.path or (), id_map=each.id_map)
-            for each in self._audit.translations_in(language, self._dataset)
+            translation.variant: translation.model
+            or replace(files, files=translation.path or (), id_map=translation.id_map)
+            for translation in self._audit.translations_in(language, self._dataset)
         }
 
     def rewordings(self, language: str) -> RewordingSources:
-        made = {
+        by_name = {
             rewording.name: RewordingSource(
                 rewording.method,
                 self._passes(rewording, language),
@@ -202,7 +205,7 @@ class TextSources:
             )
             for rewording in self._audit.rewordings_in(language, self._dataset)
         }
-        return RewordingSources(made, self.supplied(language))
+        return RewordingSources(by_name, self.supplied(language))
 
     def _choice(self, candidates: int) -> Choice | None:
         checks, embedder = self._audit.checks, self._audit.embedder
@@ -230,7 +233,7 @@ class TextSources:
 
 
 def text_sources(kind: Kind, audit: Audit, language: str | None = None) -> dict[str, TextSources]:
-    """Of each of a kind's datasets in a language, by name."""
+    """The text sources of each of a kind's datasets in a language, by name."""
     return {dataset.name: TextSources(kind, audit, dataset) for dataset in kind.datasets(audit, language)}
 
 

@@ -71,7 +71,10 @@ def sampled_source(files: TextFiles, limit: int | None, seed: int) -> tuple[list
 
 def _source_items(kind: Kind, task: Task) -> StageResult:
     """One row per item of each dataset, in the source language."""
-    read = [sampled_source(own["files"], own["limit"], task.settings.seed) for own in task.settings.datasets.values()]
+    read = [
+        sampled_source(settings["files"], settings["limit"], task.settings.seed)
+        for settings in task.settings.datasets.values()
+    ]
     kind.texts.check_source(task, [item for items, _ in read for item in items])
     rows = [item._asdict() | {"sampled": item.item_id in sample} for items, sample in read for item in items]
     return StageResult({"source_items": rows})
@@ -91,14 +94,14 @@ def _translations(kind: Kind, task: Task) -> StageResult:
         return items_result(kind, (item for dataset in source.datasets for item in source.sampled(dataset)))
     reviews = Reviews.read(*task.settings.get("review", ()))
     for dataset, origin in task.settings.datasets.items():
-        made = _translated(kind, task, source, dataset, origin)
-        items += _with_terms_of(made, reviews.corrected(source.sampled(dataset), made, task.language))
-        found = {"the first translation": made}
+        first = _translated(kind, task, source, dataset, origin)
+        items += _with_terms_of(first, reviews.corrected(source.sampled(dataset), first, task.language))
+        earlier = {"the first translation": first}
         for variant, other in task.settings.further.get(dataset, {}).items():
-            own = [item._replace(variant=variant) for item in _translated(kind, task, source, dataset, other)]
-            _refuse_copy(own, found, f"{variant} of {dataset} in {language_name(task.language)}")
-            found[variant] = own
-            items += own
+            further = [item._replace(variant=variant) for item in _translated(kind, task, source, dataset, other)]
+            _refuse_copy(further, earlier, f"{variant} of {dataset} in {language_name(task.language)}")
+            earlier[variant] = further
+            items += further
     return items_result(kind, items)
 
 
@@ -111,12 +114,12 @@ def _translated(kind: Kind, task: Task, source: Source, dataset: str, origin: Te
 def _refuse_copy(items: Sequence[Item], earlier: Mapping[str, Sequence[Item]], place: str) -> None:
     """Two copies of one translation agree, which would pass for evidence that the translator makes no difference."""
 
-    def texts(own: Sequence[Item]) -> dict[str, list[str]]:
-        return {item.item_id: list(map(fold, texts_of(item).values())) for item in own if is_complete(item)}
+    def texts(version: Sequence[Item]) -> dict[str, list[str]]:
+        return {item.item_id: list(map(fold, texts_of(item).values())) for item in version if is_complete(item)}
 
-    own = texts(items)
-    for name, others in ((name, texts(each)) for name, each in earlier.items()):
-        same = [own[item_id] == others[item_id] for item_id in own.keys() & others.keys()]
+    new = texts(items)
+    for name, others in ((name, texts(version)) for name, version in earlier.items()):
+        same = [new[item_id] == others[item_id] for item_id in new.keys() & others.keys()]
         if sum(same) > _MOST_COPIED * len(same):
             raise InputError(
                 f"{place} has the same words as {name} in {sum(same):,} of {len(same):,} items, so the two are not "
@@ -129,8 +132,10 @@ def _translation_settings(kind: Kind, audit: Audit, step: Step) -> dict[str, Any
     if (language := step.language or "") == audit.source_language:
         return settings
     sources = text_sources(kind, audit, language)
-    datasets = {name: own.translation(language) for name, own in sources.items()}
-    further = {name: found for name, own in sources.items() if (found := own.further_translations(language))}
+    datasets = {name: origin.translation(language) for name, origin in sources.items()}
+    further = {
+        name: by_variant for name, origin in sources.items() if (by_variant := origin.further_translations(language))
+    }
     return (
         settings
         | {"datasets": datasets, "further": further}
@@ -141,7 +146,7 @@ def _translation_settings(kind: Kind, audit: Audit, step: Step) -> dict[str, Any
 
 def _try_translations(task: Task, audit: Audit) -> None:
     Reviews.read(*task.settings.get("review", ()))
-    further = (origin for own in task.settings.get("further", {}).values() for origin in own.values())
+    further = (origin for by_variant in task.settings.get("further", {}).values() for origin in by_variant.values())
     for origin in (*task.settings.get("datasets", {}).values(), *further):
         if isinstance(origin, TextFiles):
             origin.read_originals()
@@ -170,28 +175,28 @@ def _reworded(
             f"The dataset {dataset} already has a variant `{min(taken)}`.\nGive the rewording another name."
         )
     for name, rewording in sources.made.items():
-        made, files, of = originals, rewording.files, rewording.of
+        reworded, files, of = originals, rewording.files, rewording.of
         if files:
             # A file gives its rows of this variant, or all its rows if it has none of that name.
             rows = files.read()
-            made = source.within_sample(dataset, [item for item in rows if item.variant == name] or rows)
+            reworded = source.within_sample(dataset, [item for item in rows if item.variant == name] or rows)
         elif of:
             # Made again from the cache, since Dagster lets no partition depend on another of its own asset.
             earlier = _reworded(kind, task, source, dataset, of[1], source.sampled(dataset))
-            made = [item for item in earlier if item.variant == of[0]]
-        made = through_passes(kind, made, name, rewording, partial(load_translator, task), task.models)
-        has_terms = files and any(getattr(item, term) for item in made for term in item.fields.terms)
-        items += made if has_terms else _with_terms_of(originals, made)
+            reworded = [item for item in earlier if item.variant == of[0]]
+        reworded = through_passes(kind, reworded, name, rewording, partial(load_translator, task), task.models)
+        has_terms = files and any(getattr(item, term) for item in reworded for term in item.fields.terms)
+        items += reworded if has_terms else _with_terms_of(originals, reworded)
     return items
 
 
 def _rewording_settings(kind: Kind, audit: Audit, step: Step) -> dict[str, Any]:
     sources = text_sources(kind, audit, step.language)
-    return {"datasets": {name: own.rewordings(step.language or "") for name, own in sources.items()}}
+    return {"datasets": {name: origin.rewordings(step.language or "") for name, origin in sources.items()}}
 
 
 def _try_rewordings(task: Task, audit: Audit) -> None:
-    for rewording in (each for sources in task.settings.datasets.values() for each in sources.made.values()):
+    for rewording in (entry for sources in task.settings.datasets.values() for entry in sources.made.values()):
         if rewording.files:
             rewording.files.read()
         check_passes(rewording, partial(load_translator, task))
