@@ -29,7 +29,7 @@ def forecasts(plan: Plan, chosen: Selection, precision: float | None) -> list[tu
     names = {step.model for batch in plan.batches(chosen) for step in batch.steps}
     half = Budget.model_construct(**{name: most / 2 for name, most in audit.budget if most})
     with metered(half):
-        for kind, dataset in ((kind, dataset) for kind in KINDS for dataset in kind.datasets(audit)):
+        for kind, dataset in ((owner, data) for owner in KINDS for data in owner.datasets(audit)):
             steps = [s for s in plan.steps(kind.asset("scores")) if s.language == audit.source_language]
             try:
                 pilot = _Pilot(plan, kind, dataset, models)
