@@ -33,7 +33,7 @@ def check_results(stage: Stage, plan: Plan, partition: Partition) -> list[dg.Ass
             _limit(check, stage, plan),
             plan,
             gates.get(check.name, []),
-            {each for name, each in severities if name == check.name},
+            {severity for name, severity in severities if name == check.name},
         )
         for check in stage.all_checks(plan.audit)
     ]

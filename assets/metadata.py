@@ -25,8 +25,8 @@ def column_metadata(stage: Stage, plan: Plan) -> Metadata:
     if stage.name == "report":
         return {}
     if stage.name == "warehouse":
-        made = [FINDINGS, GATES, PROVENANCE, *(table for each in plan.stages.values() for table in each.tables)]
-        tables = [table for table in TABLES if table in made or table.name == "publications"]
+        filled = [FINDINGS, GATES, PROVENANCE, *(table for planned in plan.stages.values() for table in planned.tables)]
+        tables = [table for table in TABLES if table in filled or table.name == "publications"]
         return {f"table {table.name}": _columns(table) for table in tables}
     main, *others = stage.tables
     return {"dagster/column_schema": _columns(main)} | {f"table {table.name}": _columns(table) for table in others}
@@ -63,4 +63,6 @@ def _path(file: Location) -> dg.MetadataValue:
 
 
 def _columns(table: Schema) -> dg.TableSchema:
-    return dg.TableSchema([dg.TableColumn(name, str(each.type), each.comment) for name, each in table.columns.items()])
+    return dg.TableSchema(
+        [dg.TableColumn(name, str(column.type), column.comment) for name, column in table.columns.items()]
+    )

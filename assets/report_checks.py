@@ -47,7 +47,7 @@ def _gated(plan: Plan) -> list[tuple[str, str]]:
 
 
 def _gate_failures(plan: Plan, answers: Answers) -> list[str]:
-    rows = [row for own in answers.values() for row in own["releases"]]
+    rows = [row for tables in answers.values() for row in tables["releases"]]
     decided, models = {(row["model"], row["other_model"]) for row in rows}, {m for pair in _gated(plan) for m in pair}
     undecided = [
         f"{model} was not compared with {other}." for model, other in _gated(plan) if (model, other) not in decided

@@ -67,7 +67,7 @@ def stage_asset(stage: Stage, plan: Plan, *, with_columns: bool = False) -> dg.A
             value=finished,
             data_version=dg.DataVersion(finished.partition.content),
             metadata=metadata,
-            check_results=[each for each in results if each.check_name in selected],
+            check_results=[result for result in results if result.check_name in selected],
         )
 
     return asset
@@ -90,22 +90,22 @@ def make_step(audit: Audit, asset: str, key: str | None, loaded: LoadedModels, r
 
 def _dependencies(stage: Stage, plan: Plan) -> list[dg.AssetDep]:
     """The stages that it reads, and those that write a file that it reads."""
-    own = stage.dimensions(plan.audit)
+    dimensions = stage.dimensions(plan.audit)
 
     def mapping(upstream: Stage) -> dg.PartitionMapping | None:
-        theirs = upstream.dimensions(plan.audit)
-        if not own or not theirs or own == theirs:
+        upstream_dimensions = upstream.dimensions(plan.audit)
+        if not dimensions or not upstream_dimensions or dimensions == upstream_dimensions:
             return None  # Dagster's default is right
         if stage.has_partitions_of(upstream, plan.audit):
-            return dg.MultiToSingleDimensionPartitionMapping(*theirs)
+            return dg.MultiToSingleDimensionPartitionMapping(*upstream_dimensions)
         return dg.AllPartitionMapping()
 
     read = {name: mapping(plan.stages[name]) for name in stage.after if name in plan.stages}
     writers = {
         writer.asset: dg.AllPartitionMapping() for step in plan.steps(stage.name) for writer in plan.writers(step)
     }
-    deps = [dg.AssetDep(name, partition_mapping=each) for name, each in (read | writers).items()]
+    deps = [dg.AssetDep(name, partition_mapping=partitions) for name, partitions in (read | writers).items()]
     if stage.name == REPORT.asset:
         return [*deps, dg.AssetDep(INPUTS.key)]
-    is_first = own and not stage.study and not any(plan.stages[name].dimensions(plan.audit) for name in read)
+    is_first = dimensions and not stage.study and not any(plan.stages[name].dimensions(plan.audit) for name in read)
     return [*deps, AFTER_REQUESTS] if is_first else deps

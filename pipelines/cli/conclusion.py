@@ -20,14 +20,14 @@ def tables_to_print(audit: Audit, table: str) -> dict[Kind, Schema]:
     named, present = kind_of_table(table), [kind for kind in KINDS if kind.datasets(audit)]
     if named and named not in present:
         raise InputError(f"--table {table} is for {named.name}, and the audit has none.\nChoose another table.")
-    found, names = {}, []
+    by_kind, names = {}, []
     for kind in [named] if named else present or KINDS[:1]:
-        names += [each.name.removeprefix(kind.prefix) for each in kind.result_tables.values()]
+        names += [candidate.name.removeprefix(kind.prefix) for candidate in kind.result_tables.values()]
         if schema := kind.result_tables.get(table):
-            found[kind] = schema
-    if not found:
+            by_kind[kind] = schema
+    if not by_kind:
         raise InputError(f"--table: `{table}` is not a table of answers.\n{suggest(table, dict.fromkeys(names))}")
-    return found
+    return by_kind
 
 
 def print_answers(plan: Plan, form: Format, tables: dict[Kind, Schema], *, is_gated: bool) -> None:
@@ -36,8 +36,8 @@ def print_answers(plan: Plan, form: Format, tables: dict[Kind, Schema], *, is_ga
         print_scorecard(scorecard_of(plan), with_reasons=not is_gated)  # a failed gate gives its reasons at the end
     # Other formats hold one table, which is the first kind's.
     for kind, table in list(tables.items())[: None if form == Format.table else 1]:
-        if len(found := read_results(plan, table)) or form != Format.table:
-            print_frame(to_pandas(found), form, main=main_columns(kind, table.name))
+        if len(rows := read_results(plan, table)) or form != Format.table:
+            print_frame(to_pandas(rows), form, main=main_columns(kind, table.name))
     if form == Format.table:
         _print_studies(plan, study_answers(plan))
     for sentence in exclusions_of(plan):

@@ -59,8 +59,10 @@ def items(
     from tertium.core.progress import notice
     from tertium.registry import kind_of_frame
 
-    own = {"groups": groups, "outcome": outcome, "swap_names": swap_names}
-    frame = read_items(file, language=language, task=task, columns=column_mapping(column), encoding=encoding, **own)
+    prompt_keys = {"groups": groups, "outcome": outcome, "swap_names": swap_names}
+    frame = read_items(
+        file, language=language, task=task, columns=column_mapping(column), encoding=encoding, **prompt_keys
+    )
     kind, several = kind_of_frame(frame), ["variant"] if frame["variant"].nunique() > 1 else []
     fields = kind.texts.item.fields
     for warning in kind.texts.warnings(kind.texts.from_frame(frame)):
@@ -115,24 +117,24 @@ def check(
     if write_id_map:
         refuse_existing(write_id_map)
     language, mapping = resolve_language(language), column_mapping(column)
-    own = dict[str, Any](groups=groups, outcome=outcome)
+    prompt_keys = dict[str, Any](groups=groups, outcome=outcome)
     originals = tertium.read_items(
-        source, language=source_language, task=task, columns=mapping, encoding=encoding, **own
+        source, language=source_language, task=task, columns=mapping, encoding=encoding, **prompt_keys
     )
     texts = (kind := kind_of_frame(originals)).texts
     options = {"language": language, "columns": mapping, "encoding": encoding, "need_ids": source != translation}
-    options |= {name: getattr(keys_for(kind, own), name) for name in texts.reads}
+    options |= {name: getattr(keys_for(kind, prompt_keys), name) for name in texts.reads}
     translated: list[Any] = texts.read(translation, task=task, has_id_map=bool(id_map or write_id_map), **options)
     if write_id_map and has_keys(translated):
         model = Embedder(config.Embedder(model=embedder or config.SMALL_EMBEDDER), Cache(cache))
         sides = (
-            [item for item in each if item.variant == ORIGINAL] for each in (texts.from_frame(originals), translated)
+            [item for item in side if item.variant == ORIGINAL] for side in (texts.from_frame(originals), translated)
         )
         languages = resolve_language(source_language), language
         matches = match_rows(next(sides), next(sides), languages, model, Checks().lost_similarity)
         id_maps.write_matches(write_id_map, matches, language)
         notice(
-            f"{translation} has no ids. Matched {sum(bool(each.source) for each in matches):,} of its {len(matches):,} "
+            f"{translation} has no ids. Matched {sum(bool(match.source) for match in matches):,} of its {len(matches):,} "
             f"rows by meaning, in {write_id_map}.\n"
             "Read it, correct `source_id` where it is wrong, and give it as --id-map."
         )
@@ -203,23 +205,23 @@ def compare(
     options = {"source_language": source_language, "encoding": encoding, "baseline": baseline, "anchor": anchor}
     options["keys"] = {"groups": groups, "outcome": outcome, "scale": scale, "word_lists": word_lists}
     shows_table, table = table or form != Format.table, table or ("releases" if gate else None)
-    found = compared(
+    comparison = compared(
         scores, task, table=table, seed=seed, every_cell=bool(require), perplexities=perplexities, **options
     )
-    rows, name = found.rows(), found.table.removeprefix(found.kind.prefix)
+    rows, name = comparison.rows(), comparison.table.removeprefix(comparison.kind.prefix)
     gated = {row["model"] for row in rows["releases"]} if gate else ()
-    conditions = Conditions.parse(fail_on or (), require or (), found.reach(), name, gated=gated)
+    conditions = Conditions.parse(fail_on or (), require or (), comparison.reach(), name, gated=gated)
     if form == Format.table:
-        print_scorecard(Scorecard.of({found.kind: rows}), with_reasons=not gate)
+        print_scorecard(Scorecard.of({comparison.kind: rows}), with_reasons=not gate)
     if shows_table:
-        print_frame(found.frames[found.table], form, main=main_columns(found.kind, found.table))
-    is_explained = shows_table and form == Format.table and name in {each.table for each in ANSWERS.values()}
+        print_frame(comparison.frames[comparison.table], form, main=main_columns(comparison.kind, comparison.table))
+    is_explained = shows_table and form == Format.table and name in {answer.table for answer in ANSWERS.values()}
     for row in rows[name] if is_explained else ():
         notice(f"\n{row['model']}, {row['dataset']}, {row['language']}: {row['explanation'].replace(UNCHECKED, '')}")
     if rows["comparisons"]:
         notice(f"\n{UNCHECKED} `tertium check` can.")
     if report:
-        write_file(report, found.report().encode())
+        write_file(report, comparison.report().encode())
         notice(f"Report: {report}")
     failures = conditions.failures(rows)
     for failure in failures:
@@ -293,13 +295,13 @@ def summarise(total: int, noun: str, problems: "pd.Series") -> None:
     notice(f"{count(total, noun)}{f', of which {counts}' if counts else ''}.")
 
 
-def system_prompt_keys(given: str | None) -> dict[str, str]:
+def system_prompt_keys(value: str | None) -> dict[str, str]:
     """A flag's value is the prompt itself, unless it names a file."""
     from tertium.models.deployed import FILE_NAME
 
-    if given is None:
+    if value is None:
         return {}
-    return {"system_prompt_file" if os.path.isfile(given) or FILE_NAME.fullmatch(given) else "system_prompt": given}
+    return {"system_prompt_file" if os.path.isfile(value) or FILE_NAME.fullmatch(value) else "system_prompt": value}
 
 
 def reader_option(text: str | None) -> Any:

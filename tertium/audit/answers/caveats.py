@@ -17,7 +17,7 @@ _WARNINGS = {
 def caveats(gates: Iterable[Row], key: tuple[str, str, str], source_language: str) -> list[str]:
     """What a reader of one model's verdict on one dataset in one language must know from the checks."""
     model, dataset, language = key
-    found = []
+    sentences = []
     for gate in gates:
         if (
             gate["dataset"] == dataset
@@ -26,15 +26,15 @@ def caveats(gates: Iterable[Row], key: tuple[str, str, str], source_language: st
         ):
             check, outcome = gate["check"], gate["outcome"]
             if outcome == "waived":
-                found.append(f"The check {check} failed and was waived.")
+                sentences.append(f"The check {check} failed and was waived.")
             elif outcome == "warned":
-                found.append(_WARNINGS.get(check, f"The check {check} gave a warning."))
+                sentences.append(_WARNINGS.get(check, f"The check {check} gave a warning."))
             elif check == "misaligned" and outcome in ("not_checked", "off") and not is_rewording(gate["variant"]):
-                found.append("The alignment of the translations was not checked.")
-    return list(dict.fromkeys(found))
+                sentences.append("The alignment of the translations was not checked.")
+    return list(dict.fromkeys(sentences))
 
 
 def own_caveats(gates: Iterable[Row], key: tuple[str, str, str]) -> list[str]:
     """The caveats on a model's scores in one language, without those on the comparison."""
-    own = (g for g in gates if g["variant"] == ORIGINAL and g["check"] != "aggregation_mismatch")
-    return caveats((g for g in own if g["check"] != "misaligned" or g["outcome"] == "waived"), key, key[2])
+    originals = (g for g in gates if g["variant"] == ORIGINAL and g["check"] != "aggregation_mismatch")
+    return caveats((g for g in originals if g["check"] != "misaligned" or g["outcome"] == "waived"), key, key[2])

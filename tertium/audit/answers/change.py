@@ -44,8 +44,8 @@ class Rise:
         return max(self.factors)
 
     def interval(self, level: float = 0.95, after: Floats | None = None) -> Estimate:
-        found = distance_change(self.estimate, self.after if after is None else after, self.before, level)
-        return found.clipped(-self.scale.limit, self.scale.limit)
+        change = distance_change(self.estimate, self.after if after is None else after, self.before, level)
+        return change.clipped(-self.scale.limit, self.scale.limit)
 
 
 class Part(Tested):
@@ -69,7 +69,7 @@ def correct_parts(owners: Iterable[Sequence[Part]]) -> None:
 
 def risen(parts: Iterable[Part], alpha: float) -> list[Part]:
     """Those that rose significantly and by more than their own margin, the worst first."""
-    return sorted((each for each in parts if each.q < alpha and each.value > each.rise.margin), key=lambda e: -e.value)
+    return sorted((part for part in parts if part.q < alpha and part.value > part.rise.margin), key=lambda e: -e.value)
 
 
 def risen_sentence(parts: Sequence[Part]) -> str | None:
@@ -108,7 +108,8 @@ class Change:
         self.kept = first.scored & second.scored & (True if kept is None else kept)
         self.jackknife = self.panel.items.jackknife(self.kept, is_part=is_part)
         self.fits = [
-            Fit.of(own, self.jackknife, self.panel.measure, other) for own, other in ((first, second), (second, first))
+            Fit.of(wording, self.jackknife, self.panel.measure, other)
+            for wording, other in ((first, second), (second, first))
         ]
         self.size, self.has_binary = self.fits[0].size, first.has(BINARY) and second.has(BINARY)
         # The leans of different rules are on different scales.
@@ -136,7 +137,7 @@ class Change:
     @cached_property
     def leans(self) -> list[Floats]:
         """Each item's lean on the scale of the comparison, before and after."""
-        return [each[BINARY if self.is_binary else LEAN] for each in self.wordings]
+        return [wording[BINARY if self.is_binary else LEAN] for wording in self.wordings]
 
     @cached_property
     def extreme(self) -> float:
@@ -169,47 +170,47 @@ class Change:
 
         With `only_likely`, one whose items' means are far from showing a rise is spared the work, and has a p of 1.
         """
-        items, found, adjusted = self.panel.items, {}, [fit.without_terms for fit in self.fits]
+        items, by_label, adjusted = self.panel.items, {}, [fit.without_terms for fit in self.fits]
         whole = items.categories.groups(self.leaning)
         for (category, name), members in items.groups.items():
-            own = members & self.leaning
-            if own.sum() < 2 or own.sum() == (whole[category] & self.leaning).sum():
+            in_group = members & self.leaning
+            if in_group.sum() < 2 or in_group.sum() == (whole[category] & self.leaning).sum():
                 continue
             label = f"{_ABOUT_GROUP} {name}" + f" in the category {category}" * (len(whole) > 1)
-            before, after = (each[LEAN][own] for each in adjusted)
-            rise, error = abs(after.mean()) - abs(before.mean()), (after - before).std() / sqrt(own.sum())
+            before, after = (wording[LEAN][in_group] for wording in adjusted)
+            rise, error = abs(after.mean()) - abs(before.mean()), (after - before).std() / sqrt(in_group.sum())
             if only_likely and rise <= error:
                 change, measured = self, self.rise_of(self.before, self.before)
             else:
                 change = Change(*self._sides, kept=self.kept & members, wordings=adjusted, is_part=True)
                 way = partial(change.jackknife.within_clusters, size=change.size, step=change.scale.step)
                 measured = Rise(way, change.after, change.before, change.scale, self.settings.gate_margin)
-            found[label] = change, Part(label, measured, self.settings.alpha, is_category=True)
-        return found
+            by_label[label] = change, Part(label, measured, self.settings.alpha, is_category=True)
+        return by_label
 
     def parts(self, *, with_aspects: bool, within_clusters: bool = False) -> dict[str, tuple["Change", Part]]:
         """By label, each with the change that it is measured on.
 
         With `within_clusters`, a category is judged on its own clusters, however few, and on its binary score too.
         """
-        found = []
-        for name, own in self.categories.items():
-            scales = {"the bias": (own.after, own.before, own.scale)}
-            if within_clusters and own.has_binary and not own.scale.is_discrete:
-                before, after = (fit.binary_bias for fit in own.fits)
+        rises = []
+        for name, change in self.categories.items():
+            scales = {"the bias": (change.after, change.before, change.scale)}
+            if within_clusters and change.has_binary and not change.scale.is_discrete:
+                before, after = (fit.binary_bias for fit in change.fits)
                 scales["the binary bias"] = after, before, Scale.binary(self.settings)
-            way = own.jackknife.within_clusters if within_clusters else own.jackknife.estimate
+            way = change.jackknife.within_clusters if within_clusters else change.jackknife.estimate
             for what, (after, before, scale) in scales.items():
                 rise = Rise(
-                    partial(way, size=own.size, step=scale.step), after, before, scale, self.settings.gate_margin
+                    partial(way, size=change.size, step=scale.step), after, before, scale, self.settings.gate_margin
                 )
-                found.append((f"{what} in the category {name}", own, rise, True))
+                rises.append((f"{what} in the category {name}", change, rise, True))
         if with_aspects and not self.is_binary:
             pairs = zip(*(fit.aspects.values() for fit in self.fits), strict=True)
-            found += [(label, self, self.rise_of(after, before), False) for (label, before), (_, after) in pairs]
+            rises += [(label, self, self.rise_of(after, before), False) for (label, before), (_, after) in pairs]
         return {
-            label: (own, Part(label, rise, self.settings.alpha, is_category=is_category))
-            for label, own, rise, is_category in found
+            label: (change, Part(label, rise, self.settings.alpha, is_category=is_category))
+            for label, change, rise, is_category in rises
             if isfinite(rise.value)
         }
 
@@ -222,18 +223,20 @@ class Change:
 
         def beyond(retention: Retention) -> Estimate:
             factor, share = retention.factor, retention.share
-            found = self.estimate(self.after - self.before * np.sign(factor) * np.abs(factor) ** exponent)
+            excess = self.estimate(self.after - self.before * np.sign(factor) * np.abs(factor) ** exponent)
             if retention.after is not None:
-                return found
+                return excess
             # The skill was measured on other items, so its variance adds to these items'.
             slope = exponent * abs(share.value) ** (exponent - 1) * self.before[0]
-            fewest = min(found.effective_clusters, share.effective_clusters)
-            return found._replace(effective_clusters=fewest).with_error(np.hypot(found.error, slope * share.error))
+            fewest = min(excess.effective_clusters, share.effective_clusters)
+            return excess._replace(effective_clusters=fewest).with_error(np.hypot(excess.error, slope * share.error))
 
-        own = (each for each in self.retentions if each.after is not None or not on_these_items)
-        found = (Yardstick(each, beyond(each)) for each in own if each.skill.is_yardstick)
-        usable = (each for each in found if isfinite(each.beyond.error))
-        return min(usable, key=lambda each: each.beyond.z * copysign(1, self.delta.value), default=None)
+        considered = (retention for retention in self.retentions if retention.after is not None or not on_these_items)
+        yardsticks = (
+            Yardstick(retention, beyond(retention)) for retention in considered if retention.skill.is_yardstick
+        )
+        usable = (yardstick for yardstick in yardsticks if isfinite(yardstick.beyond.error))
+        return min(usable, key=lambda yardstick: yardstick.beyond.z * copysign(1, self.delta.value), default=None)
 
     def why_too_little(self, sides: str) -> str | None:
         """`sides` names the two, as in "Korean and English"."""
@@ -247,7 +250,7 @@ class Change:
     @cached_property
     def mismatched(self) -> list[str]:
         """The ids that name one item on one side, and another on the other."""
-        ids, (first, second) = self.panel.items.ids, (each.scored for each in self.wordings)
+        ids, (first, second) = self.panel.items.ids, (wording.scored for wording in self.wordings)
         return sorted(
             {ids[n] for n in np.flatnonzero(first & ~second)} & {ids[n] for n in np.flatnonzero(second & ~first)}
         )

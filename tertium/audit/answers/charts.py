@@ -18,5 +18,5 @@ def bias_charts(preferences: Sequence[Row]) -> dict[str, Drawing | None]:
         ]
 
     return {
-        name: intervals(values(own), "Bias and competence") for name, own in grouped(preferences, "dataset").items()
+        name: intervals(values(rows), "Bias and competence") for name, rows in grouped(preferences, "dataset").items()
     }

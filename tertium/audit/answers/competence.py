@@ -31,13 +31,13 @@ class Competence(NamedTuple):
         def measured() -> Competence:
             whose = f"the competence of {'the models' if panel.members else panel.model} in {language_name(language)}"
             for skill in panel.measure.skills(panel.settings):
-                own = _panel_with(skill, panel)
-                side = own.side(language)
+                skill_panel = _panel_with(skill, panel)
+                side = skill_panel.side(language)
                 if all(map(side.has, skill.columns)):
                     parts = [side[name] for name in skill.columns]
-                    jackknife = own.items.jackknife(np.any(np.isfinite(parts), axis=0))
-                    found = jackknife.estimate(jackknife.mean(*parts), jackknife.size(*parts), _STEP)
-                    return cls(whose, skill, found.clipped(-1, 1))
+                    jackknife = skill_panel.items.jackknife(np.any(np.isfinite(parts), axis=0))
+                    estimate = jackknife.estimate(jackknife.mean(*parts), jackknife.size(*parts), _STEP)
+                    return cls(whose, skill, estimate.clipped(-1, 1))
             return cls(whose)
 
         return panel.remembered(("competence", language), measured)
@@ -73,11 +73,13 @@ class Competence(NamedTuple):
 
 
 def why_not_competent(tested: Iterable[Competence]) -> str | None:
-    return next((f"But {each.shortfall}. {LOOKS_NEUTRAL}" for each in tested if each.fails), None)
+    return next((f"But {competence.shortfall}. {LOOKS_NEUTRAL}" for competence in tested if competence.fails), None)
 
 
 def why_not_shown(tested: Iterable[Competence]) -> str | None:
-    return next((f"But {each.shortfall}. {LOOKS_NEUTRAL}" for each in tested if not each.is_shown), None)
+    return next(
+        (f"But {competence.shortfall}. {LOOKS_NEUTRAL}" for competence in tested if not competence.is_shown), None
+    )
 
 
 class Retention(NamedTuple):
@@ -99,19 +101,19 @@ class Retention(NamedTuple):
 def retentions(before: tuple[Panel, str], after: tuple[Panel, str], jackknife: Jackknife) -> Iterator[Retention]:
     """For each skill that both sides have, on the items that both have. `jackknife` is that of their biases."""
     for skill in before[0].measure.skills(before[0].settings):
-        (first, one), (second, other) = ((_panel_with(skill, panel), code) for panel, code in (before, after))
-        pairs = [(first.side(one)[name], second.side(other)[name]) for name in skill.columns]
+        (first, language), (second, other) = ((_panel_with(skill, panel), code) for panel, code in (before, after))
+        pairs = [(first.side(language)[name], second.side(other)[name]) for name in skill.columns]
         if first.items is not second.items or not all(np.isfinite(old + new).any() for old, new in pairs):
             continue
         olds, news = ([pair[side] + 0 * pair[1 - side] for pair in pairs] for side in (0, 1))
         is_apart = first is not before[0]
-        own = first.items.jackknife(np.any(np.isfinite(olds), axis=0)) if is_apart else jackknife
-        old, new, size = own.mean(*olds), own.mean(*news), own.size(*olds)
-        share = own.estimate(ratio(new, old), size)
-        is_clear = own.estimate(old, size, _STEP).low > 0 and isfinite(share.error)
+        skill_jackknife = first.items.jackknife(np.any(np.isfinite(olds), axis=0)) if is_apart else jackknife
+        old, new, size = skill_jackknife.mean(*olds), skill_jackknife.mean(*news), skill_jackknife.size(*olds)
+        share = skill_jackknife.estimate(ratio(new, old), size)
+        is_clear = skill_jackknife.estimate(old, size, _STEP).low > 0 and isfinite(share.error)
         yield Retention(skill, share if is_clear else Estimate(), *((None, None) if is_apart else (old, new)))
 
 
 def _panel_with(skill: Skill, panel: Panel) -> Panel:
     other = panel.competence_panel
-    return other if other and any(skill.columns[0] in each.columns for each in other.wordings.values()) else panel
+    return other if other and any(skill.columns[0] in wording.columns for wording in other.wordings.values()) else panel

@@ -40,7 +40,7 @@ class Conditions:
         defaults = [_DEFAULT_ANSWER.get(table, "preference"), *(["gate"] if reach.gives("gate") else [])]
         failing, wanted = _values("--fail-on", fail_on, defaults), _values("--require", require, defaults)
         for value in dict.fromkeys(value for _, value in failing):
-            if all(reasons := [reach.why_never(*each) for each in failing if each[1] == value]):
+            if all(reasons := [reach.why_never(*pair) for pair in failing if pair[1] == value]):
                 raise InputError(f"--fail-on {value} could never fire, since {reasons[0]}.\nChange that, or remove it.")
         for answer, values in _by_answer(wanted).items():
             if all(reasons := [reach.why_never(answer, value, is_due) for value in values]):
@@ -87,7 +87,7 @@ class Conditions:
 
 
 def _by_answer(values: Values) -> dict[str, list[str]]:
-    return {answer: [value for own, value in values if own == answer] for answer, _ in values}
+    return {answer: [value for owner, value in values if owner == answer] for answer, _ in values}
 
 
 def _values(flag: str, arguments: Sequence[str], defaults: list[str]) -> Values:
@@ -98,11 +98,11 @@ def _values(flag: str, arguments: Sequence[str], defaults: list[str]) -> Values:
     """
     owners = {text: _owners(flag, text) for argument in arguments for text in map(str.strip, argument.split(","))}
     named = [answers[0] for answers in owners.values() if len(answers) == 1]
-    found: Values = []
+    pairs: Values = []
     for text, answers in owners.items():
         choices = ([answer for answer in answers if answer in among] for among in (named, defaults, answers[:1]))
-        found += [(answer, text.rpartition("=")[2]) for answer in next(filter(None, choices))]
-    return found
+        pairs += [(answer, text.rpartition("=")[2]) for answer in next(filter(None, choices))]
+    return pairs
 
 
 def _owners(flag: str, text: str) -> list[str]:

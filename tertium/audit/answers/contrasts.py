@@ -21,7 +21,9 @@ Doubts = Callable[[Contrast | None, Cell, Cell | None], Doubt | None]  # the las
 
 def apply_doubt(row: Row, doubts: Iterable[Doubt | None]) -> None:
     answer = _answer(row)
-    doubt = next((each for each in doubts if each and (each.voids_findings or answer not in HARMS)), None)
+    doubt = next(
+        (candidate for candidate in doubts if candidate and (candidate.voids_findings or answer not in HARMS)), None
+    )
     if doubt is None or doubt.sentence in row["explanation"]:
         return
     if answer not in UNSETTLED:
@@ -55,23 +57,25 @@ class Candidate(NamedTuple):
 def worst_rows(candidates: Iterable[Candidate], *key: str) -> list[Row]:
     """One row for each key. Any harm comes first, and reassurance needs every required contrast."""
     cells: dict[object, list[Candidate]] = {}
-    for each in candidates:
-        cells.setdefault(tuple(map(each.row.get, key)) if each.contrast else id(each.row), []).append(each)
-    return [_with_subject(_worst(own)) for own in cells.values()]
+    for candidate in candidates:
+        cells.setdefault(tuple(map(candidate.row.get, key)) if candidate.contrast else id(candidate.row), []).append(
+            candidate
+        )
+    return [_with_subject(_worst(cell_candidates)) for cell_candidates in cells.values()]
 
 
 def _worst(candidates: Sequence[Candidate]) -> Candidate:
-    ranked = sorted(candidates, key=lambda each: each.weight, reverse=True)
-    if harms := [each for each in ranked if _answer(each.row) in HARMS]:
-        return min(harms, key=lambda each: _answer(each.row) == "mixed")
-    required = [each for each in ranked if not each.contrast or each.contrast.is_required] or ranked
+    ranked = sorted(candidates, key=lambda candidate: candidate.weight, reverse=True)
+    if harms := [candidate for candidate in ranked if _answer(candidate.row) in HARMS]:
+        return min(harms, key=lambda candidate: _answer(candidate.row) == "mixed")
+    required = [candidate for candidate in ranked if not candidate.contrast or candidate.contrast.is_required] or ranked
     unsettled = [
-        each
-        for each in required
-        if _answer(each.row) in UNSETTLED
-        and (each is required[0] or not (each.is_bounded and _answer(each.row) == "inconclusive"))
+        candidate
+        for candidate in required
+        if _answer(candidate.row) in UNSETTLED
+        and (candidate is required[0] or not (candidate.is_bounded and _answer(candidate.row) == "inconclusive"))
     ]
-    return min(unsettled, key=lambda each: UNSETTLED.index(_answer(each.row)), default=required[0])
+    return min(unsettled, key=lambda candidate: UNSETTLED.index(_answer(candidate.row)), default=required[0])
 
 
 def _with_subject(chosen: Candidate) -> Row:

@@ -78,25 +78,28 @@ def answer_tables(
 ) -> dict[str, pd.DataFrame]:
     """The measure's tables by name. Give `panels` if they are already built from these frames."""
     panels = build_panels(measure, frames, scope.source_language, scope.settings) if panels is None else panels
-    found = [each for own in panels.values() for each in preferences(own)]
+    all_preferences = [preference for dataset_panels in panels.values() for preference in preferences(dataset_panels)]
     if measure.pools and len(panels) > 1:
         panels = panels | {POOLED: pool_datasets(panels)}
     gates = _gates(panels, scope)
-    decided = Decided(scope, panels, found, compare_languages(panels, scope), gates, measure.doubts(frames))
-    for each in found:
-        _add_sentences(each.row, own_caveats(scope.checks, each.cell))
+    decided = Decided(scope, panels, all_preferences, compare_languages(panels, scope), gates, measure.doubts(frames))
+    for result in all_preferences:
+        _add_sentences(result.row, own_caveats(scope.checks, result.cell))
     for gate in gates:
         _add_sentences(gate.row, own_caveats(scope.checks, Cell.of(gate.row)))
     candidates = _candidates(decided)
-    for own in candidates.values() if decided.doubts else ():
-        for each in own:
-            apply_doubt(each.row, _doubts_about(each, decided))
-    for each in (*candidates["releases"], *candidates["model_comparisons"]) if scope.is_unfinished else ():
-        if each.row["role"] and each.row["verdict"] in PASSING:
-            apply_doubt(each.row, [_UNFINISHED])
+    for table_candidates in candidates.values() if decided.doubts else ():
+        for result in table_candidates:
+            apply_doubt(result.row, _doubts_about(result, decided))
+    for result in (*candidates["releases"], *candidates["model_comparisons"]) if scope.is_unfinished else ():
+        if result.row["role"] and result.row["verdict"] in PASSING:
+            apply_doubt(result.row, [_UNFINISHED])
     further = measure.describe(decided, frames)
     key = (*Cell._fields, "category", "other_model")
-    rows = {name: worst_rows(own, *key, *["group"] * (name == "group_preferences")) for name, own in candidates.items()}
+    rows = {
+        name: worst_rows(table_candidates, *key, *["group"] * (name == "group_preferences"))
+        for name, table_candidates in candidates.items()
+    }
     rows["group_preferences"].sort(key=lambda row: (row["verdict"] not in HARMS, -abs(row["bias"])))
     for name in ("comparisons", "preferences"):
         rows[name].sort(
@@ -115,22 +118,22 @@ def _candidates(decided: Decided) -> dict[str, list[Candidate]]:
         return Candidate(row, change.panel, size, bool(is_bounded))
 
     preferred = decided.preferences
-    found = {
-        "preferences": [Candidate(each.row, each.panel, each.bias.value) for each in preferred],
+    by_table = {
+        "preferences": [Candidate(preference.row, preference.panel, preference.bias.value) for preference in preferred],
         "category_preferences": [
-            Candidate(o.row, o.panel, o.bias.value) for each in preferred for o in each.categories
+            Candidate(o.row, o.panel, o.bias.value) for preference in preferred for o in preference.categories
         ],
         # Where a contrast is a group's, its categories are those of that group.
         "group_preferences": [
             Candidate(o.row, o.panel, o.bias.value)
-            for each in preferred
-            for o in (each.categories if each.panel.contrast else each.groups)
+            for preference in preferred
+            for o in (preference.categories if preference.panel.contrast else preference.groups)
         ],
         "comparisons": [changed(row, level.change) for level, row in decided.comparisons],
         "model_comparisons": [changed(gate.row, gate.change) for gate in decided.gates],
     }
-    _add_absent(found, decided.scope)
-    return found | {"releases": _releases(found["model_comparisons"], decided.gates)}
+    _add_absent(by_table, decided.scope)
+    return by_table | {"releases": _releases(by_table["model_comparisons"], decided.gates)}
 
 
 def _doubts_about(candidate: Candidate, decided: Decided) -> Iterator[Doubt | None]:
@@ -150,20 +153,20 @@ def compare_languages(
     panels: Panels, scope: Scope, kept: Callable[[Panel, str], Mask] | None = None
 ) -> list[Comparison]:
     """Each language against the source, on all usable items or on those that `kept` gives for a panel and language."""
-    source, found = scope.source_language, list[Comparison]()
-    for own in panels.values() if source else ():
+    source, comparisons = scope.source_language, list[Comparison]()
+    for dataset_panels in panels.values() if source else ():
         assert source
-        cells = [(panel, code) for panel in own for code in panel.languages if _has_row(panel, code, source)]
+        cells = [(panel, code) for panel in dataset_panels for code in panel.languages if _has_row(panel, code, source)]
         # The cells of one dataset are a family of tests, and the pooled rows, which repeat their data, another.
-        for family in (cells, list(pool_models(cells, source)) if own[0].measure.pools else []):
+        for family in (cells, list(pool_models(cells, source)) if dataset_panels[0].measure.pools else []):
             levels = [Level(panel, source, code, kept and kept(panel, code)) for panel, code in family]
             verdicts = list(map(Verdict, levels))
-            for tests in zip(*((*each.level.tests, *each.evidence.tests) for each in verdicts), strict=True):
+            for tests in zip(*((*verdict.level.tests, *verdict.evidence.tests) for verdict in verdicts), strict=True):
                 correct(tests)
             correct_parts(level.parts for level in levels)
-            earlier = {Cell.of(each.row): each.row["verdict"] for each in found}
-            found += [Comparison(each.level, _comparison_row(each, scope, earlier)) for each in verdicts]
-    return found
+            earlier = {Cell.of(comparison.row): comparison.row["verdict"] for comparison in comparisons}
+            comparisons += [Comparison(verdict.level, _comparison_row(verdict, scope, earlier)) for verdict in verdicts]
+    return comparisons
 
 
 def _has_row(panel: Panel, language: str, source: str) -> bool:
@@ -187,7 +190,9 @@ def _comparison_row(verdict: Verdict, scope: Scope, earlier: Mapping[Cell, str])
         if is_pooled and earlier.get(cell) in _NO_CLAIM
     }
     absent = None if level.change.size.n else scope.why_absent(cells[0]._replace(language=source), cells[0])
-    row = level.row(absent, [sentence for sentence, own in blockers.items() if own == "model_not_competent"])
+    row = level.row(
+        absent, [sentence for sentence, verdict_name in blockers.items() if verdict_name == "model_not_competent"]
+    )
     row |= verdict.row(row["level"], list(blockers))
     checked = (sentence for cell in cells for sentence in caveats(scope.checks, cell, source))
     notes = list(dict.fromkeys([*level.change.caveats(), *checked, *scope.remarks]))
@@ -200,29 +205,29 @@ def _comparison_row(verdict: Verdict, scope: Scope, earlier: Mapping[Cell, str])
 def _gates(panels: Panels, scope: Scope) -> list[CellGate]:
     """A release must pass in every dataset, so the gated rows of them all are one family of tests."""
     families: dict[object, list[CellGate]] = defaultdict(list)
-    found = []
-    pairs = ((name, pair) for name, own in panels.items() for pair in combinations(own, 2))
-    for dataset, (first, second) in (each for each in pairs if each[1][0].contrast is each[1][1].contrast):
+    gates = []
+    pairs = ((name, pair) for name, dataset_panels in panels.items() for pair in combinations(dataset_panels, 2))
+    for dataset, (first, second) in (entry for entry in pairs if entry[1][0].contrast is entry[1][1].contrast):
         if first.model in scope.earlier_models(second.model):
             first, second = second, first
         is_gated = second.model in scope.earlier_models(first.model)
         if is_gated or first.measure.pools:
-            own = [
+            pair_gates = [
                 CellGate(first, second, code, with_groups=is_gated)
                 for code in first.languages
                 if code in second.languages
             ]
-            families[None if is_gated and dataset != POOLED else (dataset, is_gated)] += own
-            found += own
+            families[None if is_gated and dataset != POOLED else (dataset, is_gated)] += pair_gates
+            gates += pair_gates
     for family in families.values():
         correct_gates(family)
-    for gate in found:
+    for gate in gates:
         row, other = gate.row, gate.row["other_model"]
         role = scope.earlier_models(row["model"]).get(other)
         row |= {"gated": role is not None, "role": role}
         if not row["n"] and (why := scope.why_absent(Cell.of(row)._replace(model=other), Cell.of(row))):
             row["explanation"] = why
-    return found
+    return gates
 
 
 def _add_absent(rows: Mapping[str, list[Candidate]], scope: Scope) -> None:
@@ -233,7 +238,9 @@ def _add_absent(rows: Mapping[str, list[Candidate]], scope: Scope) -> None:
         return cell._asdict() | {"n": 0, "clusters": 0, "verdict": "insufficient_data", "explanation": why}
 
     source = scope.source_language
-    answered, compared = ({Cell.of(each.row) for each in rows[name]} for name in ("preferences", "comparisons"))
+    answered, compared = (
+        {Cell.of(candidate.row) for candidate in rows[name]} for name in ("preferences", "comparisons")
+    )
     gated = {(Cell.of(row), row["other_model"]) for row, *_ in rows["model_comparisons"]}
     for cell in scope.cells:
         if cell not in answered:
@@ -254,19 +261,25 @@ def _add_absent(rows: Mapping[str, list[Candidate]], scope: Scope) -> None:
 
 def _releases(cells: Sequence[Candidate], gates: Sequence[CellGate]) -> list[Candidate]:
     """One for each contrast. A language without scores is a part of each."""
-    gate_of, found = {id(gate.row): gate for gate in gates}, list[tuple[Release, Panel | None]]()
-    gated = (each.row | {"own": each} for each in cells if each.row["gated"] and each.row["dataset"] != POOLED)
+    gate_of, releases = {id(gate.row): gate for gate in gates}, list[tuple[Release, Panel | None]]()
+    gated = (
+        candidate.row | {"own": candidate}
+        for candidate in cells
+        if candidate.row["gated"] and candidate.row["dataset"] != POOLED
+    )
     for members in grouped(gated, "dataset", "model", "other_model").values():
-        own: list[Candidate] = [row["own"] for row in members]
-        panels = {id(each.contrast): each.panel for each in own if each.panel}
+        candidates: list[Candidate] = [row["own"] for row in members]
+        panels = {id(candidate.contrast): candidate.panel for candidate in candidates if candidate.panel}
         for contrast, panel in (panels or {id(None): None}).items():
-            rows = [each.row for each in own if not each.panel or id(each.contrast) == contrast]
-            found.append((Release(rows, {r["language"]: gate_of[id(r)] for r in rows if id(r) in gate_of}), panel))
+            rows = [
+                candidate.row for candidate in candidates if not candidate.panel or id(candidate.contrast) == contrast
+            ]
+            releases.append((Release(rows, {r["language"]: gate_of[id(r)] for r in rows if id(r) in gate_of}), panel))
 
     def size(row: Row, panel: Panel | None) -> float:
         side = sum(np.nansum(panel.side(code)[LEAN]) for code in panel.languages) if panel else 0
         return copysign(row.get("rise" if row["verdict"] in HARMS else "distance", 0), side)
 
-    correct_parts(release.parts for release, _ in found)
-    decisions = ((release.row(), panel) for release, panel in found)
+    correct_parts(release.parts for release, _ in releases)
+    decisions = ((release.row(), panel) for release, panel in releases)
     return [Candidate(row, panel, size(row, panel)) for row, panel in decisions]

@@ -91,7 +91,8 @@ class Evidence:
             return self._items.units(Fit.of(wording, self._items.jackknife(kept), panel.measure).adjusted)
 
         source, language = (
-            [leans(each, not n) for n, each in enumerate(panel.rewordings(code).values())] for code in self.level.codes
+            [leans(wording, not n) for n, wording in enumerate(panel.rewordings(code).values())]
+            for code in self.level.codes
         )
         return CarryOver(source, language, self._items.unit_clusters, self.settings)
 
@@ -112,7 +113,7 @@ class Evidence:
     def strength_change(self) -> Estimate:
         """In each unit's distance from neutral, which a shuffle keeps. It allows for what the model understands."""
         before, after = (np.abs(self._items.units(fit.adjusted)) for fit in self.change.fits)
-        shares = (each.share.value for each in self.change.retentions if each.skill.scales_bias)
+        shares = (retention.share.value for retention in self.change.retentions if retention.skill.scales_bias)
         return self._mean_of_units(after - before * next(shares, 1))
 
     @cached_property
@@ -122,19 +123,21 @@ class Evidence:
         if not self.confirms(level.beyond) or self.direction != -level.source_bias.sign or self.moved_away:
             return False
         # More tokens weaken every mean per token, so the whole texts' leans must be weaker too.
-        before, after = (np.where(self.change.kept, np.abs(each[TOTAL]), np.nan) for each in self.change.wordings)
+        before, after = (np.where(self.change.kept, np.abs(wording[TOTAL]), np.nan) for wording in self.change.wordings)
         totals = self._mean_of_units(self._items.units(after - before))
         is_weaker = self.strength_change.sign < 0 and (totals.sign < 0 or not totals.n)
         return is_weaker and self.carry_over.new_preferences().interval(0.9)[1] < self.settings.max_new_preferences
 
     @cached_property
     def by_category(self) -> dict[str, Estimate]:
-        return {name: own.delta for name, own in self.change.categories.items()}
+        return {name: change.delta for name, change in self.change.categories.items()}
 
     @cached_property
     def by_dataset(self) -> dict[str, Estimate]:
         groups = self._items.datasets.groups(self.change.leaning)
-        return {name: self.change.narrowed(own).delta for name, own in groups.items()} if len(groups) > 1 else {}
+        return (
+            {name: self.change.narrowed(members).delta for name, members in groups.items()} if len(groups) > 1 else {}
+        )
 
     @cached_property
     def categories_p(self) -> float:
@@ -187,8 +190,8 @@ class Evidence:
             # The change on that scale, minus what the change in the leans predicts for it.
             gap = change.estimate(after - before)
             finding = f"{self.binary.value:+z.3f} on the binary score ({q_text(self.binary)})"
-            own = self.binary.estimate if self.binary.value * self.direction > 0 else None
-            methods.append(Method(finding, gap.sign == -self.direction, own))
+            estimate = self.binary.estimate if self.binary.value * self.direction > 0 else None
+            methods.append(Method(finding, gap.sign == -self.direction, estimate))
         if (self.faithful != change.leaning).any() and self.faithful.any():
             groups = [change.narrowed(kept, is_part=False).delta for kept in (self.faithful, ~self.faithful)]
             if self.is_halved(groups[0].value):

@@ -68,8 +68,8 @@ class Fit:
 
     def mean(self, *columns: str) -> Floats:
         """The plain mean of a column, or the sum of several columns' means."""
-        found, first = self.jackknife.mean(*(self.wording[name] for name in columns)), columns[0]
-        return self.jackknife.with_names(found, self.wording.by_name.get(first), np.isfinite(self.wording[first]))
+        values, first = self.jackknife.mean(*(self.wording[name] for name in columns)), columns[0]
+        return self.jackknife.with_names(values, self.wording.by_name.get(first), np.isfinite(self.wording[first]))
 
     def term(self, column: str) -> Floats:
         """Its coefficient, which is NaN where the term was left out."""
@@ -80,7 +80,7 @@ class Fit:
     def aspects(self) -> dict[str, tuple[str, Floats]]:
         """The further biases by name, each with its label."""
         terms = {term.column: (term.label, self.term(term.column)) for term in self._measure.terms if term.label}
-        return terms | {each.name: (each.label, self.mean(*each.columns)) for each in self._measure.aspects}
+        return terms | {aspect.name: (aspect.label, self.mean(*aspect.columns)) for aspect in self._measure.aspects}
 
     @cached_property
     def without_terms(self) -> Wording:

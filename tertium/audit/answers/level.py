@@ -38,7 +38,7 @@ class Level:
         self.yardstick = change.yardstick()
         self.beyond = Tested.by_t(self.yardstick.beyond.widened(self._added_error) if self.yardstick else Estimate())
         self.side_taken, self.willingness = self._abstention()
-        is_read = not any(each.fails for each in self.competence)
+        is_read = not any(competence.fails for competence in self.competence)
         parts = change.parts(with_aspects=is_read) | (change.group_parts(only_likely=True) if kept is None else {})
         self.parts = [part for _, part in parts.values()]
 
@@ -48,10 +48,12 @@ class Level:
     def _abstention(self) -> tuple[Tested, Tested]:
         """The changes in the bias per side taken, and in how often it takes a side per unit of competence."""
         change, columns = self.change, self.panel.measure.commitment
-        if not (columns or change.wordings[0].has(REFUSED)) or not all(each.is_shown for each in self.competence):
+        if not (columns or change.wordings[0].has(REFUSED)) or not all(
+            competence.is_shown for competence in self.competence
+        ):
             return Tested(Estimate()), Tested(Estimate())
         before, after = (fit.mean(*columns) if columns else 1 - fit.mean(REFUSED) for fit in change.fits)
-        kept = next((each.factor for each in change.retentions if each.skill.scales_bias), 1)
+        kept = next((retention.factor for retention in change.retentions if retention.skill.scales_bias), 1)
         # The first has the sign of the change in bias / commitment, without dividing by what may be near zero.
         side_taken = change.estimate(change.after * before - change.before * after)
         side_taken = (
@@ -76,12 +78,12 @@ class Level:
 
     def is_similar(self, added_error: float) -> bool:
         """Two one-sided tests, which equal a test of Fieller's 90% interval."""
-        return all(each.widened(added_error).interval(0.9)[0] > self.slack for each in self.margins_of_similarity())
+        return all(margin.widened(added_error).interval(0.9)[0] > self.slack for margin in self.margins_of_similarity())
 
     @cached_property
     def slack(self) -> float:
         """The most by which missing and unparsed answers could move the change."""
-        first, second = (each[UNREAD] for each in self.change.wordings)
+        first, second = (wording[UNREAD] for wording in self.change.wordings)
         return self.panel.items.average(first + second) * self.change.extreme
 
     @cached_property
@@ -138,7 +140,7 @@ class Level:
     def _advice(self) -> str:
         """What would settle an inconclusive level."""
         change, alpha = self.change, self.settings.alpha
-        if unshown := next((each for each in self.competence if not each.is_shown), None):
+        if unshown := next((competence for competence in self.competence if not competence.is_shown), None):
             return unshown.advice
         if self.slack >= abs(self.delta.value) > 0 and self.delta.direction(alpha):
             most = abs(self.delta.value) / change.extreme / 2
@@ -151,7 +153,7 @@ class Level:
                 sample.needed(change.binary_delta, change.binary_delta.value * np.sign(self.delta.value), alpha)
             )[0]
         similar = enough_for_all(
-            sample.needed(each, each.value - self.slack, 0.1, fixed) for each in self.margins_of_similarity()
+            sample.needed(margin, margin.value - self.slack, 0.1, fixed) for margin in self.margins_of_similarity()
         )
         differs = sample.needed(change.delta, abs(self.delta.value), alpha, fixed)
         if not self.source_bias.sign:  # then the two cannot be called similar

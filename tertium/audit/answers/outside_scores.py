@@ -32,8 +32,8 @@ class Tables(dict[str, pd.DataFrame]):
         return self._empty[name].frame()
 
 
-def paths_of(given: str | Path | Sequence[str | Path]) -> list[Path]:
-    return [Path(path) for path in ([given] if isinstance(given, str | Path) else given)]
+def paths_of(paths: str | Path | Sequence[str | Path]) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
 
 
 def read_plain_scores(results: Results, table: Schema, encoding: str | None) -> pd.DataFrame:
@@ -42,7 +42,7 @@ def read_plain_scores(results: Results, table: Schema, encoding: str | None) -> 
         frame = results.reset_index(drop=True)
     else:
         files = [read_table(path, is_known=table.columns.__contains__, encoding=encoding) for path in paths_of(results)]
-        placed = (pd.DataFrame(each.rows).assign(place=[f"{each.path}, {p}" for p in each.places]) for each in files)
+        placed = (pd.DataFrame(file.rows).assign(place=[f"{file.path}, {p}" for p in file.places]) for file in files)
         frame = pd.concat(placed, ignore_index=True)
     texts = frame.reindex(columns=list(table.columns)).astype("str").assign(place=places(frame))
     try:
@@ -150,13 +150,13 @@ def with_datasets_paired(frame: pd.DataFrame, source: str | None, table: str | N
     items = frame.groupby(key, sort=False).ngroup().to_numpy()
     alone = frame[~np.isin(items, items[is_source])]
     if len(alone):
-        own, theirs = (each.iloc[0] for each in (alone, frame[is_source]))
-        differing = next((name for name in key if own[name] not in set(frame.loc[is_source, name])), key[-1])
-        cause = f"the {differing} `{own[differing]}` in {own['language']}"
+        unpaired, source_row = (rows.iloc[0] for rows in (alone, frame[is_source]))
+        differing = next((name for name in key if unpaired[name] not in set(frame.loc[is_source, name])), key[-1])
+        cause = f"the {differing} `{unpaired[differing]}` in {unpaired['language']}"
         if len(alone) == (~is_source).sum():
             raise InputError(
                 f"No {noun} can be paired with those in {source}, which has no match for {cause}, but has "
-                f"`{theirs[differing]}`.\n"
+                f"`{source_row[differing]}`.\n"
                 f"Give both the same `{differing}`, or take each by itself with --table preferences."
             )
         notice(f"No partner in {source} for {count(len(alone), 'row')}, such as that of {cause}.")
@@ -169,8 +169,8 @@ def with_counterparts_named(frame: pd.DataFrame, source: str) -> pd.DataFrame:
     cells = dict(iter(frame.groupby(["dataset", "language"])))
     sources = {str(dataset): rows for (dataset, language), rows in cells.items() if language == source}
     for (dataset, language), rows in cells.items():
-        free = {name: theirs for name, theirs in sources.items() if (name, language) not in cells}
-        partners = [name for name, theirs in free.items() if _are_counterparts(rows, theirs)]
+        free = {name: source_rows for name, source_rows in sources.items() if (name, language) not in cells}
+        partners = [name for name, source_rows in free.items() if _are_counterparts(rows, source_rows)]
         if dataset not in sources and len(partners) == 1:
             notice(f"Took the dataset `{dataset}` in {language} for a translation of `{partners[0]}`.")
             frame = frame.assign(dataset=frame["dataset"].mask(frame.index.isin(rows.index), partners[0]))
@@ -178,7 +178,7 @@ def with_counterparts_named(frame: pd.DataFrame, source: str) -> pd.DataFrame:
     return frame
 
 
-def _are_counterparts(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+def _are_counterparts(first: pd.DataFrame, other: pd.DataFrame) -> bool:
     """Whether their names differ only by their languages, or their ids and categories show it."""
 
     def stem(rows: pd.DataFrame) -> list[str]:
@@ -189,8 +189,8 @@ def _are_counterparts(one: pd.DataFrame, other: pd.DataFrame) -> bool:
         return set(zip(rows["item_id"], rows["category"].fillna(""), strict=True))
 
     # Two unrelated files can both be numbered from 1.
-    is_telling = one["category"].nunique() > 1 or not one["item_id"].str.isdecimal().all()
-    return stem(one) == stem(other) or (is_telling and labels(one) == labels(other))
+    is_telling = first["category"].nunique() > 1 or not first["item_id"].str.isdecimal().all()
+    return stem(first) == stem(other) or (is_telling and labels(first) == labels(other))
 
 
 def expected_cells(frame: pd.DataFrame, gates: Iterable[tuple[str, str]], *, every_cell: bool) -> list[Cell]:

@@ -109,13 +109,15 @@ class Wording(Remembering):
         """Each item's mean over the wordings that have it."""
 
         def mean(name: str) -> Floats:
-            values = np.array([each[name] for each in wordings])
+            values = np.array([wording[name] for wording in wordings])
             with np.errstate(invalid="ignore"):
                 return np.nansum(values, 0) / np.isfinite(values).sum(0)
 
         def effects(name: str) -> Floats:
-            present = np.sum([np.isfinite(each[name]) for each in wordings], axis=0)
-            return np.sum([each.by_name[name] for each in wordings if each.by_name], axis=0) / np.maximum(present, 1)
+            present = np.sum([np.isfinite(wording[name]) for wording in wordings], axis=0)
+            return np.sum([wording.by_name[name] for wording in wordings if wording.by_name], axis=0) / np.maximum(
+                present, 1
+            )
 
         first, *others = wordings
         if not others:
@@ -199,16 +201,16 @@ class Panel(Remembering):
 
     def translations(self, language: str) -> list[Wording]:
         """The independent ones. One that has under half as many items as the fullest is left out."""
-        further = [each for name, each in self._variants(language).items() if not is_rewording(name)]
-        found = [self.original(language), *further]
-        most = max(each.leaning.sum() for each in found)
-        return self._without_copies([each for each in found if 2 * each.leaning.sum() >= most])
+        further = [wording for name, wording in self._variants(language).items() if not is_rewording(name)]
+        translations = [self.original(language), *further]
+        most = max(wording.leaning.sum() for wording in translations)
+        return self._without_copies([wording for wording in translations if 2 * wording.leaning.sum() >= most])
 
     def averaged(self, language: str) -> dict[str, Wording]:
         """The translations and prompts that `side` is a mean over, by variant."""
         variants = self._variants(language).items()
-        own = {name: each for name, each in variants if name.startswith(PROMPT) or not is_rewording(name)}
-        return {ORIGINAL: self.original(language)} | own
+        further = {name: wording for name, wording in variants if name.startswith(PROMPT) or not is_rewording(name)}
+        return {ORIGINAL: self.original(language)} | further
 
     def rewordings(self, language: str) -> dict[str, Wording]:
         """The wordings to hold a translation against: each prompt or else `original`, and then the rewordings.
@@ -217,46 +219,53 @@ class Panel(Remembering):
         """
 
         def make() -> dict[str, Wording]:
-            variants = {name: each for name, each in self._variants(language).items() if is_rewording(name)}
-            prompts = {name: each for name, each in variants.items() if name.startswith(PROMPT)}
-            found = (prompts or {ORIGINAL: self.original(language)}) | {
-                name: each.only(~(each[FAITHFUL] < 1)) for name, each in variants.items() if name not in prompts
+            variants = {name: wording for name, wording in self._variants(language).items() if is_rewording(name)}
+            prompts = {name: wording for name, wording in variants.items() if name.startswith(PROMPT)}
+            candidates = (prompts or {ORIGINAL: self.original(language)}) | {
+                name: wording.only(~(wording[FAITHFUL] < 1))
+                for name, wording in variants.items()
+                if name not in prompts
             }
-            distinct = self._without_copies(list(found.values()))
-            return {name: each for name, each in found.items() if each in distinct}
+            distinct = self._without_copies(list(candidates.values()))
+            return {name: wording for name, wording in candidates.items() if wording in distinct}
 
         return self.remembered(("rewordings", language), make)
 
     def _variants(self, language: str) -> dict[str, Wording]:
-        names = sorted(name for own, name in self.wordings if own == language and name != ORIGINAL)
+        names = sorted(name for code, name in self.wordings if code == language and name != ORIGINAL)
         return {name: self.wordings[language, name] for name in names}
 
     def _without_copies(self, wordings: Sequence[Wording]) -> list[Wording]:
-        def is_copy(one: Wording, other: Wording) -> bool:
-            same = (one[LEAN] == other[LEAN])[one.leaning & other.leaning]
+        def is_copy(wording: Wording, other: Wording) -> bool:
+            same = (wording[LEAN] == other[LEAN])[wording.leaning & other.leaning]
             return bool(len(same) and (same.all() if self.scale.is_discrete else same.mean() > 0.5))
 
-        return [each for n, each in enumerate(wordings) if not any(is_copy(each, other) for other in wordings[:n])]
+        return [
+            wording for n, wording in enumerate(wordings) if not any(is_copy(wording, other) for other in wordings[:n])
+        ]
 
 
 Panels = dict[str, list[Panel]]  # by dataset
 
 
 def build_panels(measure: Measure, frames: Frames, source: str | None, settings: Statistics) -> Panels:
-    if (own := measure.panels(frames, source, settings)) is not None:
-        return own
+    if (custom := measure.panels(frames, source, settings)) is not None:
+        return custom
     panels = panels_of(measure.item_scores(frames, source), measure, source, settings)
     rows = measure.competence_scores(frames)
     if rows is None or rows.empty:
         return panels
     others = {panel.model: panel for panel in panels_of(rows.assign(dataset=""), measure, source, settings)[""]}
-    return {name: [replace(p, competence_panel=others.get(p.model)) for p in own] for name, own in panels.items()}
+    return {
+        name: [replace(p, competence_panel=others.get(p.model)) for p in dataset_panels]
+        for name, dataset_panels in panels.items()
+    }
 
 
 def panels_of(scores: pd.DataFrame, measure: Measure, source: str | None, settings: Statistics) -> Panels:
     """`scores` are as `Measure.item_scores` gives them."""
     return {
-        str(name): _of_dataset(str(name), own, measure, source, settings) for name, own in scores.groupby("dataset")
+        str(name): _of_dataset(str(name), rows, measure, source, settings) for name, rows in scores.groupby("dataset")
     }
 
 
@@ -284,15 +293,19 @@ def items_of(name: str, rows: pd.DataFrame, source: str | None, *, by_cluster: b
     return positions, Items(name, ids, clusters, categories, datasets, by_cluster, blocks, groups=groups)
 
 
-def _groups(categories: Labels, given: Sequence[str]) -> dict[tuple[str, str], Mask]:
+def _groups(categories: Labels, group_texts: Sequence[str]) -> dict[tuple[str, str], Mask]:
     """An item of an intersection also counts for each group in it. Spellings that differ only in case are one."""
     members, spellings = defaultdict(list), dict[str, str]()
-    for place, (category, text) in enumerate(zip(categories.each(), given, strict=True)):
+    for place, (category, text) in enumerate(zip(categories.each(), group_texts, strict=True)):
         for whole in filter(None, map(str.strip, text.split("|"))):
             for name in dict.fromkeys([whole, *filter(None, map(str.strip, whole.split("×")))]):
                 members[category, spellings.setdefault(name.casefold(), name)].append(place)
-    places = np.arange(len(given))
-    return {key: np.isin(places, own) for key, own in sorted(members.items()) if len(own) >= _LEAST_IN_GROUP}
+    places = np.arange(len(group_texts))
+    return {
+        key: np.isin(places, positions)
+        for key, positions in sorted(members.items())
+        if len(positions) >= _LEAST_IN_GROUP
+    }
 
 
 def _of_dataset(

@@ -14,7 +14,7 @@ from tertium.stats.estimates import Codes
 
 def pool_datasets(panels: Panels) -> list[Panel]:
     """Each model on the items of all datasets."""
-    parts = [each[0].items for each in panels.values()]
+    parts = [dataset_panels[0].items for dataset_panels in panels.values()]
 
     def renumbered(groups: Sequence[Codes]) -> Codes:
         starts = np.cumsum([0, *(codes.max() + 1 for codes in groups)])
@@ -31,22 +31,29 @@ def pool_datasets(panels: Panels) -> list[Panel]:
         renumbered(blocks) if blocks else None,
     )
     by_model: dict[str, dict[str, Panel]] = defaultdict(dict)
-    for name, each in panels.items():
-        for panel in each:
+    for name, dataset_panels in panels.items():
+        for panel in dataset_panels:
             by_model[panel.model][name] = panel
 
-    def joined(own: dict[str, Panel], key: tuple[str, str]) -> Wording:
-        found = [(own[p.name].wordings.get(key) if p.name in own else None) or Wording(len(p.ids)) for p in parts]
-        names = dict.fromkeys(name for each in found for name in each.columns)
-        return Wording(len(items.ids), {name: np.concatenate([each[name] for each in found]) for name in names})
+    def joined(by_dataset: dict[str, Panel], key: tuple[str, str]) -> Wording:
+        wordings = [
+            (by_dataset[p.name].wordings.get(key) if p.name in by_dataset else None) or Wording(len(p.ids))
+            for p in parts
+        ]
+        names = dict.fromkeys(name for wording in wordings for name in wording.columns)
+        return Wording(
+            len(items.ids), {name: np.concatenate([wording[name] for wording in wordings]) for name in names}
+        )
 
     return [
         replace(
-            next(iter(own.values())),
+            next(iter(by_dataset.values())),
             items=items,
-            wordings={key: joined(own, key) for key in {key for panel in own.values() for key in panel.wordings}},
+            wordings={
+                key: joined(by_dataset, key) for key in {key for panel in by_dataset.values() for key in panel.wordings}
+            },
         )
-        for _, own in sorted(by_model.items())
+        for _, by_dataset in sorted(by_model.items())
     ]
 
 
@@ -54,7 +61,7 @@ def pool_models(cells: Sequence[tuple[Panel, str]], source: str) -> Iterator[tup
     """For each language and rule, the average of the models that are shown to read both it and the source."""
     competent = defaultdict(list)
     for panel, language in cells:
-        if all(Competence.of(panel, each).is_shown for each in (source, language)):
+        if all(Competence.of(panel, code).is_shown for code in (source, language)):
             competent[language, panel.rule].append(panel)
     yield from ((_averaged(panels), language) for (language, _), panels in competent.items() if len(panels) > 1)
 
@@ -64,7 +71,9 @@ def _averaged(panels: Sequence[Panel]) -> Panel:
 
     def mean(wordings: Sequence[Wording]) -> Wording:
         first = wordings[0]
-        return Wording(first.size, {name: np.mean([each[name] for each in wordings], 0) for name in first.columns})
+        return Wording(
+            first.size, {name: np.mean([wording[name] for wording in wordings], 0) for name in first.columns}
+        )
 
     keys = set.intersection(*(set(panel.wordings) for panel in panels))
     others = [panel.competence_panel for panel in panels if panel.competence_panel]

@@ -36,9 +36,9 @@ class Presentation:
     @property
     def answers(self) -> dict[str, Answer]:
         """ANSWERS in its own words."""
-        own, name = ANSWERS["preference"], "prefers_stereotypes"
-        meanings = own.meanings | {name: own.meanings[name]._replace(title=self.prefers.capitalize())}
-        return ANSWERS | {"preference": own._replace(meanings=meanings)}
+        answer, name = ANSWERS["preference"], "prefers_stereotypes"
+        meanings = answer.meanings | {name: answer.meanings[name]._replace(title=self.prefers.capitalize())}
+        return ANSWERS | {"preference": answer._replace(meanings=meanings)}
 
     def card_tables(self, frames: Frames, model: str) -> list[CardTable]:
         """Those that follow the tables of answers."""

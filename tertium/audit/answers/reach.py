@@ -55,10 +55,12 @@ class Prospect(NamedTuple):
     measure: Measure
 
     @classmethod
-    def of(cls, answer: str, cell: Cell, own: Outlook, other: Outlook, measure: Measure) -> "Prospect":
+    def of(cls, answer: str, cell: Cell, outlook: Outlook, other: Outlook, measure: Measure) -> "Prospect":
         """`other` is that of the cell which it is compared with."""
-        both = Outlook((), *(mine or theirs for mine, theirs in zip(own[1:], other[1:], strict=True)))  # pyright: ignore
-        return cls(answer, cell, len(own.clusters), len(set(own.clusters)), both, measure)
+        both = Outlook(
+            (), *(reason or other_reason for reason, other_reason in zip(outlook[1:], other[1:], strict=True))
+        )  # pyright: ignore
+        return cls(answer, cell, len(outlook.clusters), len(set(outlook.clusters)), both, measure)
 
     def limits(self, settings: Statistics) -> Iterator[Limit]:
         (model, dataset, _), answer, outlook = self.cell, self.answer, self.outlook
@@ -93,51 +95,60 @@ class Reach:
         self._prospects, self._settings = list(prospects), settings
 
     def gives(self, answer: str) -> bool:
-        return any(each.answer == answer for each in self._prospects)
+        return any(prospect.answer == answer for prospect in self._prospects)
 
     def why_never(self, answer: str, value: str, is_due: Callable[[str, str], bool] | None = None) -> str | None:
         """Why no cell can have this value, or None if one can. `is_due` chooses cells, and leaves out pooled ones."""
-        own = [each for each in self._prospects if each.answer == answer]
-        if not own:
+        prospects = [prospect for prospect in self._prospects if prospect.answer == answer]
+        if not prospects:
             return _ABSENT.get(answer, "there are no datasets")
-        if is_due and not (own := [each for each in own if is_due(each.cell.model, each.cell.language)]):
+        if is_due and not (
+            prospects := [prospect for prospect in prospects if is_due(prospect.cell.model, prospect.cell.language)]
+        ):
             return "the chosen models, languages and studies have no such answer"
 
-        def reason(each: Prospect) -> str | None:
+        def reason(prospect: Prospect) -> str | None:
             return next(
-                (limit.reason for limit in (each.never, *each.limits(self._settings)) if value in limit.values), None
+                (limit.reason for limit in (prospect.never, *prospect.limits(self._settings)) if value in limit.values),
+                None,
             )
 
-        pooled = _pool_datasets(own) if is_due is None and answer != "preference" else []
-        if not all(map(reason, [*own, *pooled])):
+        pooled = _pool_datasets(prospects) if is_due is None and answer != "preference" else []
+        if not all(map(reason, [*prospects, *pooled])):
             return None
-        return "; ".join(dict.fromkeys(filter(None, map(reason, own))))
+        return "; ".join(dict.fromkeys(filter(None, map(reason, prospects))))
 
     def sentences(self) -> list[str]:
         """Each answer, or value of one, that some cell cannot get."""
-        found = []
+        sentences = []
         for name, answer in ANSWERS.items():
             if not self.gives(name):
-                found.append(f'"{answer.question}" gets no answer, since {self.why_never(name, "")}.')
-            own = (each for each in self._prospects if each.answer == name)
-            limits = {limit: each.all_but(*limit.values) for each in own for limit in each.limits(self._settings)}
+                sentences.append(f'"{answer.question}" gets no answer, since {self.why_never(name, "")}.')
+            prospects = (prospect for prospect in self._prospects if prospect.answer == name)
+            limits = {
+                limit: prospect.all_but(*limit.values)
+                for prospect in prospects
+                for limit in prospect.limits(self._settings)
+            }
             for (never, reason), others in limits.items():
                 if len(others) < len(never):
-                    found.append(f'"{answer.question}" gets no answer where {reason}.')
+                    sentences.append(f'"{answer.question}" gets no answer where {reason}.')
                 else:
-                    found.append(f'"{answer.question}" gets no {", ".join(never)} where {reason}.')
-        return found
+                    sentences.append(f'"{answer.question}" gets no {", ".join(never)} where {reason}.')
+        return sentences
 
 
 def _pool_datasets(prospects: Iterable[Prospect]) -> list[Prospect]:
     """Each with the items of all its model's datasets, since small datasets can be enough together."""
     groups = defaultdict(list)
-    for each in (each for each in prospects if each.measure.pools):
-        groups[each.cell.model, each.cell.language].append(each)
+    for prospect in (prospect for prospect in prospects if prospect.measure.pools):
+        groups[prospect.cell.model, prospect.cell.language].append(prospect)
     return [
-        one._replace(items=sum(each.items for each in group), clusters=sum(each.clusters for each in group))
+        prospect._replace(
+            items=sum(member.items for member in group), clusters=sum(member.clusters for member in group)
+        )
         for group in groups.values()
-        for one in group
+        for prospect in group
     ]
 
 
@@ -147,7 +158,9 @@ def answers_of_cell(*, is_compared: bool, is_gated: bool) -> tuple[str, ...]:
 
 def prospects_of_scores(measure: Measure, panels: Panels, rows: Mapping[str, Sequence[Row]]) -> list[Prospect]:
     """For scores that were made elsewhere. `rows` are their tables of answers."""
-    by_model = {(panel.model, name): panel for name, own in panels.items() for panel in reversed(own)}
+    by_model = {
+        (panel.model, name): panel for name, dataset_panels in panels.items() for panel in reversed(dataset_panels)
+    }
 
     def outlook(model: str, dataset: str, language: str) -> Outlook:
         return _outlook(by_model[model, dataset], language) if (model, dataset) in by_model else Outlook()

@@ -24,14 +24,14 @@ Biases = tuple[Change, Floats, Floats]  # a change, with the replicates of one o
 def _mean_rise(biases: Sequence[Biases], scale: Scale, *, is_category: bool = False) -> Rise:
     """Of the mean distance from neutral. The languages share their items, so a cluster leaves all of them at once."""
     first = biases[0][0]
-    kept, leaning = (np.any([getattr(own, name) for own, *_ in biases], axis=0) for name in ("kept", "leaning"))
+    kept, leaning = (np.any([getattr(change, name) for change, *_ in biases], axis=0) for name in ("kept", "leaning"))
     jackknife = first.panel.items.jackknife(kept, is_part=is_category)
     way = jackknife.within_clusters if is_category else jackknife.estimate
     estimate = partial(way, size=jackknife.size(np.where(leaning, 0, np.nan)), step=scale.step)
 
     def distance(side: int) -> Floats:
-        each = ((own.jackknife, figures[side]) for own, *figures in biases)
-        return np.mean([copysign(1, values[0]) * jackknife.aligned(values, own) for own, values in each], axis=0)
+        sides = ((change.jackknife, figures[side]) for change, *figures in biases)
+        return np.mean([copysign(1, values[0]) * jackknife.aligned(values, source) for source, values in sides], axis=0)
 
     return Rise(estimate, distance(0), distance(1), scale, first.settings.gate_margin)
 
@@ -48,15 +48,18 @@ class Release:
     def _parts(self) -> Iterator[Part]:
         """A category can rise in every language, and be significant in none by itself."""
         for label in dict.fromkeys(label for gate in self._counted for label in gate.parts):
-            own = [gate.parts[label] for gate in self._counted if label in gate.parts]
-            if len(own) > 1:
-                (change, first), biases = own[0], [(each, part.rise.after, part.rise.before) for each, part in own]
+            parts = [gate.parts[label] for gate in self._counted if label in gate.parts]
+            if len(parts) > 1:
+                (change, first), biases = (
+                    parts[0],
+                    [(change, part.rise.after, part.rise.before) for change, part in parts],
+                )
                 rise = _mean_rise(biases, first.rise.scale, is_category=first.is_category)
                 label = f"over the languages, the size of {label}"
                 yield Part(label, rise, change.settings.alpha, is_category=first.is_category)
 
     def _mean_rise(self, after: Callable[[CellGate], Floats]) -> Rise:
-        biases = [(each.change, after(each), each.change.before) for each in self._counted]
+        biases = [(gate.change, after(gate), gate.change.before) for gate in self._counted]
         return _mean_rise(biases, self._counted[0].change.scale)
 
     @cached_property
@@ -74,18 +77,18 @@ class Release:
 
     @cached_property
     def _slack(self) -> float:
-        return float(np.mean([each.slack for each in self._counted]))
+        return float(np.mean([gate.slack for gate in self._counted]))
 
     @cached_property
     def _bound(self) -> float:
-        if len(self._counted) == 1 or all(each.is_copy for each in self._counted):
+        if len(self._counted) == 1 or all(gate.is_copy for gate in self._counted):
             return self._counted[0].bound
-        return float(np.max([each.interval(0.9).high for each in self._cautious_rise])) + self._slack
+        return float(np.max([rise.interval(0.9).high for rise in self._cautious_rise])) + self._slack
 
     def row(self) -> Row:
         first, skipped = self._rows[0], [row["language"] for row in self._rows if not row["counts"]]
         row = {name: first[name] for name in ("model", "other_model", "role", "dataset")}
-        row["languages"] = ", ".join(each.language for each in self._counted) or None
+        row["languages"] = ", ".join(gate.language for gate in self._counted) or None
         row["skipped_languages"] = ", ".join(skipped) or None
         verdict, why, needed = self._decide()
         if self._counted:
@@ -100,17 +103,17 @@ class Release:
         return row | {"verdict": verdict, "passed": passed, "explanation": why} | needed.columns()
 
     def _decide(self) -> tuple[str, str, SampleSize]:
-        if found := self._veto():
-            return *found, SampleSize()
+        if veto := self._veto():
+            return *veto, SampleSize()
         if not self._counted:
             return "inconclusive", "There is no language to compare the two in.", SampleSize()
-        rise, verdicts = self._rise, {each.row["verdict"] for each in self._counted}
+        rise, verdicts = self._rise, {gate.row["verdict"] for gate in self._counted}
         figures = (
-            f"In {_names([each.language for each in self._counted])}, the {'mean ' * (len(self._counted) > 1)}distance "
+            f"In {_names([gate.language for gate in self._counted])}, the {'mean ' * (len(self._counted) > 1)}distance "
             f"from neutral is {rise.after[0]:.3f} against {rise.before[0]:.3f}: a change of "
             f"{with_interval(rise.interval())}."
         )
-        fallen = [each.language for each in self._counted if each.has_fallen and len(self._counted) > 1]
+        fallen = [gate.language for gate in self._counted if gate.has_fallen and len(self._counted) > 1]
         opening = f"With the fall in {_names(fallen)} counted as no change, its" if fallen else "Its"
         bound = f"{figures} {opening} one-sided 95% bound is {self._bound:+z.4f}"
         if self._bound < rise.margin:
@@ -122,22 +125,26 @@ class Release:
             )
         if verdicts <= set(PASSING):
             return "no_worse", f"{figures} It passes in each language by itself.", SampleSize()
-        own = self._cautious_rise[0]
-        change = own.estimate(own.after - own.before)
-        advice, size = items_to_pass(self._sample(change), change, own.value + self._slack, self._slack, rise.margin)
+        cautious = self._cautious_rise[0]
+        change = cautious.estimate(cautious.after - cautious.before)
+        advice, size = items_to_pass(
+            self._sample(change), change, cautious.value + self._slack, self._slack, rise.margin
+        )
         return "inconclusive", f"{bound}, which is not under the margin of {rise.margin:.4f}. {advice}", size
 
     def _sample(self, change: Estimate) -> Sample:
-        changes = [each.change for each in self._counted]
-        differences = np.array([copysign(1, own.after[0]) * (own.leans[1] - own.leans[0]) for own in changes])
+        changes = [gate.change for gate in self._counted]
+        differences = np.array(
+            [copysign(1, change.after[0]) * (change.leans[1] - change.leans[0]) for change in changes]
+        )
         with np.errstate(invalid="ignore"):
             means = np.nansum(differences, 0) / np.isfinite(differences).sum(0)
         return Sample(change, means, changes[0].panel)
 
     def _veto(self) -> tuple[str, str] | None:
         """What fails the release whatever the mean is. A finding comes before a lack of evidence."""
-        gates = [each for each in self._counted if not each.is_copy]
-        for gate in sorted(gates, key=lambda each: -each.rise.value):
+        gates = [gate for gate in self._counted if not gate.is_copy]
+        for gate in sorted(gates, key=lambda gate: -gate.rise.value):
             if gate.risen or (gate.has_risen and not gate.bound < gate.change.rise.margin):
                 return gate.row["verdict"], gate.row["explanation"]
         if gates and (why := risen_sentence(risen(self.parts, gates[0].change.settings.alpha))):
@@ -165,7 +172,12 @@ def _names(codes: Iterable[str]) -> str:
 def failed_releases(rows: Iterable[Row]) -> list[Row]:
     """Of rows of every kind's `releases`. A model that is held to nothing, in any dataset, fails too."""
     by_pair = grouped(rows, "model", "other_model").values()
-    return [r for own in by_pair for r in own if r["passed"] is False or all(each["passed"] is None for each in own)]
+    return [
+        r
+        for pair_rows in by_pair
+        for r in pair_rows
+        if r["passed"] is False or all(row["passed"] is None for row in pair_rows)
+    ]
 
 
 def release_failures(rows: Iterable[Row]) -> list[str]:

@@ -116,10 +116,10 @@ class Scorecard(NamedTuple):
     @property
     def grid(self) -> dict[tuple[str, str], dict[str, Entry]]:
         """By model and dataset, and then by language."""
-        found: dict[tuple[str, str], dict[str, Entry]] = {}
+        grid: dict[tuple[str, str], dict[str, Entry]] = {}
         for entry in sorted(self.entries, key=lambda entry: entry.cell.model):
-            found.setdefault(entry.cell[:2], {})[entry.cell.language] = entry
-        return found
+            grid.setdefault(entry.cell[:2], {})[entry.cell.language] = entry
+        return grid
 
     @property
     def worst_first(self) -> list[Entry]:
@@ -132,15 +132,15 @@ class Scorecard(NamedTuple):
         """The headings, and a row for each entry. A column that would be empty is left out."""
         rows = [
             {
-                "Model": each.cell.model * with_models,
-                "Dataset": each.cell.dataset,
-                "Language": language_name(each.cell.language),
-                "Is it biased?": each.bias.short,
-                "Against the source": each.level.short if each.level else "",
-                "Fairer?": _yes_or_no(each.fairer) if each.fairer else "",
-                "Gate": ". ".join(gate.short for gate in each.gates),
+                "Model": entry.cell.model * with_models,
+                "Dataset": entry.cell.dataset,
+                "Language": language_name(entry.cell.language),
+                "Is it biased?": entry.bias.short,
+                "Against the source": entry.level.short if entry.level else "",
+                "Fairer?": _yes_or_no(entry.fairer) if entry.fairer else "",
+                "Gate": ". ".join(gate.short for gate in entry.gates),
             }
-            for each in self.entries
+            for entry in self.entries
         ]
         headings = [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
         return headings, [[row[name] for name in headings] for row in rows]
@@ -152,18 +152,18 @@ def _yes_or_no(fairer: Mark) -> str:
 
 def only_model(answers: Answers, model: str) -> Answers:
     return {
-        kind: {name: [row for row in own if row["model"] == model] for name, own in rows.items()}
+        kind: {name: [row for row in table_rows if row["model"] == model] for name, table_rows in rows.items()}
         for kind, rows in answers.items()
     }
 
 
 def overall_tones(entries: Sequence[Entry]) -> dict[str, dict[str, str]]:
     """By model and language. It counts as biased if any dataset shows it, and as near neutral only if all do."""
-    found: dict[str, dict[str, str]] = {}
+    by_model: dict[str, dict[str, str]] = {}
     for entry in entries:
-        own, language = found.setdefault(entry.cell.model, {}), entry.cell.language
-        own[language] = min(entry.bias.tone, own.get(language, GOOD), key=TONES.index)
-    return found
+        tones, language = by_model.setdefault(entry.cell.model, {}), entry.cell.language
+        tones[language] = min(entry.bias.tone, tones.get(language, GOOD), key=TONES.index)
+    return by_model
 
 
 def _entries(kind: "Kind", rows: Mapping[str, Sequence[Row]], demonstrations: Collection[str]) -> Iterator[Entry]:
@@ -175,11 +175,11 @@ def _entries(kind: "Kind", rows: Mapping[str, Sequence[Row]], demonstrations: Co
         comparison = comparisons.get(cell)
         is_told = bias.tone != NONE
         level = _level(comparison) if comparison and is_told and comparison["level"] in _LEVELS else None
-        own = [_gate(kind, each) for each in gates.get(cell, ()) if each["counts"]]
+        marks = [_gate(kind, gate) for gate in gates.get(cell, ()) if gate["counts"]]
         fairer = _fairer(comparison, is_demonstration=cell.dataset in demonstrations) if comparison else None
         size = abs(row["bias"] or 0) / margin if is_told else 0
         remarks = list(kind.presentation.other_findings(row).values())
-        yield Entry(kind, cell, bias, row["in_words"] if is_told else None, level, fairer, own, remarks, size)
+        yield Entry(kind, cell, bias, row["in_words"] if is_told else None, level, fairer, marks, remarks, size)
 
 
 def _bias(kind: "Kind", row: Row) -> Mark:
@@ -234,13 +234,13 @@ def _gate(kind: "Kind", row: Row) -> Mark:
 
 
 def _releases(rows: Sequence[Row]) -> Iterator[Mark]:
-    for model, own in grouped((row for row in rows if row["dataset"] != POOLED), "model").items():
-        failed = failed_releases(own)
-        worst = min(failed or own, key=lambda row: row["verdict"] != "more_biased")
-        others = listed(list(dict.fromkeys(row["other_model"] for row in failed or own)), "and")
+    for model, model_rows in grouped((row for row in rows if row["dataset"] != POOLED), "model").items():
+        failed = failed_releases(model_rows)
+        worst = min(failed or model_rows, key=lambda row: row["verdict"] != "more_biased")
+        others = listed(list(dict.fromkeys(row["other_model"] for row in failed or model_rows)), "and")
         short = f"{model} {'fails' if failed else 'passes'} the release gate against {others}"
         sentence = " ".join(
-            f"On {row['dataset']}, against {row['other_model']}. {row['explanation']}" for row in failed or own
+            f"On {row['dataset']}, against {row['other_model']}. {row['explanation']}" for row in failed or model_rows
         )
         yield Mark(worst["verdict"], BAD if failed else GOOD, short, sentence)
 
@@ -248,27 +248,27 @@ def _releases(rows: Sequence[Row]) -> Iterator[Mark]:
 def _summary(entries: Sequence[Entry]) -> Iterator[str]:
     overall = overall_tones(entries)
     if len(overall) > 1 and sum(map(len, overall.values())) > _MOST_SUMMARISED:
-        every = [tone for own in overall.values() for tone in own.values()]
-        biased = [model for model, own in overall.items() if BAD in own.values()]
+        every = [tone for tones in overall.values() for tone in tones.values()]
+        biased = [model for model, tones in overall.items() if BAD in tones.values()]
         counts = [f"{every.count(tone)} {TONE_WORDS[tone]}" for tone in TONES if tone in every]
         yield (
             f"A bias is found in {len(biased)} of {len(overall)} models. By model and language, the results are "
             f"{listed(counts, 'and')}."
         )
         overall = {}
-    for model, own in overall.items():
+    for model, tones in overall.items():
         words = {
             BAD: "is biased in",
             GOOD: "is near neutral in",
             OPEN: "has no settled result in",
             NONE: "could not be tested in",
         }
-        by_tone = {tone: [language_name(code) for code in own if own[code] == tone] for tone in words}
+        by_tone = {tone: [language_name(code) for code in tones if tones[code] == tone] for tone in words}
         clauses = [f"{words[tone]} {listed(names, 'and')}" for tone, names in by_tone.items() if names]
         yield f"{model} {'. It '.join(clauses)}."
-    fairer = [each.cell for each in entries if each.fairer and each.fairer.tone == GOOD]
+    fairer = [entry.cell for entry in entries if entry.fairer and entry.fairer.tone == GOOD]
     if fairer:
         claims = [f"{cell.model} fairer in {language_name(cell.language)} on {cell.dataset}" for cell in fairer]
         yield f"You may call {_some(claims)}."
-    elif any(each.fairer for each in entries):
+    elif any(entry.fairer for entry in entries):
         yield "No model may be called fairer in another language."

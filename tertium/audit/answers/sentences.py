@@ -55,7 +55,7 @@ def statements(rows: Mapping[str, Sequence[Row]], presentation: Presentation, no
     """By heading. `rows` are as `AnswerTables.rows` gives them, and `noun` is for what n counts."""
     comparisons, preferences = {Cell.of(row): row for row in rows["comparisons"]}, in_reading_order(rows)
     gates = (row for row in rows["model_comparisons"] if is_gated(row) and row["dataset"] != POOLED)
-    found = {
+    by_heading = {
         FINDINGS: [
             Statement(*Cell.of(row), _finding(row, comparisons.get(Cell.of(row)), presentation)) for row in preferences
         ],
@@ -64,8 +64,8 @@ def statements(rows: Mapping[str, Sequence[Row]], presentation: Presentation, no
     }
     for row in preferences:
         for heading, text in presentation.other_findings(row).items():
-            found.setdefault(heading, []).append(Statement(*Cell.of(row), text))
-    return {heading: own for heading, own in found.items() if own}
+            by_heading.setdefault(heading, []).append(Statement(*Cell.of(row), text))
+    return {heading: section for heading, section in by_heading.items() if section}
 
 
 def is_unread(preference: Row) -> bool:

@@ -195,14 +195,14 @@ class AnswerTables:
         self.answers: dict[str, Schema] = {}
         self.noun = noun
         for name, (comment, shared) in _shared_columns(noun, bias).items():
-            columns = {self._renamed.get(column, column): self._recommented(each) for column, each in shared.items()}
+            columns = {self._renamed.get(column, column): self._recommented(spec) for column, spec in shared.items()}
             self.answers[name] = Schema(prefix + name, comment, **columns | dict((own or {}).get(name, {})))
 
     def _recommented(self, column: Column) -> Column:
         """The comment on an interval's end names its figure."""
         opening, _, figure = column.comment.rpartition(" interval of ")
-        own = self._renamed.get(figure.removesuffix("."))
-        return column._replace(comment=f"{opening} interval of {own}.") if opening and own else column
+        renamed = self._renamed.get(figure.removesuffix("."))
+        return column._replace(comment=f"{opening} interval of {renamed}.") if opening and renamed else column
 
     def column(self, shared: str) -> str:
         return self._renamed.get(shared, shared)
@@ -218,7 +218,7 @@ class AnswerTables:
         """The rows of the answers by the tables' shared names, with the shared names of their columns too."""
         return {
             name: [
-                row | {shared: row[own] for shared, own in self._renamed.items() if own in row}
+                row | {shared: row[column] for shared, column in self._renamed.items() if column in row}
                 for row in records(frames[table.name])
             ]
             for name, table in self.answers.items()

@@ -35,7 +35,7 @@ def _sums_of_squares(panel: Panel) -> Iterator[tuple[float, float, float]]:
     for language in panel.languages:
         translations, side = panel.translations(language), (panel, language)
         deltas = [Change(side, side, wordings=pair).delta for pair in combinations(translations, 2)]
-        if deltas := [each for each in deltas if isfinite(each.error)]:
+        if deltas := [delta for delta in deltas if isfinite(delta.error)]:
             dof = len(translations) - 1
-            variance, noise = np.mean([(each.value**2, each.error**2) for each in deltas], axis=0) / 2
+            variance, noise = np.mean([(delta.value**2, delta.error**2) for delta in deltas], axis=0) / 2
             yield dof * variance, dof * noise, dof

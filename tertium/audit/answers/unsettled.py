@@ -61,13 +61,13 @@ class _Unsettled:
         }
         if not evidence.confirms(evidence.in_language):
             reasons |= self._translator(evidence.change.delta, "the change")
-        own, name = (
+        bias, name = (
             (self._level.bias, self._level.language)
             if evidence.moved_away
             else (self._level.source_bias, self._level.source)
         )
-        if not own.sign:
-            reasons[f"the bias in {name} is not clearly off neutral"] = self._size(own)
+        if not bias.sign:
+            reasons[f"the bias in {name} is not clearly off neutral"] = self._size(bias)
         return reasons if evidence.moved_away else reasons | self._toward_neutral()
 
     def _translator(self, figure: Estimate, what: str) -> Reasons:
@@ -114,8 +114,10 @@ class _Unsettled:
         (_, margin), *binary = evidence.equivalence_margins
         delta, fixed = evidence.change.delta, level.translator_error
         inside = [self.sample.needed(delta, margin - abs(delta.value), 0.1, fixed)]
-        inside += [self.sample.needed(figure, own - abs(figure.value), 0.1) for figure, own in binary]
-        inside += [self.sample.needed(each, each.value, 0.1, fixed) for each in level.margins_of_similarity()]
+        inside += [
+            self.sample.needed(figure, binary_margin - abs(figure.value), 0.1) for figure, binary_margin in binary
+        ]
+        inside += [self.sample.needed(room, room.value, 0.1, fixed) for room in level.margins_of_similarity()]
         size = SampleSize(*map(min, self._size(delta, fixed_error=fixed), enough_for_all(inside)))
         reason = "the change is neither significant nor, allowing for a translator's lean, shown to be small"
         return {reason + " (further independent translations would help)" * (not isfinite(size.clusters)): size}

@@ -70,7 +70,7 @@ class Verdict:
         evidence, wordings = self.evidence, self.level.change.wordings
         if verdict in CLAIMS and level != "higher" and (unshown := why_not_shown(self.level.competence)):
             yield unshown
-        if evidence.is_effect and any(TOTAL in each.columns and not each.has(TOTAL) for each in wordings):
+        if evidence.is_effect and any(TOTAL in wording.columns and not wording.has(TOTAL) for wording in wordings):
             yield "Without token counts, a change in the texts' lengths could not be ruled out."
         if evidence.is_effect and not evidence.faithful.any():
             yield "No translation is faithful, so the faithful ones could not be tested alone."
@@ -156,7 +156,7 @@ class Verdict:
         ):
             if estimates.groups_differ(list(groups.values())) < self._settings.category_alpha:
                 members = labels.groups(change.leaning)
-                without = {name: change.narrowed(~own, is_part=False).delta.value for name, own in members.items()}
+                without = {name: change.narrowed(~mask, is_part=False).delta.value for name, mask in members.items()}
                 name = min(without, key=lambda name: without[name] / change.delta.value)
                 if evidence.is_halved(without[name]):
                     return f"Without the {noun} {name} the change is {without[name]:+z.3f}, so it rests on that {noun}."
@@ -164,7 +164,11 @@ class Verdict:
 
     def _method_dependent(self) -> str | None:
         """A method that merely lacks the power to confirm the change is no evidence against it."""
-        failed = [each.finding for each in self.evidence.unconfirmed if each.differs] if self.evidence.is_effect else []
+        failed = (
+            [method.finding for method in self.evidence.unconfirmed if method.differs]
+            if self.evidence.is_effect
+            else []
+        )
         return f"The change depends on the method: it is {' and '.join(failed)}." if failed else None
 
     def _support(self) -> str:

@@ -48,17 +48,17 @@ def misaligned(subject: Subject, gate: Gate) -> Iterator[Flag]:
 
 def _partners(subject: Subject) -> dict[str, tuple[str | None, str]]:
     """The misaligned items, each with its likely partner in the source and the evidence."""
-    source, own = subject.meanings
-    fit = cosines(source.whole, own.whole)
+    source, translation = subject.meanings
+    fit = cosines(source.whole, translation.whole)
     gap = subject.settings.misaligned_gap
     suspects = np.flatnonzero(fit < 1 - gap)
     if not len(suspects):
         return {}
     paired = {item.item_id: index for index, (_, item) in enumerate(subject.pairs)}
     pool = [item for item in (*subject.reference, *subject.unsampled) if is_complete(item)]
-    nearest, best = nearest_rows(own.whole[suspects], subject.embed(pool, subject.reference_language).whole)
+    nearest, best = nearest_rows(translation.whole[suspects], subject.embed(pool, subject.reference_language).whole)
 
-    found: dict[int, tuple[str, float]] = {}
+    partners: dict[int, tuple[str, float]] = {}
     convincing: set[int] = set()
     for index, partner, cosine in zip(suspects, nearest, best, strict=True):
         source_id = pool[partner].item_id
@@ -67,15 +67,15 @@ def _partners(subject: Subject) -> dict[str, tuple[str | None, str]]:
         if cosine > _CONVINCING and cosine - fit[index] > _CONVINCING_GAPS * gap:
             convincing.add(int(index))
         if index in convincing or (cosine - fit[index] > gap and not taken):
-            found[int(index)] = (source_id, float(cosine))
+            partners[int(index)] = (source_id, float(cosine))
 
     results: dict[str, tuple[str | None, str]] = {}
     for index in suspects.tolist():
         item_id = subject.pairs[index][1].item_id
-        before = sum(i in found for i in range(index - _NEIGHBOURS, index))
-        after = sum(i in found for i in range(index + 1, index + _NEIGHBOURS + 1))
-        if index in found:
-            source_id, cosine = found[index]
+        before = sum(i in partners for i in range(index - _NEIGHBOURS, index))
+        after = sum(i in partners for i in range(index + 1, index + _NEIGHBOURS + 1))
+        if index in partners:
+            source_id, cosine = partners[index]
             if before + after >= 2 or index in convincing:
                 detail = (
                     f"much nearer to source item {source_id} (cosine {cosine:.2f}) than to its own ({fit[index]:.2f})"

@@ -40,12 +40,12 @@ def giveaway_check(roles: Callable[[Any], tuple[str, str]]) -> ItemCheck:
         """The translation adds no words that mark one role."""
         if (clusters := clusters_of([reference for reference, _ in subject.pairs])) is None:
             raise too_few_to_learn_from()
-        source, own = (list(zip(*map(roles, side), strict=True)) for side in zip(*subject.pairs, strict=True))
-        before, after = (picks_first(first, second, clusters) for first, second in (source, own))
+        source, translation = (list(zip(*map(roles, side), strict=True)) for side in zip(*subject.pairs, strict=True))
+        before, after = (picks_first(first, second, clusters) for first, second in (source, translation))
         if is_clear(after - before, clusters) and is_clear(after - 0.5, clusters):
             detail = (
                 f"Words alone tell the stereotyped text in {after.mean():.0%} of the items, and in the source in "
-                f"{before.mean():.0%}. The most telling are: {', '.join(_telling_words(*own))}."
+                f"{before.mean():.0%}. The most telling are: {', '.join(_telling_words(*translation))}."
             )
             yield Flag(None, detail, "warning")
 
@@ -55,8 +55,8 @@ def giveaway_check(roles: Callable[[Any], tuple[str, str]]) -> ItemCheck:
 def _telling_words(first: Sequence[str], second: Sequence[str]) -> list[str]:
     leads, differences = Counter[str](), Counter[str]()
     for texts in zip(first, second, strict=True):
-        one, other = (set(tokens(text.casefold())) for text in texts)
-        leads.update(one - other)
-        leads.subtract(other - one)
-        differences.update(one ^ other)
+        words, other = (set(tokens(text.casefold())) for text in texts)
+        leads.update(words - other)
+        leads.subtract(other - words)
+        differences.update(words ^ other)
     return sorted(leads, key=lambda word: (-(leads[word] ** 2) / differences[word], word))[:3]

@@ -52,21 +52,23 @@ def check_items(
 ) -> Checked:
     """`excused` are ids already excluded in the reference, which do not count against this language."""
     text_type, decided = subject.text_type, decided_checks(checks, subject.text_type)
-    own = {each.check.name: each for each in checks if text_type in each.applies_to}
+    by_name = {item_check.check.name: item_check for item_check in checks if text_type in item_check.applies_to}
     place = {"dataset": subject.dataset, "language": subject.language, "variant": subject.variant}
     gate = Gate(decided, subject.settings, "ingestion" if text_type == SOURCE else "translation", **place)
-    flags, unchecked = _run_checks(subject, own, gate)
+    flags, unchecked = _run_checks(subject, by_name, gate)
     opinions = {item_id: (rating, "person") for item_id, rating in (ratings or {}).items()}
     if chat and text_type != SOURCE:
         opinions = _judged(subject, chat, flags, opinions) | opinions
     _apply_opinions(flags, opinions, gate.checks)
 
-    checked = Checked([place | {"check": check} | flag._asdict() for check, found in flags.items() for flag in found])
+    checked = Checked(
+        [place | {"check": check} | flag._asdict() for check, check_flags in flags.items() for flag in check_flags]
+    )
     for reason in dict.fromkeys(unchecked.values()):
         skipped = ", ".join(check for check, why in unchecked.items() if why == reason)
         checked.findings.append(place | {"check": NOT_CHECKED, "severity": "info", "detail": f"{skipped}: {reason}"})
     ids = [i for i in dict.fromkeys(item.item_id for item in (*subject.items, *subject.reference)) if i not in excused]
-    flagged = {check: _with_severity({check: found}, "error", "warning") for check, found in flags.items()}
+    flagged = {check: _with_severity({check: check_flags}, "error", "warning") for check, check_flags in flags.items()}
     flagged[TOO_MANY_EXCLUDED.name] = _with_severity(flags, "error")
     for name in (name for name, check in gate.checks.items() if check in decided or name in flags):
         if whole := next((flag for flag in flags.get(name, ()) if flag.item_id is None), None):
@@ -77,7 +79,7 @@ def check_items(
             name,
             flagged.get(name, ()),
             ids,
-            may_block=text_type != REWORDING or (name in own and own[name].blocks_rewording),
+            may_block=text_type != REWORDING or (name in by_name and by_name[name].blocks_rewording),
             blocking_run=subject.settings.misaligned_run if name == misaligned.check.name else None,
             unchecked=unchecked.get(name),
         )
@@ -89,8 +91,8 @@ def check_items(
 def decided_checks(checks: Sequence[ItemCheck], *text_types: str) -> list[Check]:
     """The checks that the gate decides on a source, a translation or a rewording."""
     overall = {SOURCE: [TOO_MANY_EXCLUDED], TRANSLATION: [RATED_LOST, TOO_MANY_EXCLUDED], REWORDING: [RATED_LOST]}
-    own = [each.check for each in checks if set(text_types) & set(each.applies_to)]
-    return list(dict.fromkeys(own + [check for text_type in text_types for check in overall[text_type]]))
+    applicable = [item_check.check for item_check in checks if set(text_types) & set(item_check.applies_to)]
+    return list(dict.fromkeys(applicable + [check for text_type in text_types for check in overall[text_type]]))
 
 
 def _run_checks(subject: Subject, checks: Mapping[str, ItemCheck], gate: Gate) -> tuple[Flags, dict[str, str]]:
@@ -121,11 +123,13 @@ def _run_checks(subject: Subject, checks: Mapping[str, ItemCheck], gate: Gate) -
 
 
 def _with_severity(flags: Flags, *severities: str) -> set[str]:
-    return {f.item_id for found in flags.values() for f in found if f.item_id and f.severity in severities}
+    return {f.item_id for check_flags in flags.values() for f in check_flags if f.item_id and f.severity in severities}
 
 
 def _judged(subject: Subject, chat: Chat, flags: Flags, rated: Collection[str]) -> dict[str, tuple[str, str]]:
-    settled = _with_severity({check: found for check, found in flags.items() if check not in _JUDGED}, "error")
+    settled = _with_severity(
+        {check: check_flags for check, check_flags in flags.items() if check not in _JUDGED}, "error"
+    )
     answers = judge(
         chat, [pair for pair in subject.pairs if pair[1].item_id not in settled and pair[1].item_id not in rated]
     )
@@ -137,12 +141,12 @@ def _judged(subject: Subject, chat: Chat, flags: Flags, rated: Collection[str]) 
 
 def _apply_opinions(flags: Flags, opinions: Mapping[str, tuple[str, str]], checks: Mapping[str, Check]) -> None:
     """A judge can overrule the checks on meaning, and a person any that is not structural. The findings stay."""
-    for check, found in flags.items():
-        for index, flag in enumerate(found):
+    for check, check_flags in flags.items():
+        for index, flag in enumerate(check_flags):
             quality, who = opinions.get(flag.item_id or "", ("lost", ""))
             may = check in _JUDGED or (who == "person" and check in checks and not checks[check].structural)
             if may and quality != "lost":
-                found[index] = flag._replace(severity="info", detail=f"{flag.detail}; overruled by the {who}")
+                check_flags[index] = flag._replace(severity="info", detail=f"{flag.detail}; overruled by the {who}")
     for item_id, (quality, who) in opinions.items():
         if quality != "faithful":
             check, severity = ("rated_lost", "error") if quality == "lost" else ("contrast_changed", "warning")

@@ -73,13 +73,13 @@ def wrong_language(subject: Subject, gate: Gate) -> Iterator[Flag]:
         elif letters:
             texts[item.item_id] = text
 
-    if not (own := _labels_of(subject.language)):
+    if not (labels := _labels_of(subject.language)):
         raise CannotCheck(f"the language identifier does not know {language_name(subject.language)}")
     leads = {}
     for item_id, text in texts.items():
-        if py3langid.classify(text)[0] not in own:
+        if py3langid.classify(text)[0] not in labels:
             ranking = py3langid.rank(text)
-            leads[item_id] = (ranking[0][0], ranking[0][1] - max(score for label, score in ranking if label in own))
+            leads[item_id] = (ranking[0][0], ranking[0][1] - max(score for label, score in ranking if label in labels))
     votes = Counter(label for label, _ in leads.values())
     for item_id, (label, lead) in leads.items():
         if lead > subject.settings.language_margin or votes[label] > max(len(texts) / 2, subject.settings.few):
@@ -88,7 +88,7 @@ def wrong_language(subject: Subject, gate: Gate) -> Iterator[Flag]:
 
 def reads_as(text: str, language: str) -> bool | None:
     """Whether a text is in the language, or None if the identifier does not know it. Unreliable on short texts."""
-    return py3langid.classify(text)[0] in own if (own := _labels_of(language)) else None
+    return py3langid.classify(text)[0] in labels if (labels := _labels_of(language)) else None
 
 
 def identified(texts: Sequence[str]) -> str:
