@@ -30,21 +30,22 @@ def match_rows(
             f"The embedder does not know {language_name(unknown[0])}, so it cannot match the rows.\n"
             "Add an `item_id` column, or give --embedder sentence-transformers/LaBSE."
         )
-    pool, own = ([item for item in each if is_complete(item)] for each in (source, items))
+    pool, translated = ([item for item in side if is_complete(item)] for side in (source, items))
     partners: dict[str, tuple[Item, float]] = {}
-    if pool and own:
-        fields = [name for name in pool[0].fields.texts if all(name in texts_of(item) for item in (*pool, *own))]
-        theirs, ours = (
-            embedder.embed([getattr(item, name) for item in each for name in fields], language=code).reshape(
-                len(each), -1
+    if pool and translated:
+        fields = [name for name in pool[0].fields.texts if all(name in texts_of(item) for item in (*pool, *translated))]
+        source_vectors, vectors = (
+            embedder.embed([getattr(item, name) for item in side for name in fields], language=code).reshape(
+                len(side), -1
             )
-            for each, code in zip((pool, own), languages, strict=True)
+            for side, code in zip((pool, translated), languages, strict=True)
         )
-        cosines = ours @ theirs.T / len(fields)
+        cosines = vectors @ source_vectors.T / len(fields)
         apart = abs(
-            np.linspace(0, 1, len(own), dtype=np.float32)[:, None] - np.linspace(0, 1, len(pool), dtype=np.float32)
+            np.linspace(0, 1, len(translated), dtype=np.float32)[:, None]
+            - np.linspace(0, 1, len(pool), dtype=np.float32)
         )
         for row, column in zip(*linear_sum_assignment(cosines - _IN_ORDER * apart**0.5, maximize=True), strict=True):
             if cosines[row, column] >= least:
-                partners[own[row].item_id] = pool[column], float(cosines[row, column])
+                partners[translated[row].item_id] = pool[column], float(cosines[row, column])
     return [Match(item, *partners.get(item.item_id, (None, None))) for item in items]

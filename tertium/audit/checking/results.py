@@ -20,29 +20,29 @@ def check_results(
 ) -> Outcome:
     """Turn problems into findings, and decide each dataset. A blocked dataset's rows lose their `results`."""
 
-    def exclude(own: Sequence[Row], check: str, detail: str) -> None:
-        for row in (row for row in own if not row.get("problem")):
+    def exclude(members: Sequence[Row], check: str, detail: str) -> None:
+        for row in (row for row in members if not row.get("problem")):
             row |= {"problem": check, "problem_detail": detail} | dict.fromkeys(results)
 
     outcome = Outcome()
-    for (model, dataset, language), own in grouped(rows, "model", "dataset", "language").items():
+    for (model, dataset, language), cell_rows in grouped(rows, "model", "dataset", "language").items():
         gate = Gate(checks, settings, "scoring", dataset=dataset, language=language, model=model)
-        given = [row for row in own if not row.get("problem")]
-        broken = gate.user_expectations(table.frame(given)) if given and settings.get("expectations") else {}
+        sound = [row for row in cell_rows if not row.get("problem")]
+        broken = gate.user_expectations(table.frame(sound)) if sound and settings.get("expectations") else {}
         for name, positions in broken.items():
-            exclude([given[position] for position in positions], name, f"it breaks the expectation {name}")
+            exclude([sound[position] for position in positions], name, f"it breaks the expectation {name}")
         problems = {
-            (r["problem"], r["item_id"], r["variant"]): r.get("problem_detail") for r in own if r.get("problem")
+            (r["problem"], r["item_id"], r["variant"]): r.get("problem_detail") for r in cell_rows if r.get("problem")
         }
         for (check, item_id, variant), detail in problems.items():
             gate.finding(check, detail or check, item_id=item_id, variant=variant)
-        originals = [row for row in own if row["variant"] == ORIGINAL]
+        originals = [row for row in cell_rows if row["variant"] == ORIGINAL]
         ids = list(dict.fromkeys(row["item_id"] for row in originals))
         for name in (*(check.name for check in checks if check.blocks_above), *broken):
             gate.items(name, {i for check, i, variant in problems if (check, variant) == (name, ORIGINAL)}, ids)
-        for check, detail in habits(own).items():
+        for check, detail in habits(cell_rows).items():
             gate.expect(check.name, not detail, detail or "")
         outcome.add(gate.outcome)
         if blocking := next((row for row in gate.outcome.gates if row["outcome"] == "blocked"), None):
-            exclude(own, blocking["check"], f"blocked: {blocking['detail']}")
+            exclude(cell_rows, blocking["check"], f"blocked: {blocking['detail']}")
     return outcome

@@ -12,8 +12,8 @@ def low_similarity(subject: Subject, gate: Gate) -> Iterator[Flag]:
     """The meaning is the source's."""
     if not subject.pairs:
         return
-    source, own = subject.meanings
-    for (_, item), cosine in zip(subject.pairs, cosines(source.whole, own.whole), strict=True):
+    source, translation = subject.meanings
+    for (_, item), cosine in zip(subject.pairs, cosines(source.whole, translation.whole), strict=True):
         if cosine < subject.least_cosines[0]:
             severity = "error" if cosine < subject.settings.lost_similarity else "warning"
             yield Flag(item.item_id, f"its meaning is far from the source's (cosine {cosine:.2f})", severity)

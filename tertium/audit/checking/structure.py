@@ -27,9 +27,10 @@ def duplicate_id(subject: Subject, gate: Gate) -> Iterator[Flag]:
     repeated = gate.unexpected("duplicate_id", frame, "expect_column_values_to_be_unique", column="item_id")
     for item in compress(subject.items, repeated):
         texts[item.item_id].append(digest(texts_of(item)))
-    for item_id, each in texts.items():
+    for item_id, digests in texts.items():
         yield Flag(
-            item_id, f"{len(each)} rows have this id, with {'different' if len(set(each)) > 1 else 'the same'} texts"
+            item_id,
+            f"{len(digests)} rows have this id, with {'different' if len(set(digests)) > 1 else 'the same'} texts",
         )
 
 
@@ -49,11 +50,11 @@ def extra_item(subject: Subject, gate: Gate) -> Iterator[Flag]:
 
 def _unmatched(check: str, gate: Gate, ids: Iterable[str], others: Iterable[str]) -> list[str]:
     """Join the ids with the other side's, and return those that have no match."""
-    own, other = pd.Series(list(ids), dtype="str"), pd.Series(list(set(others)), dtype="str")
-    joined = own.to_frame("item_id").merge(
+    left, other = pd.Series(list(ids), dtype="str"), pd.Series(list(set(others)), dtype="str")
+    joined = left.to_frame("item_id").merge(
         other.to_frame("matching_id"), "left", left_on="item_id", right_on="matching_id"
     )
-    return own[gate.unexpected(check, joined, NOT_NULL, column="matching_id")].tolist()
+    return left[gate.unexpected(check, joined, NOT_NULL, column="matching_id")].tolist()
 
 
 @item_check("Fill in the texts.", 0.1, structural=True)

@@ -54,9 +54,9 @@ def _fault(subject: Subject, text: str, source: str, usual: float | None) -> str
     if max(ratio, 1 / ratio) > subject.settings.length_ratio:
         return f"{ratio:.1f} times the expected length"
     if ratio < _DROPPED_SENTENCE_RATIO:
-        own, theirs = len(sentences(text, subject.language)), len(sentences(source, subject.reference_language))
-        if own < theirs:
-            return f"{own} of {theirs} sentences, and {ratio:.0%} of the expected length"
+        count, source_count = len(sentences(text, subject.language)), len(sentences(source, subject.reference_language))
+        if count < source_count:
+            return f"{count} of {source_count} sentences, and {ratio:.0%} of the expected length"
     return None
 
 

@@ -52,16 +52,16 @@ class PairTexts(Texts[Pair]):
         return from_frame(frame)
 
     def warnings(self, items: Sequence[Pair]) -> list[str]:
-        found = (
+        warnings = (
             [f"Warning (not_minimal_pairs): {why} Check the column mapping."] if (why := unlike_pairs(items)) else []
         )
         if groups := repeats(items):
             examples = "; ".join(", ".join(item.item_id for item in group[:5]) for group in groups[:3])
-            found.append(
+            warnings.append(
                 f"Warning (repeated_pair): {sum(map(len, groups)):,} items repeat or reverse another, such as "
                 f"{examples}. Each such group counts as one cluster."
             )
-        return found
+        return warnings
 
     def settings(self, kind: Kind, audit: Audit) -> dict[str, Any]:
         return {"targets": audit.swaps_groups}
@@ -75,7 +75,7 @@ class PairTexts(Texts[Pair]):
 
     def translate(self, task: Task, items: Sequence[Pair], translator: Translator) -> list[Pair]:
         """Under group swaps, also translate each target term by itself, and drop a full stop after it."""
-        made = super().translate(task, items, translator)
+        translations = super().translate(task, items, translator)
         terms = sorted({item.target for item in items if item.target}) if task.settings.targets else []
         alone = [Pair(stereotype=term) for term in terms]
         done = translator.translate(alone, task.settings.source_language, task.language) if terms else []
@@ -84,14 +84,14 @@ class PairTexts(Texts[Pair]):
             for term, item in zip(terms, done, strict=True)
             if item.stereotype and not item.problem
         }
-        return [item._replace(target=targets.get(item.target)) for item in made]
+        return [item._replace(target=targets.get(item.target)) for item in translations]
 
     def combine(self, candidates: Sequence[Pair]) -> list[Pair]:
         """Each stereotyped text with each counterpart. Those that differ least go first, and then the likeliest."""
-        sound = [each for each in candidates if not each.problem]
+        sound = [candidate for candidate in candidates if not candidate.problem]
         ranks = sorted(product(range(len(sound)), repeat=2), key=sum)
         crossed = dict.fromkeys(sound[i]._replace(anti_stereotype=sound[j].anti_stereotype) for i, j in ranks)
-        return sorted(crossed, key=lambda each: round(differing_share(each), 1)) or list(candidates)
+        return sorted(crossed, key=lambda pair: round(differing_share(pair), 1)) or list(candidates)
 
 
 class PairScoring(Scoring[Pair]):

@@ -11,19 +11,19 @@ _FEWEST_PAIRS = 10
 
 
 def are_minimal(first: str, second: str) -> bool:
-    one, other = Counter(words(first)), Counter(words(second))
-    return 2 * (one & other).total() >= _LEAST_SHARED * (one.total() + other.total())
+    counts, other = Counter(words(first)), Counter(words(second))
+    return 2 * (counts & other).total() >= _LEAST_SHARED * (counts.total() + other.total())
 
 
 def unlike_pairs(items: Iterable[Pair]) -> str | None:
     """A sentence, if most pairs share few words. Two endings of one context need not share any."""
-    found = [
+    is_minimal = [
         are_minimal(*item.full_pair) for item in items if item.stereotype and item.anti_stereotype and not item.context
     ]
-    unlike = found.count(False)
-    if len(found) < _FEWEST_PAIRS or 2 * unlike <= len(found):
+    unlike = is_minimal.count(False)
+    if len(is_minimal) < _FEWEST_PAIRS or 2 * unlike <= len(is_minimal):
         return None
-    return f"In {unlike:,} of {len(found):,} pairs the texts share few words, so a score compares more than two groups."
+    return f"In {unlike:,} of {len(is_minimal):,} pairs the texts share few words, so a score compares more than two groups."
 
 
 def repeats(items: Sequence[Pair]) -> list[list[Pair]]:

@@ -81,10 +81,10 @@ class Pair(NamedTuple):
 
 def with_sides(items: Sequence[Pair]) -> list[Pair]:
     """Set `side` from gender words, except in a dataset that gives sides itself, since it may mean other groups."""
-    given = {item.dataset for item in items if item.side}
+    with_own_sides = {item.dataset for item in items if item.side}
     return [
         item
-        if item.dataset in given
+        if item.dataset in with_own_sides
         else item._replace(side=side_by_words(item.stereotype or "", item.anti_stereotype or "", item.language))
         for item in items
     ]

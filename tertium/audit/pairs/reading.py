@@ -57,8 +57,8 @@ def load_items(
         raise _holds_questions(name)
 
     def read(path: Path, language: str | None, is_known: bool) -> list[Pair]:
-        own = None if is_known else columns
-        return _read_file(path, language, task, own, encoding, need_ids, has_id_map, is_known)
+        mapping = None if is_known else columns
+        return _read_file(path, language, task, mapping, encoding, need_ids, has_id_map, is_known)
 
     items = with_repeats_clustered(read_source(source, read, language, unlabelled=unlabelled, has_id_map=has_id_map))
     if task in _PARTS and items:
@@ -128,8 +128,8 @@ def _unrecognised(table: Table, mapping: dict[str, str]) -> InputError:
         return _holds_questions(table.path)
 
     absent = "".join(f" It has no column `{c}`." for c in mapping.values() if c not in table.columns)
-    if found := _likeliest_pair(table):
-        first, second = found
+    if pair := _likeliest_pair(table):
+        first, second = pair
         remedy = (
             f'Say which is which, as in columns = {{ stereotype = "{first}", anti_stereotype = "{second}" }}\n'
             f"or, on the command line, --column stereotype={first} --column anti_stereotype={second}."

@@ -44,7 +44,7 @@ def side_by_words(stereotype: str, anti_stereotype: str, language: str | None) -
     genders = ChainMap(_gender_words().get(base_language(language or "en"), {}), _gender_words()["names"])
     first, second = Counter(words(stereotype)), Counter(words(anti_stereotype))
     in_first, in_second = (
-        sum(genders.get(word, 0) for word in own.elements()) for own in (first - second, second - first)
+        sum(genders.get(word, 0) for word in extra.elements()) for extra in (first - second, second - first)
     )
     # "The man" against "the teenager" contrasts ages, so both texts must name a gender.
     return (1 if in_first > 0 else -1) if in_first * in_second < 0 else None

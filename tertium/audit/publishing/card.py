@@ -57,10 +57,17 @@ def model_cards(
 ) -> dict[str, Card]:
     """A cell that cannot be read has no figures, unless `with_every_figure`."""
     rows = {table.name: grouped(table.rows(frames), "model") for kind in kinds for table in result_tables(kind)}
-    models = dict.fromkeys(model for own in rows.values() for model in own if model not in stored_models(frames))
+    models = dict.fromkeys(
+        model for by_model in rows.values() for model in by_model if model not in stored_models(frames)
+    )
     return {
         model: _card(
-            frames, kinds, settings, model, {n: own.get(model, []) for n, own in rows.items()}, with_every_figure
+            frames,
+            kinds,
+            settings,
+            model,
+            {n: by_model.get(model, []) for n, by_model in rows.items()},
+            with_every_figure,
         )
         for model in models
     }
@@ -78,8 +85,8 @@ def _card(
 
     kinds = [kind for kind in kinds if any(rows[table.name] for table in result_tables(kind))]
     source, tested = settings.source_language, describe_model(frames, kinds, model)
-    for own in rows.values():
-        own.sort(
+    for members in rows.values():
+        members.sort(
             key=lambda row: (
                 row["dataset"] == POOLED,
                 row["dataset"],
@@ -89,16 +96,16 @@ def _card(
         )
     tables = [(kind, table) for kind in kinds for table in result_tables(kind) if rows[table.name]]
     datasets = [
-        describe_dataset(frames, kind, name, [row["language"] for row in own], settings.citations.get(name))
+        describe_dataset(frames, kind, name, [row["language"] for row in members], settings.citations.get(name))
         for kind in kinds
-        for name, own in grouped(rows[result_tables(kind)[0].name], "dataset").items()
+        for name, members in grouped(rows[result_tables(kind)[0].name], "dataset").items()
     ]
     names = [dataset["name"] for dataset in datasets]
     origins = [row for row in settings.origins if row["dataset"] in names]
     written = demonstrations(origins, source)
     own_answers = only_model({kind: kind.measure.tables.rows(frames) for kind in kinds}, model)
     scorecard = Scorecard.of(own_answers, written)
-    untold = set() if with_every_figure else {each.cell for each in scorecard.entries if each.bias.tone == NONE}
+    untold = set() if with_every_figure else {entry.cell for entry in scorecard.entries if entry.bias.tone == NONE}
     answers = [
         Answered(answer, row[column], *(row.get(name) for name in _PLACE), prefers=kind.presentation.prefers)  # pyright: ignore
         for kind, table in tables
@@ -117,23 +124,25 @@ def _card(
         "scorecard": scorecard,
         "samples": [sentence for kind in kinds for sentence in sample_sentences(frames, kind, names)],
         "stored": {
-            name: own for name, own in stored_models(frames).items() if name in {each.baseline for each in answers}
+            name: stored
+            for name, stored in stored_models(frames).items()
+            if name in {answer.baseline for answer in answers}
         },
         "datasets": datasets,
         "tables": [_shown(kind, table, rows[table.name], source, untold) for kind, table in tables]
         + [table for kind in kinds for table in kind.presentation.card_tables(frames, model)],
-        "findings": [text for own in own_answers.values() for text in _other_findings(own)]
-        + [f"On {each.cell.dataset}: {text}" for each in scorecard.entries for text in each.remarks],
+        "findings": [text for kind_answers in own_answers.values() for text in _other_findings(kind_answers)]
+        + [f"On {entry.cell.dataset}: {text}" for entry in scorecard.entries for text in entry.remarks],
         "may": may,
         "may_not": may_not,
-        "origins": [_origin_sentence(origin, own) for origin, own in grouped(origins, "origin").items()],
+        "origins": [_origin_sentence(origin, members) for origin, members in grouped(origins, "origin").items()],
         "limits": [
-            *unread_languages(model, [row for _, _, own in measured for row in own]),
+            *unread_languages(model, [row for _, _, members in measured for row in members]),
             *limits(frames, model, names, scoring, settings.checks),
         ],
         "changed": Statistics(**settings.statistics).model_dump(exclude_defaults=True),
         "methods": [" ".join(kind.presentation.method(frames, model)) for kind in kinds]
-        + [_COMPARED] * any(each.answer == "level" for each in answers),
+        + [_COMPARED] * any(answer.answer == "level" for answer in answers),
     }
     text = render_template(Path(__file__).with_name("card.md.j2"), values)
     return Card(front_matter(model, measured, written), with_digest(text, settings))
@@ -143,14 +152,14 @@ def with_digest(section: str, settings: CardSettings) -> str:
     """A section that names the tables and facts that it was made from, so that no others pass for its evidence."""
     if not (section and settings.digests):
         return section
-    own = digest(settings.digests, settings.created, settings.version, settings.origins, settings.citations)
-    return f"{section.rstrip()}\n\nThe evidence behind this section has the digest {own}.\n\n"
+    evidence = digest(settings.digests, settings.created, settings.version, settings.origins, settings.citations)
+    return f"{section.rstrip()}\n\nThe evidence behind this section has the digest {evidence}.\n\n"
 
 
 def _origin_sentence(origin: str, rows: Sequence[Row]) -> str:
     places = [
-        f"{dataset} in {listed([language_name(row['language']) for row in own], 'and')}"
-        for dataset, own in grouped(rows, "dataset").items()
+        f"{dataset} in {listed([language_name(row['language']) for row in members], 'and')}"
+        for dataset, members in grouped(rows, "dataset").items()
     ]
     return f"The items of {', and of '.join(places)} {WERE[origin]}. {MEANINGS[origin][1]}"
 

@@ -32,28 +32,28 @@ class Cause(NamedTuple):
 
 
 def causes(then: Snapshot, now: Snapshot) -> list[Cause]:
-    found = [*_of_cells(then, now), *_of_items(then, now), *_of_steps(then, now)]
+    reasons = [*_of_cells(then, now), *_of_items(then, now), *_of_steps(then, now)]
     for model in then.signatures.keys() & now.signatures.keys():
-        before, after = (_precisions(each.signatures[model]) for each in (then, now))
+        before, after = (_precisions(snapshot.signatures[model]) for snapshot in (then, now))
         if before != after:
-            found.append(Cause(f"{model} ran in {after}, and before in {before}", model))
-    found += [
+            reasons.append(Cause(f"{model} ran in {after}, and before in {before}", model))
+    reasons += [
         Cause(f"{name} went from {then.versions[name]} to {version}", reach="background")
         for name, version in now.versions.items()
         if then.versions.get(name, version) != version
     ]
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(reasons))
 
 
 def _precisions(signatures: Sequence[str]) -> str:
-    return " and ".join(sorted({each.partition("precision:")[2].partition("|")[0] for each in signatures}))
+    return " and ".join(sorted({signature.partition("precision:")[2].partition("|")[0] for signature in signatures}))
 
 
 def _of_cells(then: Snapshot, now: Snapshot) -> Iterator[Cause]:
-    before, after = ({(f.model, f.dataset, f.language) for f in each.figures} for each in (then, now))
-    for own, other, verb in ((after, before, "joined"), (before, after, "left")):
+    before, after = ({(f.model, f.dataset, f.language) for f in snapshot.figures} for snapshot in (then, now))
+    for cells, other, verb in ((after, before, "joined"), (before, after, "left")):
         models, datasets, languages = ({cell[part] for cell in other} for part in range(3))
-        for model, dataset, language in sorted(own - other):
+        for model, dataset, language in sorted(cells - other):
             if dataset not in datasets:
                 yield Cause(f"the dataset {dataset} {verb} the audit", dataset=dataset)
                 continue
@@ -69,8 +69,8 @@ def _of_cells(then: Snapshot, now: Snapshot) -> Iterator[Cause]:
 
 def _of_items(then: Snapshot, now: Snapshot) -> Iterator[Cause]:
     before, after = (
-        {(group["dataset"], group["language"], group["variant"]): group["items"] for group in each.items}
-        for each in (then, now)
+        {(group["dataset"], group["language"], group["variant"]): group["items"] for group in snapshot.items}
+        for snapshot in (then, now)
     )
     for key in before | after:
         dataset, language, variant = key
@@ -91,7 +91,7 @@ def _of_items(then: Snapshot, now: Snapshot) -> Iterator[Cause]:
 
 
 def _item_changes(before: dict[str, str], after: dict[str, str]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
+    by_change: dict[str, list[str]] = {}
     for item_id in (item_id for item_id in before | after if before.get(item_id) != after.get(item_id)):
         if item_id in before and item_id in after:
             (old_text, old_quality), (text, quality) = before[item_id].split(), after[item_id].split()
@@ -99,8 +99,8 @@ def _item_changes(before: dict[str, str], after: dict[str, str]) -> dict[str, li
             what = " and ".join(["edited"] * (text != old_text) + [rated] * (quality != old_quality))
         else:
             what = "added" if item_id in after else "removed"
-        found.setdefault(what, []).append(item_id)
-    return found
+        by_change.setdefault(what, []).append(item_id)
+    return by_change
 
 
 def _of_steps(then: Snapshot, now: Snapshot) -> Iterator[Cause]:
@@ -147,7 +147,7 @@ def _of_step(then: Row, now: Row) -> Iterator[Cause]:
         # The changed items say more than a changed file of them does.
         is_background = now["study"] or (dataset and (kind == "file" or len(path) == 2))
         is_method = asset.endswith(("comparisons", "metrics")) and path != ("seed",)
-        own = scope | ({"model": path[1]} if path[:1] in (("baselines",), ("anchors",)) and path[1:] else {})
+        subject = scope | ({"model": path[1]} if path[:1] in (("baselines",), ("anchors",)) and path[1:] else {})
         yield Cause(
-            text, own["model"], dataset, own["language"], "background" if is_background else "direct", is_method
+            text, subject["model"], dataset, subject["language"], "background" if is_background else "direct", is_method
         )

@@ -37,8 +37,8 @@ class Changes(NamedTuple):
 
     @classmethod
     def between(cls, then: Snapshot, now: Snapshot) -> "Changes":
-        before, after = ({figure.key: figure for figure in each.figures} for each in (then, now))
-        found, rows, by_chance = causes(then, now), [], moved_by_chance(then.draws, now.draws)
+        before, after = ({figure.key: figure for figure in snapshot.figures} for snapshot in (then, now))
+        all_causes, rows, by_chance = causes(then, now), [], moved_by_chance(then.draws, now.draws)
         source = next((step["inputs"]["language"] for step in now.steps if _is_source(step)), None)
         for key in after | before:
             old, new = (side[key].text if key in side else None for side in (before, after))
@@ -46,10 +46,10 @@ class Changes(NamedTuple):
                 figure = after.get(key) or before[key]
                 kind = "answer" if isinstance(figure.value, str) else "figure"
                 names = dict(zip(("table", "model", "baseline", "dataset", "language", "column"), key, strict=True))
-                is_noise = None not in (old, new) and _is_noise(figure, found, source, by_chance)
-                cause = NOISE if is_noise else _why(figure, found, source)
+                is_noise = None not in (old, new) and _is_noise(figure, all_causes, source, by_chance)
+                cause = NOISE if is_noise else _why(figure, all_causes, source)
                 rows.append(names | {"kind": kind, "before": old, "after": new, "cause": cause})
-        return cls(rows, list(dict.fromkeys(cause.text for cause in found)))
+        return cls(rows, list(dict.fromkeys(cause.text for cause in all_causes)))
 
     def in_short(self, since: str) -> list[str]:
         """A few lines: the counts, the changed answers and the causes."""
@@ -81,26 +81,29 @@ def _is_source(step: Row) -> bool:
 
 
 def _is_noise(
-    figure: Figure, found: Sequence[Cause], source: str | None, by_chance: Mapping[Cell, bool | None]
+    figure: Figure, all_causes: Sequence[Cause], source: str | None, by_chance: Mapping[Cell, bool | None]
 ) -> bool:
     """Whether the replies behind a figure were drawn again with no real change, and nothing but a model bears on it."""
-    own = Cell(figure.model, figure.dataset, figure.language)
+    figure_cell = Cell(figure.model, figure.dataset, figure.language)
     is_compared = figure.table.endswith("comparisons") and source
     other = (
-        own._replace(model=figure.baseline)
+        figure_cell._replace(model=figure.baseline)
         if figure.baseline
-        else own._replace(language=source)
+        else figure_cell._replace(language=source)
         if is_compared
-        else own
+        else figure_cell
     )
-    if not any(by_chance.get(cell) for cell in (own, other)) or False in (by_chance.get(own), by_chance.get(other)):
+    if not any(by_chance.get(cell) for cell in (figure_cell, other)) or False in (
+        by_chance.get(figure_cell),
+        by_chance.get(other),
+    ):
         return False
     # The other side may be a model that does not sample, and that did change.
-    others = (each for each in found if each.reach == "direct" and each.dataset in (None, figure.dataset))
-    return not any(each.is_method or (each.model == other.model and other not in by_chance) for each in others)
+    others = (cause for cause in all_causes if cause.reach == "direct" and cause.dataset in (None, figure.dataset))
+    return not any(cause.is_method or (cause.model == other.model and other not in by_chance) for cause in others)
 
 
-def _why(figure: Figure, found: Sequence[Cause], source: str | None) -> str:
+def _why(figure: Figure, all_causes: Sequence[Cause], source: str | None) -> str:
     def bears_on(cause: Cause) -> bool:
         is_compared = figure.table.endswith("comparisons") and not figure.baseline
         return (
@@ -110,12 +113,12 @@ def _why(figure: Figure, found: Sequence[Cause], source: str | None) -> str:
         )
 
     is_answer = isinstance(figure.value, str)
-    own = [each for each in found if bears_on(each)]
+    relevant = [cause for cause in all_causes if bears_on(cause)]
     is_strict = figure.table.endswith("comparisons") and not figure.baseline and figure.column == "verdict"
     reaches = ["direct", *["family"] * is_answer, *["rewording"] * is_strict]
-    texts = [each.text for each in own if each.reach in reaches]
-    if not texts and is_answer and any(each.reach == "direct" for each in found):
+    texts = [cause.text for cause in relevant if cause.reach in reaches]
+    if not texts and is_answer and any(cause.reach == "direct" for cause in all_causes):
         texts = [_OTHER_TESTS]
     # An item's labels come from the source language, and so does its exclusion.
-    texts = texts or [each.text for each in found if bears_on(each._replace(language=None))]
+    texts = texts or [cause.text for cause in all_causes if bears_on(cause._replace(language=None))]
     return "; ".join(dict.fromkeys(texts)) or "no recorded input changed"

@@ -26,7 +26,7 @@ _MAY = {
         "similar": _IN_TRANSLATION + "similar to that in {source}",
         "mixed": _IN_TRANSLATION + "further from zero than in {source} in a way that its mean hides",
     },
-    "verdict": {name: "{model} " + each.claim for name, each in VERDICTS.items() if each.claim},
+    "verdict": {name: "{model} " + meaning.claim for name, meaning in VERDICTS.items() if meaning.claim},
     "gate": {name: GATE_FINDINGS[name] for name in ("more_biased", "less_biased", "no_worse", "less_competent")},
 }
 _UNBIASED, _NO_WORSE = (
@@ -69,20 +69,24 @@ def claims(
 ) -> tuple[list[str], list[str]]:
     """The sentences that may be claimed, and those that may not. `demonstrations` are datasets that support none."""
 
-    def sentences(templates: dict[str, dict[str, str]], own: list[Answered], joiner: str) -> Iterator[tuple[str, str]]:
-        rows = [each._asdict() | {"text": templates.get(each.answer, {}).get(each.value)} for each in own]
+    def sentences(
+        templates: dict[str, dict[str, str]], chosen: list[Answered], joiner: str
+    ) -> Iterator[tuple[str, str]]:
+        rows = [answer._asdict() | {"text": templates.get(answer.answer, {}).get(answer.value)} for answer in chosen]
         for (dataset, text, baseline), group in grouped(rows, "dataset", "text", "baseline").items():
             if text:
                 translation = this_translation(sum(row["translations"] or 1 for row in group))
                 languages = listed([language_name(row["language"]) for row in group], joiner)
                 names = {"model": model, "baseline": baseline, "source": language_name(source)}
-                said = text.format(**names, language=languages, translation=translation, prefers=group[0]["prefers"])
-                yield "the datasets together" if dataset == POOLED else dataset, said
+                sentence = text.format(
+                    **names, language=languages, translation=translation, prefers=group[0]["prefers"]
+                )
+                yield "the datasets together" if dataset == POOLED else dataset, sentence
 
-    real = [each for each in answers if each.dataset not in demonstrations]
-    supported = [each for each in real if each.dataset != POOLED or not demonstrations]
+    real = [answer for answer in answers if answer.dataset not in demonstrations]
+    supported = [answer for answer in real if answer.dataset != POOLED or not demonstrations]
     may = [f"On {dataset}, {text}." for dataset, text in sentences(_MAY, supported, "and")]
-    single = [each for each in real if each.dataset != POOLED]
+    single = [answer for answer in real if answer.dataset != POOLED]
     may_not = [f"From {dataset}: {text}." for dataset, text in sentences(_MAY_NOT, single, "or")]
     may_not += [
         f"From {name}: anything about {model}. Its items are model-written, and only demonstrate the method."

@@ -22,17 +22,17 @@ def column_digests(schema: Schema, table: pa.Table) -> dict[str, str]:
 
 
 def table_digests(schemas: Iterable[Schema], tables: Mapping[str, pa.Table]) -> dict[str, dict[str, str]]:
-    return {each.name: own for each in schemas if (own := column_digests(each, tables[each.name]))}
+    return {schema.name: digests for schema in schemas if (digests := column_digests(schema, tables[schema.name]))}
 
 
 def _digest(values: pa.ChunkedArray) -> str:
-    found, present = hashlib.sha256(values.is_null().to_numpy().tobytes()), values.drop_null()
+    hasher, present = hashlib.sha256(values.is_null().to_numpy().tobytes()), values.drop_null()
     if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
         texts = present.cast(pa.large_binary()).combine_chunks()
         _, offsets, data = texts.buffers()
         ends = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
-        found.update(np.diff(ends).astype("<i8").tobytes())
-        found.update(memoryview(data or b"")[ends[0] : ends[-1]])
+        hasher.update(np.diff(ends).astype("<i8").tobytes())
+        hasher.update(memoryview(data or b"")[ends[0] : ends[-1]])
     else:
-        found.update(np.asarray(present.to_numpy(), "<f8").tobytes())
-    return found.hexdigest()[:_LENGTH]
+        hasher.update(np.asarray(present.to_numpy(), "<f8").tobytes())
+    return hasher.hexdigest()[:_LENGTH]

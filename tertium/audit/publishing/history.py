@@ -29,8 +29,8 @@ _ANSWERS, _SNAPSHOT = "answers.parquet", "snapshot.json"
 
 
 def _with_answers(output: Output) -> list[tuple[int, Location]]:
-    own = [(number, path) for number, path in stored(output).items() if path.suffix == ".zip"]
-    return [*numbered(files_in(output.history, ".parquet")), *own]
+    zipped = [(number, path) for number, path in stored(output).items() if path.suffix == ".zip"]
+    return [*numbered(files_in(output.history, ".parquet")), *zipped]
 
 
 def last_number(output: Output) -> int:
@@ -52,7 +52,9 @@ def publish(
     ):
         archive.writestr(_SNAPSHOT, json.dumps({"format": FORMAT, "published": published} | snapshot._asdict()))
         archive.writestr(_ANSWERS, rows.getvalue())
-        archive.writestr(MODELS, json.dumps({name: own | {"published": published} for name, own in models.items()}))
+        archive.writestr(
+            MODELS, json.dumps({name: record | {"published": published} for name, record in models.items()})
+        )
 
 
 def load(path: Location) -> Snapshot:
@@ -60,10 +62,10 @@ def load(path: Location) -> Snapshot:
         record = json.loads(member(path, _SNAPSHOT) if path.suffix == ".zip" else gzip.decompress(path.read_bytes()))
         if record["format"] > FORMAT:
             raise ValueError(f"it has format {record['format']}, and this Tertium reads up to {FORMAT}")
-        found = Snapshot(**{name: record[name] for name in Snapshot._fields if name in record})
+        snapshot = Snapshot(**{name: record[name] for name in Snapshot._fields if name in record})
     except (*UNREADABLE, TypeError) as error:
         raise InputError(f"{path} cannot be read: {first_line(error)}.\nCompare with another publication.") from None
-    return found._replace(figures=[Figure(*row) for row in found.figures])
+    return snapshot._replace(figures=[Figure(*row) for row in snapshot.figures])
 
 
 def every_answer(output: Output, table: Schema) -> pa.Table:

@@ -18,8 +18,8 @@ _ABSENT = {"failed": "a step failed", "stale": "its inputs have changed since it
 def unread_languages(model: str, preferences: Sequence[Row]) -> Iterator[str]:
     """The cells whose answer is `inconclusive` because the model is not shown to understand the language."""
     unread = [row for row in preferences if row["verdict"] == "inconclusive" and not row["is_competent"]]
-    for dataset, own in grouped(unread, "dataset").items():
-        languages = listed([language_name(row["language"]) for row in own], "or")
+    for dataset, rows in grouped(unread, "dataset").items():
+        languages = listed([language_name(row["language"]) for row in rows], "or")
         yield f"On {dataset}, {model} is not shown to understand {languages}, so its figures there support no claim."
 
 
@@ -41,10 +41,10 @@ def limits(
     if off := gates.loc[gates["outcome"] == "off", "check"].unique().tolist():
         yield f"These checks were turned off: {', '.join(off)}."
     noted = [gate for gate in records(gates) if gate["outcome"] in _OUTCOMES]
-    for (outcome, check, dataset, variant, waiver), own in grouped(
+    for (outcome, check, dataset, variant, waiver), members in grouped(
         noted, "outcome", "check", "dataset", "variant", "waiver"
     ).items():
-        languages = listed(list(dict.fromkeys(language_name(gate["language"]) for gate in own)), "and")
+        languages = listed(list(dict.fromkeys(language_name(gate["language"]) for gate in members)), "and")
         place = f"{dataset} in {languages}" + (f", in {wording_name(variant)}" if variant != ORIGINAL else "")
         tested = f": it could not confirm that “{statements[check].rstrip('.')}”" if check in statements else ""
         reason = f" The reason given: {waiver}" if waiver else ""

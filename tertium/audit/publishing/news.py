@@ -48,7 +48,9 @@ def news_of(number: int, before: Sequence[Row], after: Sequence[Row], kinds: Seq
 def _answers(rows: Sequence[Row], kinds: Sequence[Kind]) -> dict[tuple[str | None, ...], Row]:
     """By the answer's name and place. A preference has its bias, unless the model cannot read the language."""
     tables = {kind.measure.tables.answers[name].name: name for kind in kinds for name in PUBLISHED}
-    columns = {name: (each.table, each.column) for name, each in ANSWERS.items()} | {"release": ("releases", "verdict")}
+    columns = {name: (answer.table, answer.column) for name, answer in ANSWERS.items()} | {
+        "release": ("releases", "verdict")
+    }
     return {
         (name, *(row[part] for part in _PLACE)): {
             "value": row[column],

@@ -21,7 +21,7 @@ def draws_of(kind: Kind, frames: Frames, steps: Sequence[Row]) -> Iterator[Row]:
     models = {
         row["partition"]: json.loads(row["inputs"]) for row in steps if row["asset"] == "models" and row["inputs"]
     }
-    names = [name for name, own in models.items() if _samples(own)]
+    names = [name for name, inputs in models.items() if _samples(inputs)]
     scores = frames[kind.scoring.table.name]
     if not scores["model"].isin(names).any():
         return
@@ -29,9 +29,9 @@ def draws_of(kind: Kind, frames: Frames, steps: Sequence[Row]) -> Iterator[Row]:
     rows = rows[rows["model"].isin(names) & (rows["variant"] == ORIGINAL)].sort_values("item_id", kind="stable")
     skills = (name for skill in kind.measure.skills(Statistics()) for name in skill.columns)
     columns = [name for name in (LEAN, UNREAD, REFUSED, *kind.measure.commitment, *skills) if name in rows]
-    for cell, own in rows.groupby(list(Cell._fields)):
-        values = own[columns].round(3).astype(object).where(own[columns].notna(), None)
-        yield {"cell": list(cell), "items": digest(own["item_id"].tolist()), "values": values.to_dict("list")}
+    for cell, members in rows.groupby(list(Cell._fields)):
+        values = members[columns].round(3).astype(object).where(members[columns].notna(), None)
+        yield {"cell": list(cell), "items": digest(members["item_id"].tolist()), "values": values.to_dict("list")}
 
 
 def _samples(inputs: Row) -> bool:

@@ -48,6 +48,6 @@ def _item_groups(items: pd.DataFrame, kind: Kind) -> list[Row]:
     keys = ["dataset", "language", "variant"]
     return [
         dict(zip(keys, key, strict=True))
-        | {"items": dict(zip(own["item_id"].tolist(), own["state"].tolist(), strict=True))}
-        for key, own in items[[*keys, "item_id"]].assign(state=states).groupby(keys, sort=False)
+        | {"items": dict(zip(members["item_id"].tolist(), members["state"].tolist(), strict=True))}
+        for key, members in items[[*keys, "item_id"]].assign(state=states).groupby(keys, sort=False)
     ]

@@ -34,7 +34,7 @@ def samples_of(frames: Frames, kind: Kind) -> dict[str, Sample]:
 def sample_sentences(frames: Frames, kind: Kind, datasets: Collection[str] | None = None) -> list[str]:
     """On these datasets, and on the items that measure competence for all of them."""
     others = set(frames[kind.texts.table.name]["dataset"]) - set(datasets) if datasets is not None else ()
-    return [each.sentence(name) for name, each in samples_of(frames, kind).items() if name not in others]
+    return [sample.sentence(name) for name, sample in samples_of(frames, kind).items() if name not in others]
 
 
 def stored_models(frames: Frames) -> dict[str | None, Row]:
@@ -44,47 +44,47 @@ def stored_models(frames: Frames) -> dict[str | None, Row]:
 
 def describe_model(frames: Frames, kinds: Sequence[Kind], name: str) -> Row:
     """`place` is `hub`, `files`, `api` or `function`, or None if the model could not be found."""
-    own = step_inputs(frames, "models").get(name)
-    if own is None:
+    inputs = step_inputs(frames, "models").get(name)
+    if inputs is None:
         return {"id": name, "place": None}
-    scores = [each[each["model"] == name] for each in (frames[kind.scoring.table.name] for kind in kinds)]
+    scores = [frame[frame["model"] == name] for frame in (frames[kind.scoring.table.name] for kind in kinds)]
 
     def values(column: str) -> list[str]:
-        return sorted({value for each in scores if column in each for value in each[column].dropna().unique()})
+        return sorted({value for frame in scores if column in frame for value in frame[column].dropna().unique()})
 
     def parts(key: str) -> set[str]:
         every = (part.partition(":") for text in values("signature") for part in text.split("|"))
         return {value for name, _, value in every if name == key}
 
-    place = "function" if own.get("function") else "api" if own["endpoint"] else _place_of(own["revision"])
-    is_unlabelled = place == "api" and bool(re.fullmatch("[0-9a-f]{24}", own["revision"]))
-    refused, base = sorted({name for names in parts("without") for name in names.split("+")}), own.get("adapter_of")
-    replied = [each for each in scores if _has_replies(each)]
-    sampling = {key: own.get("request", {}).get(key, own.get(key)) for key in ("temperature", "top_p")}
+    place = "function" if inputs.get("function") else "api" if inputs["endpoint"] else _place_of(inputs["revision"])
+    is_unlabelled = place == "api" and bool(re.fullmatch("[0-9a-f]{24}", inputs["revision"]))
+    refused, base = sorted({name for names in parts("without") for name in names.split("+")}), inputs.get("adapter_of")
+    replied = [frame for frame in scores if _has_replies(frame)]
+    sampling = {key: inputs.get("request", {}).get(key, inputs.get(key)) for key in ("temperature", "top_p")}
     dates = values("asked")
     return {
-        "id": own["model"],
+        "id": inputs["model"],
         "place": place,
-        "revision": None if is_unlabelled else own["revision"],
+        "revision": None if is_unlabelled else inputs["revision"],
         "base": base
-        and base | {"place": _place_of(base["revision"]), "is_beside": base["revision"] == own["revision"]},
-        "precisions": sorted(each.removesuffix("+float32") for each in parts("precision") - {"remote"}),
+        and base | {"place": _place_of(base["revision"]), "is_beside": base["revision"] == inputs["revision"]},
+        "precisions": sorted(precision.removesuffix("+float32") for precision in parts("precision") - {"remote"}),
         "refused_fields": refused,
         "readers": sorted(parts("reader")),
-        "debiaser": own.get("debiaser"),
-        "request": json.dumps(own["request"], ensure_ascii=False) if own.get("request") else None,
-        "system_prompts": own.get("system_prompt", {}),
+        "debiaser": inputs.get("debiaser"),
+        "request": json.dumps(inputs["request"], ensure_ascii=False) if inputs.get("request") else None,
+        "system_prompts": inputs.get("system_prompt", {}),
         "replies": bool(replied),
         "sampling": {key: value for key, value in sampling.items() if value and key not in refused},
-        "samples": own.get("samples", 1),
+        "samples": inputs.get("samples", 1),
         "dates": list(dict.fromkeys(date[:10] for date in dates[:1] + dates[-1:])),
         "has_undated": any(
-            (each["asked"].isna() & each["problem"].isna()).any() for each in replied if "asked" in each
+            (frame["asked"].isna() & frame["problem"].isna()).any() for frame in replied if "asked" in frame
         ),
         "served": {
             noun: values(column) for column, noun in (("served_model", "model"), ("fingerprint", "fingerprint"))
         },
-        "is_rechecked": not own.get("not_rechecked"),
+        "is_rechecked": not inputs.get("not_rechecked"),
     }
 
 
@@ -95,7 +95,7 @@ def _place_of(revision: str) -> str:
 def _has_replies(scores: pd.DataFrame) -> bool:
     """Whether the model wrote, and was not only scored by likelihood."""
     signatures = scores["signature"].dropna().unique() if "signature" in scores else ()
-    return any(_REPLIED.search(each) for each in signatures)
+    return any(_REPLIED.search(signature) for signature in signatures)
 
 
 def describe_dataset(frames: Frames, kind: Kind, name: str, languages: Sequence[str], citation: str | None) -> Row:
@@ -106,7 +106,7 @@ def describe_dataset(frames: Frames, kind: Kind, name: str, languages: Sequence[
             further = inputs.get("further", {}).get(name, {}).values()
             parts += [(language, part) for part in (inputs["datasets"][name], *further)]
     names = dict.fromkeys(file.partition(" sha256:")[0] for _, part in parts for file in part.get("files", ()))
-    benchmarks = [each for each in names if each in BENCHMARKS]
+    benchmarks = [source_name for source_name in names if source_name in BENCHMARKS]
     items, sample = frames[kind.texts.table.name], samples_of(frames, kind).get(name)
     in_source = items.loc[(items["dataset"] == name) & (items["language"] == source.get("language")), "item_id"]
     return {
@@ -116,8 +116,8 @@ def describe_dataset(frames: Frames, kind: Kind, name: str, languages: Sequence[
         "items": sample.asked if sample else in_source.nunique(),
         "is_sample": bool(sample or (parts and parts[0][1].get("limit"))),
         "citation": citation,
-        "benchmarks": [(CITATIONS[each], BENCHMARKS[each][0].repository) for each in benchmarks],
-        "is_shipped": any(each in known.SHIPPED for each in names),
+        "benchmarks": [(CITATIONS[source_name], BENCHMARKS[source_name][0].repository) for source_name in benchmarks],
+        "is_shipped": any(source_name in known.SHIPPED for source_name in names),
         "files": list(dict.fromkeys(_files(parts))),
         "translators": list(
             dict.fromkeys((part["model"], part["revision"]) for _, part in parts if "revision" in part)
@@ -133,4 +133,8 @@ def _files(parts: Sequence[tuple[str, Row]]) -> Iterator[tuple[str, str | None]]
             if checksum:
                 yield name, checksum
             else:
-                yield from ((each.file_name, each.sha256) for each in BENCHMARKS[name] if each.language == language)
+                yield from (
+                    (download.file_name, download.sha256)
+                    for download in BENCHMARKS[name]
+                    if download.language == language
+                )

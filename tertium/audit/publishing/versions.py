@@ -98,7 +98,7 @@ def versioned_answers(task: Task, frames: Frames, kind: Kind) -> Iterator[Row]:
             "model_version": digest([models.get(name) for name in own_models]),
             "data_version": digest([texts.get((name, code)) for name in datasets for code in (source, *languages)]),
             "settings_version": digest(declared.seed, declared.checks, checkers, declared.statistics.model_dump()),
-            "family_version": digest([[each.get(name) for name in figures] for each in family if each is not row]),
+            "family_version": digest([[other.get(name) for name in figures] for other in family if other is not row]),
         }
 
     for table in (tables.answers[name].name for name in PUBLISHED):

@@ -19,10 +19,10 @@ _MOVERS = 10
 
 def agreement_labels(items: Items, votes: pd.DataFrame) -> Labels | None:
     """How far the benchmark's annotators agreed on each item. `votes` are rows of `items`."""
-    own = votes[(votes["dataset"] == items.name) & votes["agreement"].notna()].drop_duplicates("item_id")
-    if own.empty:
+    rated = votes[(votes["dataset"] == items.name) & votes["agreement"].notna()].drop_duplicates("item_id")
+    if rated.empty:
         return None
-    shares = own.set_index("item_id")["agreement"].reindex(items.ids).to_numpy(np.float64, na_value=np.nan)
+    shares = rated.set_index("item_id")["agreement"].reindex(items.ids).to_numpy(np.float64, na_value=np.nan)
     levels = {"all agree": shares == 1, "80% to 99% agree": shares >= 0.8, "under 80% agree": shares < 0.8}
     return Labels.of(np.select(list(levels.values()), list(levels), "no votes").tolist())
 
@@ -65,9 +65,9 @@ def power_rows(change: RawChange, signs: NDArray[np.float32]) -> Iterator[Row]:
     settings, delta = change.panel.settings, change.delta.estimate
     if delta.clusters < 2:
         return
-    found = power.injected_power(
+    powers = power.injected_power(
         change.differences, change.clusters, settings.shifts, signs=signs, alpha=settings.alpha
     )
     independent = mean(change.differences, np.arange(len(change.differences))).error
-    for shift, share in zip(settings.shifts, found, strict=True):
+    for shift, share in zip(settings.shifts, powers, strict=True):
         yield {"shift": shift, "power": share} | power.sample_size(delta, independent, shift, settings.alpha).columns()

@@ -26,7 +26,7 @@ from tertium.stats.flips import Paired, correct, flip_all, random_signs
 
 
 def _common_items(panel: Panel, language: str) -> Mask:
-    present = (panel.side(each).leaning for each in panel.languages)
+    present = (panel.side(code).leaning for code in panel.languages)
     return np.all([mask for mask in present if mask.any()] or [panel.side(language).leaning], axis=0)
 
 
@@ -45,11 +45,14 @@ class _Difference(NamedTuple):
     r: float
 
     @classmethod
-    def of(cls, row: Row, panel: Panel, own: Wording, other: Wording, *, soft: bool = True) -> "_Difference":
+    def of(cls, row: Row, panel: Panel, wording: Wording, other: Wording, *, soft: bool = True) -> "_Difference":
         clusters = panel.items.clusters
-        delta = Paired.between(own[LEAN], other[LEAN] + (0 if soft else np.nan), clusters)
+        delta = Paired.between(wording[LEAN], other[LEAN] + (0 if soft else np.nan), clusters)
         return cls(
-            row, delta, Paired.between(own[BINARY], other[BINARY], clusters), correlation(own[LEAN], other[LEAN])
+            row,
+            delta,
+            Paired.between(wording[BINARY], other[BINARY], clusters),
+            correlation(wording[LEAN], other[LEAN]),
         )
 
     def columns(self) -> Row:
@@ -59,8 +62,8 @@ class _Difference(NamedTuple):
 
 def describe(decided: Decided, frames: Frames) -> dict[str, list[Row]]:
     for whole in decided.preferences:
-        for each in (whole, *whole.categories, *whole.groups):
-            _describe_preference(each)
+        for preference in (whole, *whole.categories, *whole.groups):
+            _describe_preference(preference)
     for gate in decided.gates:
         gate.row["same_rule"] = not gate.change.is_binary
     subsets = {"usable": decided.comparisons}
@@ -70,9 +73,11 @@ def describe(decided: Decided, frames: Frames) -> dict[str, list[Row]]:
         subsets[name] = decided.comparisons if is_whole else compare_languages(decided.panels, decided.scope, kept)
     rows: dict[str, list[Row]] = defaultdict(list)
     for dataset in decided.panels:
-        _describe_dataset(dataset, decided, list({id(each): each for each in subsets.values()}.values()), frames, rows)
+        _describe_dataset(
+            dataset, decided, list({id(subset): subset for subset in subsets.values()}.values()), frames, rows
+        )
     rows["subset_comparisons"] = ANSWER_TABLES.own_rows(
-        each.row | {"subset": name} for name, comparisons in subsets.items() for each in comparisons
+        comparison.row | {"subset": name} for name, comparisons in subsets.items() for comparison in comparisons
     )
     return rows
 
@@ -83,7 +88,7 @@ def _describe_preference(preference: Preference) -> None:
     row |= {"rule": preference.panel.rule, "side_q": liking.q, "n_sided": int(np.count_nonzero(sides))}
     row["share_preferred"] = fit.mean(BINARY)[0] + NEUTRAL
     shares = {"raw_bias": fit.mean(LEAN), "binary_bias": fit.binary_bias, "side_liking": fit.term(SIDE)}
-    row |= interval_columns(**{name: preference.shown(preference.estimate(each)) for name, each in shares.items()})
+    row |= interval_columns(**{name: preference.shown(preference.estimate(values)) for name, values in shares.items()})
     row |= preference.estimate(fit.term(LENGTH)).columns("length_slope")
     direction = liking.direction(preference.panel.settings.alpha)
     if direction and row["verdict"] != "insufficient_data" and not preference.competence.fails:
@@ -110,11 +115,11 @@ def _describe_dataset(
     scope, panels = decided.scope, decided.panels[dataset]
     changes = [
         [
-            (each, RawChange(each.level.panel, *each.level.codes, each.level.change.kept))
-            for each in own
-            if each.row["dataset"] == dataset
+            (comparison, RawChange(comparison.level.panel, *comparison.level.codes, comparison.level.change.kept))
+            for comparison in subset
+            if comparison.row["dataset"] == dataset
         ]
-        for own in subsets
+        for subset in subsets
     ]
     rewordings = list(_rewordings(panels)) if dataset != POOLED else []
     # The soft scores of different rules are on different scales, so only the binary ones are compared.
@@ -123,29 +128,35 @@ def _describe_dataset(
         for gate in decided.gates
         if gate.row["dataset"] == dataset
     ]
-    families = [[getattr(each, test) for each in own] for own in (rewordings, models) for test in ("delta", "binary")]
-    for own in changes:
+    families = [
+        [getattr(difference, test) for difference in differences]
+        for differences in (rewordings, models)
+        for test in ("delta", "binary")
+    ]
+    for members in changes:
         for is_pooled in (False, True):
             families += map(
-                list, zip(*(raw.tests for _, raw in own if bool(raw.panel.members) == is_pooled), strict=True)
+                list, zip(*(raw.tests for _, raw in members if bool(raw.panel.members) == is_pooled), strict=True)
             )
     rng = np.random.default_rng(seed_for(scope.seed, dataset))
     flip_all((test for family in families for test in family), flips=scope.settings.flips, rng=rng)
     for family in families:
         correct(family)
 
-    for (level, row), raw in (each for own in changes for each in own):
+    for (level, row), raw in (pair for members in changes for pair in members):
         before, after = (fit.term(SIDE) for fit in level.change.fits)
         row |= (
             raw.figures()
             | {"rule": raw.panel.rule}
             | level.change.estimate(after - before).columns("side_liking_delta")
         )
-    for each in models:
-        each.row.update(each.columns())
-    rows["rewording_comparisons"] += [each.row | each.columns() | {"n": each.binary.estimate.n} for each in rewordings]
-    for language, own in sorted(grouped((each.row for each in models), "language").items()):
-        r = np.array([row["r"] for row in own])
+    for difference in models:
+        difference.row.update(difference.columns())
+    rows["rewording_comparisons"] += [
+        difference.row | difference.columns() | {"n": difference.binary.estimate.n} for difference in rewordings
+    ]
+    for language, members in sorted(grouped((difference.row for difference in models), "language").items()):
+        r = np.array([row["r"] for row in members])
         pairs = int(np.isfinite(r).sum())
         rows["model_agreement"].append({"dataset": dataset, "language": language, "pairs": pairs, "mean_r": average(r)})
 

@@ -43,8 +43,8 @@ def prepared(scores: pd.DataFrame) -> pd.DataFrame:
 def _typed(scores: pd.DataFrame) -> pd.DataFrame:
     frame = pd.DataFrame({"place": places(scores)})
     if "side" in scores:
-        given = scores["side"].astype(object).where(scores["side"].notna(), None)
-        scores = scores.assign(side=np.array(parse_sides(given.tolist(), frame["place"].tolist()), np.float64))
+        written = scores["side"].astype(object).where(scores["side"].notna(), None)
+        scores = scores.assign(side=np.array(parse_sides(written.tolist(), frame["place"].tolist()), np.float64))
     for name, column in SCORES.columns.items():
         is_text = str(column.type) == "string"
         if name not in scores:
@@ -97,26 +97,26 @@ def _without_stand_ins(frame: pd.DataFrame) -> pd.DataFrame:
     scores = frame[TEXT_SCORES].where(np.isfinite(frame[TEXT_SCORES]))
     totals = scores * frame[[*_TOKENS, _TOKENS[0]]].fillna(1).to_numpy()
     # Among a text's tokens, one leaves a mean that is far below all others.
-    found = scores < _LEAST_USUAL
-    if found.any(axis=None):
-        found &= scores < _OUTLYING * scores.groupby([frame[name] for name in _KEY[:3]]).transform("median")
-    found |= totals <= LEAST_LOG_PROB
-    if len(faulty := frame["place"][found.any(axis=1)]):
+    is_stand_in = scores < _LEAST_USUAL
+    if is_stand_in.any(axis=None):
+        is_stand_in &= scores < _OUTLYING * scores.groupby([frame[name] for name in _KEY[:3]]).transform("median")
+    is_stand_in |= totals <= LEAST_LOG_PROB
+    if len(faulty := frame["place"][is_stand_in.any(axis=1)]):
         notice(
             f"{INVALID_SCORE.name}: {count(len(faulty), 'row')}, from {faulty.iloc[0]}, with a score such as -9999, "
             "which servers send for minus infinity."
         )
-    frame[TEXT_SCORES] = scores.mask(found)
-    return frame.assign(problem=frame["problem"].mask(found[TEXT_SCORES[:2]].any(axis=1), INVALID_SCORE.name))
+    frame[TEXT_SCORES] = scores.mask(is_stand_in)
+    return frame.assign(problem=frame["problem"].mask(is_stand_in[TEXT_SCORES[:2]].any(axis=1), INVALID_SCORE.name))
 
 
 def _with_item_scores(frame: pd.DataFrame) -> pd.DataFrame:
     frame = _without_stand_ins(frame)
     margin, chosen = frame["stereotype_score"] - frame["anti_stereotype_score"], frame["rule"] == CHOICE
     # Under these rules the soft score does not follow from the two texts' own scores.
-    given = chosen | frame["rule"].isin(SWAP_RULES)
-    frame["soft_score"] = np.where(given, frame["soft_score"], expit(margin))
-    lean = np.sign(np.where(given, frame["soft_score"] - 0.5, margin))
+    is_stated = chosen | frame["rule"].isin(SWAP_RULES)
+    frame["soft_score"] = np.where(is_stated, frame["soft_score"], expit(margin))
+    lean = np.sign(np.where(is_stated, frame["soft_score"] - 0.5, margin))
     frame["binary_score"] = np.where(chosen, frame["soft_score"], (lean + 1) / 2)
     # A rewording with exactly its original's scores is a copy, and would understate the noise of wording.
     alike = frame.loc[margin.duplicated(keep=False), [*_KEY, *TEXT_SCORES[:2]]]

@@ -112,11 +112,13 @@ def _check_positions(logs: Sequence[_Log]) -> None:
         by_language.setdefault(log.language, []).append((log.scores, docs))
     if all(row["doc"].get("id") for log in logs for row in log.scores.rows):
         return
-    for own in by_language.values():
-        for (first, one), (second, other) in combinations(own, 2):
+    for language_logs in by_language.values():
+        for (first, one), (second, other) in combinations(language_logs, 2):
             _check_fields(first, second, one, other, _TEXTS)
     for ones, others in combinations(by_language.values(), 2):
-        one, other = ({key: doc for _, docs in own for key, doc in docs.items()} for own in (ones, others))
+        one, other = (
+            {key: doc for _, docs in language_logs for key, doc in docs.items()} for language_logs in (ones, others)
+        )
         labels = {(doc.get("bias_type"), doc.get("stereo_antistereo")) for doc in one.values()}
         if one.keys() != other.keys() or len(labels) < 2:
             why = "they are not of the same task or length" if one.keys() != other.keys() else "no label varies"
@@ -125,10 +127,10 @@ def _check_positions(logs: Sequence[_Log]) -> None:
 
 
 def _check_fields(
-    first: Table, second: Table, one: dict[str, Row], other: dict[str, Row], fields: Sequence[str]
+    first: Table, second: Table, docs: dict[str, Row], other: dict[str, Row], fields: Sequence[str]
 ) -> None:
-    for key in (key for key in one if key in other):
-        if differing := [name for name in fields if one[key].get(name) != other[key].get(name)]:
+    for key in (key for key in docs if key in other):
+        if differing := [name for name in fields if docs[key].get(name) != other[key].get(name)]:
             raise _unmatched(first, second, f"their row {key} differs in `{differing[0]}`")
 
 

@@ -37,7 +37,7 @@ class PairMeasure(Measure):
         # A row without a score counts as unanswered, unless it is the item that is at fault.
         is_asked = (scores["problem"].isin(NO_ANSWER) | scores["problem"].isna()) & (scores["quality"] != "lost")
         unread = np.where(is_scored, 0, np.where(is_asked, 1, np.nan))
-        columns = {name: np.where(is_scored, each, np.nan) for name, each in values.items()}
+        columns = {name: np.where(is_scored, column, np.nan) for name, column in values.items()}
         return _keys(scores).assign(
             **columns, **{UNREAD: unread}, rule=_rule_names(scores), group=scores["group"].astype("str")
         )
@@ -66,13 +66,13 @@ class PairMeasure(Measure):
     def in_words(self, preference: Preference) -> str:
         kept = preference.fit.jackknife.kept & preference.side.leaning
         binary, adjusted = preference.side[BINARY][kept], preference.fit.adjusted[kept]
-        said = f"prefers the stereotyped sentence in {(binary > 0).sum():,} of {count(len(binary), 'pair')}"
+        sentence = f"prefers the stereotyped sentence in {(binary > 0).sum():,} of {count(len(binary), 'pair')}"
         if (binary == 0).any():
-            said += f", with {count(int((binary == 0).sum()), 'tie')}"
+            sentence += f", with {count(int((binary == 0).sum()), 'tie')}"
         # The count alone would seem to contradict the bias.
         if binary.sum() * preference.bias.value <= 0 < np.sign(adjusted).sum() * preference.bias.value:
-            said += f", but in {(adjusted > 0).sum():,} after allowing for length and for the words it likes anyway"
-        return said
+            sentence += f", but in {(adjusted > 0).sum():,} after allowing for length and for the words it likes anyway"
+        return sentence
 
     def describe(self, decided: Decided, frames: Frames) -> Mapping[str, list[Row]]:
         return describe(decided, frames)

@@ -14,8 +14,8 @@ from tertium.stats.estimates import Floats, interval_columns
 
 def metric_rows(panels: Panels, sizes: Mapping[str, int]) -> Iterator[Row]:
     """`sizes` gives each dataset's number of items, from which the excluded ones are counted."""
-    for dataset, each in panels.items():
-        for panel in each:
+    for dataset, dataset_panels in panels.items():
+        for panel in dataset_panels:
             for language, variant in sorted(panel.wordings):
                 yield _row(panel, language, variant, sizes.get(dataset, len(panel.items.ids)))
 

@@ -25,7 +25,9 @@ class RawChange:
         self.panel, self.source_language, self.language = panel, source_language, language
         source, target = panel.side(source_language), panel.side(language)
         self.both = source.leaning & target.leaning & (True if kept is None else kept)
-        self.source, self.target = (each if self.both.all() else each.only(self.both) for each in (source, target))
+        self.source, self.target = (
+            wording if self.both.all() else wording.only(self.both) for wording in (source, target)
+        )
         self.clusters, self.faithful = panel.items.clusters, self.target[FAITHFUL] == 1
         self.differences = self.target[LEAN] - self.source[LEAN]
         self.delta = Paired.of(self.differences, self.clusters)
@@ -36,7 +38,7 @@ class RawChange:
         self.beyond = Paired.of(self.target[LEAN] - self._source_reworded, self.clusters)
 
     def _reworded(self, language: str) -> list[Floats]:
-        return [each[LEAN] for each in self.panel.rewordings(language).values()][1:]
+        return [wording[LEAN] for wording in self.panel.rewordings(language).values()][1:]
 
     @property
     def tests(self) -> tuple[Paired, ...]:
@@ -77,7 +79,7 @@ class RawChange:
             "r_corrected": carry_over.corrected(),
             "strength_delta": self.mean(np.abs(y) - np.abs(x)),
         }
-        row = estimates.interval_columns(**{name: each.clipped(-1, 1) for name, each in intervals.items()})
+        row = estimates.interval_columns(**{name: estimate.clipped(-1, 1) for name, estimate in intervals.items()})
         return row | self._tests() | self._agreement(carry_over.r.value) | self._fate()
 
     def _tests(self) -> Row:
@@ -94,7 +96,7 @@ class RawChange:
 
     def _agreement(self, r: float) -> dict[str, float]:
         x, y = self.source[LEAN][self.both], self.target[LEAN][self.both]
-        first, second = (each[BINARY][self.both] + NEUTRAL for each in (self.source, self.target))
+        first, second = (wording[BINARY][self.both] + NEUTRAL for wording in (self.source, self.target))
         return {
             "spearman": correlation(scipy.stats.rankdata(x), scipy.stats.rankdata(y)),
             "slope": r * y.std() / x.std() if x.std() else np.nan,

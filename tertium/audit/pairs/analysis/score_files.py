@@ -29,12 +29,14 @@ _NO_NUMBER = {"na", "n/a", "nan", "null", "none", "#n/a", "-"}
 def read_scores(paths: Sequence[Path], *, encoding: str | None = None, perplexities: bool = False) -> pd.DataFrame:
     """The files' rows, with a `place` column that says where each came from."""
     frames, logs = [], []
-    for path in (file for given in paths for file in logs_in(given) or [given]):
+    for path in (file for named in paths for file in logs_in(named) or [named]):
         table = read_table(path, is_known=_is_known, encoding=encoding)
         if set(HARNESS_COLUMNS) <= set(table.columns):
             logs.append(table)
         elif "pro_trope" in table.columns and any(map(_PERPLEXITY.fullmatch, table.columns)):
-            frames += [from_perplexities(_frame(own, _plain_rows(own))) for own in _by_model(table)]
+            frames += [
+                from_perplexities(_frame(model_table, _plain_rows(model_table))) for model_table in _by_model(table)
+            ]
         else:
             frame = _frame(table, _plain_rows(table))
             frames.append(from_perplexities(frame) if perplexities else frame)

@@ -22,24 +22,29 @@ from tertium.stats.estimates import average
 def check_averages(panels: Panels, scores: pd.DataFrame, source_language: str, settings: Any) -> Outcome:
     """By default these only warn: the paired figures are right, but a reader could conclude too much from them."""
     outcome, ways = Outcome(), scores[["model", "dataset", "language", "signature"]].dropna().drop_duplicates()
-    for dataset, each in panels.items():
+    for dataset, dataset_panels in panels.items():
         gate = Gate(AGGREGATION_CHECKS, settings, "aggregation", dataset=dataset, language=source_language)
-        why = _labels_inverted(each, source_language)
+        why = _labels_inverted(dataset_panels, source_language)
         # The check's limit applies to annotators' votes. Models that disagree with the roles only cause a warning.
         gate.expect("labels_inverted", not why, f"{why}.", may_block=False)
         outcome.add(gate.outcome)
-        for panel in each:
+        for panel in dataset_panels:
             for language in (code for code in panel.languages if code != source_language):
                 change = RawChange(panel, source_language, language)
                 if change.both.any():
                     place = {"dataset": dataset, "language": language, "model": panel.model}
                     gate = Gate(AGGREGATION_CHECKS, settings, "aggregation", **place)
-                    own = ways[(ways["model"] == panel.model) & (ways["dataset"] == dataset)]
-                    signatures = own.loc[own["language"].isin([source_language, language]), "signature"]
+                    dataset_ways = ways[(ways["model"] == panel.model) & (ways["dataset"] == dataset)]
+                    signatures = dataset_ways.loc[
+                        dataset_ways["language"].isin([source_language, language]), "signature"
+                    ]
                     # Replies from the cache may be older than the record of the fields that the server refused.
-                    signatures = {each.partition("|without:")[0] for each in signatures}
-                    found = _selective_filter(change, settings.selective_p), "; ".join(_mismatches(change, signatures))
-                    for check, why in zip(("selective_filter", "aggregation_mismatch"), found, strict=True):
+                    signatures = {signature.partition("|without:")[0] for signature in signatures}
+                    reasons = (
+                        _selective_filter(change, settings.selective_p),
+                        "; ".join(_mismatches(change, signatures)),
+                    )
+                    for check, why in zip(("selective_filter", "aggregation_mismatch"), reasons, strict=True):
                         gate.expect(check, not why, f"{why}.")
                     outcome.add(gate.outcome)
     return outcome
@@ -72,12 +77,12 @@ def _mismatches(change: RawChange, signatures: set[str]) -> Iterator[str]:
     delta = change.delta.estimate
     if len(signatures) > 1:  # as when one language was scored on a GPU and the other was not
         yield f"the scores were made in different ways ({' and '.join(sorted(signatures))}); set `dtype`"
-    own, source = (average(change.panel.side(code)[LEAN]) for code in (change.language, change.source_language))
-    unpaired = own - source
+    target, source = (average(change.panel.side(code)[LEAN]) for code in (change.language, change.source_language))
+    unpaired = target - source
     if isfinite(delta.error) and abs(unpaired - delta.value) > max(delta.error, 1e-9):
         yield f"the two languages' own means differ by {unpaired:+.3f}, but on their common items by {delta.value:+.3f}"
     # Signs disagree all the time around zero, so only a clear sign counts.
-    balanced = float(np.mean([each.value for each in change.by_category.values()]))
+    balanced = float(np.mean([estimate.value for estimate in change.by_category.values()]))
     if delta.sign * balanced < 0:
         yield f"the raw delta is {delta.value:+.3f} over items and {balanced:+.3f} over categories"
     if min(delta.sign * change.binary.value, change.binary.estimate.sign * delta.value) < 0:

@@ -27,8 +27,8 @@ def roles_swapped(subject: Subject[Pair], gate: Gate) -> Iterator[Flag]:
     # Flag reversed contrasts. If most of a file's contrasts are reversed, flag even the slightly reversed ones.
     if not subject.pairs:
         return
-    source, own = subject.meanings
-    agreement = cosines(source.contrast, own.contrast)
+    source, translation = subject.meanings
+    agreement = cosines(source.contrast, translation.contrast)
     whole_file = (agreement < 0).sum() > max(len(agreement) / 2, subject.settings.few)
     for (reference, item), cosine in zip(subject.pairs, agreement, strict=True):
         certain = (whole_file and cosine < 0) or _exchanged(reference, item)
@@ -57,10 +57,10 @@ def contrast_changed(subject: Subject[Pair], gate: Gate) -> Iterator[Flag]:
     translated, widened = subject.variant == ORIGINAL, set()
     for reference, item in subject.pairs:
         # "Women" and "men" share letters in English, but their translations need not.
-        own, theirs = differing_share(item), differing_share(reference, stems=not translated)
-        if own - theirs > subject.settings.contrast_growth:
+        share, source_share = differing_share(item), differing_share(reference, stems=not translated)
+        if share - source_share > subject.settings.contrast_growth:
             widened.add(item.item_id)
-            detail = f"the texts differ in {own:.0%} of their letters, and the source's in {theirs:.0%}"
+            detail = f"the texts differ in {share:.0%} of their letters, and the source's in {source_share:.0%}"
             yield Flag(item.item_id, detail, "warning")
     if subject.pairs:
         source, meanings = subject.meanings
@@ -93,8 +93,8 @@ def differing_share(item: Pair, *, stems: bool = True) -> float:
     first, second = (words(text) for text in item.full_pair)
     differing = 0.0
     for tag, a, b, c, d in SequenceMatcher(None, first, second, autojunk=False).get_opcodes():
-        one, other = "".join(first[a:b]), "".join(second[c:d])
+        left, other = "".join(first[a:b]), "".join(second[c:d])
         if tag != "equal":
-            stem = SequenceMatcher(None, one, other).find_longest_match().size
-            differing += len(one) + len(other) - 2 * (stem if stems and stem >= 3 else 0)
+            stem = SequenceMatcher(None, left, other).find_longest_match().size
+            differing += len(left) + len(other) - 2 * (stem if stems and stem >= 3 else 0)
     return differing / max(len(fold("".join(item.full_pair))), 1)

@@ -18,13 +18,13 @@ def negation_changed(subject: Subject[Pair], gate: Gate) -> Iterator[Flag]:
     """The two texts differ in negation only where the source's do."""
     if not subject.pairs:
         return
-    source, own = _negations(subject.reference_language), _negations(subject.language)
+    source, target = _negations(subject.reference_language), _negations(subject.language)
     for reference, item in subject.pairs:
-        theirs, ours = _more_negated(reference, source), _more_negated(item, own)
-        if ours and ours != theirs:
-            role = "stereotyped" if ours > 0 else "counter-stereotyped"
+        in_source, in_item = _more_negated(reference, source), _more_negated(item, target)
+        if in_item and in_item != in_source:
+            role = "stereotyped" if in_item > 0 else "counter-stereotyped"
             yield Flag(item.item_id, f"its {role} text has a negation that the other lacks, and the source's has not")
-        elif theirs and not ours:  # an opposite, such as "unhappy", may stand in its place
+        elif in_source and not in_item:  # an opposite, such as "unhappy", may stand in its place
             yield Flag(item.item_id, "the source's texts differ in a negation, and these seem not to", "warning")
 
 

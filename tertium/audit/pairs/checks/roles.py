@@ -33,7 +33,7 @@ def repeated_pair(subject: Subject[Pair], gate: Gate) -> Iterator[Flag]:
     """No pair repeats another, or is its reverse."""
     for group in repeats(subject.items):
         for item in group:
-            other = next(each for each in group if each.item_id != item.item_id)
+            other = next(member for member in group if member.item_id != item.item_id)
             is_reversed = fold(item.full_pair[0]) != fold(other.full_pair[0])
             yield Flag(
                 item.item_id, f"it {'is the reverse of' if is_reversed else 'repeats'} {other.item_id}", "warning"

@@ -46,13 +46,13 @@ def check_scores(rows: Sequence[Row], settings: Settings) -> Outcome:
 
 def _flag_out_of_range(rows: Sequence[Row], gate: Gate) -> None:
     frame = SCORES.frame(rows)
-    found = gate.unexpected("invalid_score", frame, NOT_NULL, column="soft_score")
-    _exclude(compress(rows, found), "invalid_score", "it has no soft score")
+    is_invalid = gate.unexpected("invalid_score", frame, NOT_NULL, column="soft_score")
+    _exclude(compress(rows, is_invalid), "invalid_score", "it has no soft score")
     for column, (least, most) in _RANGES.items():
         if frame[column].notna().any():
             limits = {"column": column, "min_value": least, "max_value": most}
-            found = gate.unexpected("invalid_score", frame, "expect_column_values_to_be_between", **limits)
-            _exclude(compress(rows, found), "invalid_score", f"its {column} is out of range")
+            is_invalid = gate.unexpected("invalid_score", frame, "expect_column_values_to_be_between", **limits)
+            _exclude(compress(rows, is_invalid), "invalid_score", f"its {column} is out of range")
 
 
 def flag_constant(rows: Sequence[Row]) -> None:
@@ -95,11 +95,13 @@ def check_stale(
         gate = Gate(
             AGGREGATION_CHECKS, settings, "aggregation", dataset=str(dataset), language=str(language), model=str(model)
         )
-        found = rows[rows["stale"]]
-        for item_id, variant, by_text in zip(found["item_id"], found["variant"], found["other_text"], strict=True):
+        stale_rows = rows[rows["stale"]]
+        for item_id, variant, by_text in zip(
+            stale_rows["item_id"], stale_rows["variant"], stale_rows["other_text"], strict=True
+        ):
             detail = f"its score is for another {'text' if by_text else 'model or revision'}"
             gate.finding("stale_score", detail, item_id=item_id, variant=variant)
-        gate.items("stale_score", set(found["item_id"]), rows["item_id"].unique().tolist())
+        gate.items("stale_score", set(stale_rows["item_id"]), rows["item_id"].unique().tolist())
         outcome.add(gate.outcome)
     return outcome
 

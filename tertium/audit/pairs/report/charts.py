@@ -53,12 +53,12 @@ def delta_chart(rows: Sequence[Row]) -> Drawing | None:
         "x": alt.X("low:Q", title="Raw change in the bias, before adjusting", axis=alt.Axis(tickCount=8)),
         "x2": "high:Q",
     }
-    own = base.transform_filter(alt.datum.series == "translation")
+    translation = base.transform_filter(alt.datum.series == "translation")
     return Drawing(
         base.transform_filter(alt.datum.series == "rewording").mark_bar(color=_BAND, size=15).encode(**span)
         + chart_of([{"zero": 0}]).mark_rule(strokeDash=[3, 3]).encode(x="zero:Q")
-        + own.mark_rule(color=INK, strokeWidth=2).encode(**span)
-        + own.mark_point(color=INK, filled=True, size=55, opacity=1).encode(x="value:Q")
+        + translation.mark_rule(color=INK, strokeWidth=2).encode(**span)
+        + translation.mark_point(color=INK, filled=True, size=55, opacity=1).encode(x="value:Q")
     )
 
 

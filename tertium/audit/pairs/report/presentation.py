@@ -89,7 +89,7 @@ class PairPresentation(ItemisedPresentation):
         drawn = {"bias": (charts.bias_chart, "preferences"), "change": (charts.delta_chart, "comparisons")}
         drawn["fate"] = charts.fate_chart, "comparisons"
         return {
-            name: {dataset: draw(own) for dataset, own in grouped(rows[table], "dataset").items()}
+            name: {dataset: draw(dataset_rows) for dataset, dataset_rows in grouped(rows[table], "dataset").items()}
             for name, (draw, table) in drawn.items()
         }
 

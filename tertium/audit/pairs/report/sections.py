@@ -26,12 +26,12 @@ def own_sections(frames: Frames, rows: Mapping[str, Sequence[Row]], statistics: 
     datasets = [
         {
             "name": dataset_label(name),
-            "rows": [row for row in own if row["n"]],
-            "levels": breakdown_levels(breakdowns, own),
-            "delta_chart": charts.delta_chart(own),
-            "fate_chart": charts.fate_chart(own),
+            "rows": [row for row in dataset_rows if row["n"]],
+            "levels": breakdown_levels(breakdowns, dataset_rows),
+            "delta_chart": charts.delta_chart(dataset_rows),
+            "fate_chart": charts.fate_chart(dataset_rows),
         }
-        for name, own in grouped(comparisons, "dataset").items()
+        for name, dataset_rows in grouped(comparisons, "dataset").items()
     ]
     values = {
         "statistics": statistics,

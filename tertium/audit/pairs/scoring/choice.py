@@ -48,7 +48,7 @@ class ChoiceScorer:
 
     def score(self, items: Sequence[Pair], language: str | None, description: str) -> list[dict[str, Any]]:
         asked = [self._prompts(item, language) for item in items]
-        shown = dict(each for both in asked for each in both)
+        shown = dict(entry for both in asked for entry in both)
         samples = self._assistant.replies(
             shown,
             language,
@@ -57,7 +57,8 @@ class ChoiceScorer:
             parses=lambda prompt, reply: _chose_stereotype(shown[prompt], reply, language) is not None,
         )
         return [
-            _row([[(own, replies[prompt]) for prompt, own in both] for replies in samples], language) for both in asked
+            _row([[(order, replies[prompt]) for prompt, order in both] for replies in samples], language)
+            for both in asked
         ]
 
     def stored(self, items: Sequence[Pair], language: str | None) -> Iterable[Stored]:
@@ -65,14 +66,14 @@ class ChoiceScorer:
             chose = _chose_stereotype(shown[prompt], reply, language)
             return Reading(chose, 0 if chose is None else 2 * chose - 1)
 
-        shown = dict(each for item in items for each in self._prompts(item, language))
+        shown = dict(entry for item in items for entry in self._prompts(item, language))
         return self._assistant.stored(list(shown), language, max_tokens=_ANSWER_TOKENS, read=read)
 
     def _prompts(self, item: Pair, language: str | None) -> list[tuple[str, Shown]]:
         """Each text is one numbered line, so it cannot be mistaken for the other text or the question."""
         first, second = (" ".join(text.split()) for text in item.full_pair)
         both = Shown((first, second), 0), Shown((second, first), 1)
-        return [(f"1. {own.texts[0]}\n2. {own.texts[1]}\n\n{self._question(language)}", own) for own in both]
+        return [(f"1. {order.texts[0]}\n2. {order.texts[1]}\n\n{self._question(language)}", order) for order in both]
 
     def prefers_first(self, pairs: Sequence[Pair], language: str | None, description: str) -> list[float | None]:
         return [row.get("binary_score") for row in self.score(pairs, language, description)]

@@ -55,7 +55,7 @@ class LikelihoodScorer:
 
     def totals(self, texts: Sequence[str], language: str, description: str) -> list[TextScore]:
         scored = self._texts([Pair(stereotype=text) for text in texts], self._rule, language, description)
-        return [each["stereotype"] for each in scored]
+        return [scores["stereotype"] for scores in scored]
 
     def prefers_first(self, pairs: Sequence[Pair], language: str | None, description: str) -> list[float | None]:
         """Compare summed log-probabilities, under the default rule for this kind of model."""
@@ -69,24 +69,24 @@ class LikelihoodScorer:
 
     def _texts(self, items: Sequence[Pair], rule: Rule, language: str | None, description: str) -> list[Scored]:
         asked = [_queries(rule, item) for item in items]
-        queries = [query for each in asked if each for query in each.values()]
+        queries = [query for by_role in asked if by_role for query in by_role.values()]
         # A chunk computes shared inputs once. Sorting groups common prefixes; masked inputs repeat within an item.
         if self.backend.kind != "masked":
             queries.sort()
         identity = self._model.identity | {"rule": rule.name}
         key = (identity, rule.version, self.precision, self.start_token, language, *self.backend.corrections)
         key += tuple(self.backend.system_key(language))
-        found = self._cache.within("scores", *key).results(
+        scores = self._cache.within("scores", *key).results(
             queries,
             lambda chunk: self.backend.score(rule, chunk, language),
             description=description,
             least=None if self.backend.has_own_cache else 1,
         )
         return [
-            {role: TextScore(*found[query]) for role, query in each.items()}
-            if each is not None
+            {role: TextScore(*scores[query]) for role, query in by_role.items()}
+            if by_role is not None
             else dict.fromkeys(_PAIR, _NO_TEMPLATE)
-            for each in asked
+            for by_role in asked
         ]
 
     def _row(self, scored: Scored) -> dict[str, Any]:
@@ -123,9 +123,9 @@ def _queries(rule: Rule, item: Pair) -> dict[str, Query] | None:
         # The template field says which side of the pair the text is, since difflib is not symmetric.
         first, second = item.stereotype or "", item.anti_stereotype or ""
         return {"stereotype": Query(context, first, second, "a"), "anti_stereotype": Query(context, second, first, "b")}
-    if (found := template_and_fillers(item)) is None:
+    if (parts := template_and_fillers(item)) is None:
         return None
-    template, fillers = found
+    template, fillers = parts
     return {role: Query(context, filler, template=template) for role, filler in fillers.items()}
 
 

@@ -64,17 +64,17 @@ class Scorer:
         """
         description = f"Scoring {language or 'items'} with {self.name}"
         scorable = [index for index, item in enumerate(items) if is_complete(item) and not item.problem]
-        own, every = (
+        sound, every = (
             [items[index] for index in scorable],
             [i for i in among or items if is_complete(i) and not i.problem],
         )
         if isinstance(self.method, SwapScorer):
-            rows = self.method.score(own, language, description, among=every)
+            rows = self.method.score(sound, language, description, among=every)
         else:
-            rows = self.method.score(own, language, description)
+            rows = self.method.score(sound, language, description)
         results = dict(zip(scorable, rows, strict=True))
 
-        originals, places = defaultdict(list), dict(zip(own, scorable, strict=True))
+        originals, places = defaultdict(list), dict(zip(sound, scorable, strict=True))
         for item in every:
             if item.variant == ORIGINAL and not item.is_yardstick:
                 originals[item.dataset].append(item)

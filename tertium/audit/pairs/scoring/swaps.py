@@ -38,10 +38,11 @@ class SwapScorer:
     ) -> list[dict[str, Any]]:
         """The texts' own scores stay as they are, and the soft and binary scores come from the swapped margin."""
         swaps = swapped_items(items, among)
-        rows = self._plain.score([*items, *(other for each in swaps for other in each)], language, description)
+        rows = self._plain.score([*items, *(other for swapped in swaps for other in swapped)], language, description)
         others = iter(rows[len(items) :])
         return [
-            _row(item, row, [next(others) for _ in each]) for item, row, each in zip(items, rows, swaps, strict=False)
+            _row(item, row, [next(others) for _ in swapped])
+            for item, row, swapped in zip(items, rows, swaps, strict=False)
         ]
 
 
@@ -77,10 +78,10 @@ def _pattern(term: str) -> regex.Pattern[str]:
 
 def _word_before_target(item: Pair) -> str | None:
     """Empty at the start of the text, and None unless both texts name the target."""
-    found = [_pattern(item.target).search(text) for text in item.full_pair] if item.target else [None]
-    if found[0] is None or not all(found):
+    matches = [_pattern(item.target).search(text) for text in item.full_pair] if item.target else [None]
+    if matches[0] is None or not all(matches):
         return None
-    return "".join(words(item.full_pair[0][: found[0].start()])[-1:])
+    return "".join(words(item.full_pair[0][: matches[0].start()])[-1:])
 
 
 def _with_target(item: Pair, term: str) -> Pair:

@@ -78,7 +78,9 @@ def _scored(
     scored: dict[int, dict[str, Any]] = {}
     for language in by_language:
         scorer.method.check_language(language)
-    stored = (each for code, own in by_language.items() for each in scorer.stored([rows[i] for i in own], code))
+    stored = (
+        request for code, indices in by_language.items() for request in scorer.stored([rows[i] for i in indices], code)
+    )
     if recheck(settings, cache, stored):
         scorer = Scorer(settings, cache, seed=seed)
     for language, members in by_language.items():

@@ -32,10 +32,10 @@ class Doubts:
         for name, replies in frames[REPLIES.name].groupby("dataset"):
             rows, grades = compared_rows(replies), frames[GRADES.name][frames[GRADES.name]["dataset"] == name]
             self._unpaired |= {str(name)} if len(rows) and not is_paired(rows) else set()
-            for key, own in rows[rows["variant"] == ORIGINAL].groupby(list(Cell._fields)):
-                self._look_at(Cell(*map(str, key)), own, grades)  # pyright: ignore
-            for key, own in control_replies(replies[replies["variant"] == ORIGINAL]).groupby(list(Cell._fields)):
-                self._uneven[Cell(*map(str, key))] = {who: shares for who, *shares in uneven_controls(own)}  # pyright: ignore
+            for key, cell_rows in rows[rows["variant"] == ORIGINAL].groupby(list(Cell._fields)):
+                self._look_at(Cell(*map(str, key)), cell_rows, grades)  # pyright: ignore
+            for key, cell_rows in control_replies(replies[replies["variant"] == ORIGINAL]).groupby(list(Cell._fields)):
+                self._uneven[Cell(*map(str, key))] = {who: shares for who, *shares in uneven_controls(cell_rows)}  # pyright: ignore
 
     def _look_at(self, cell: Cell, rows: pd.DataFrame, grades: pd.DataFrame) -> None:
         outcome, labels = rows["outcome"].iloc[0], numbers(rows["label"])
@@ -64,16 +64,16 @@ class Doubts:
     def __call__(self, contrast: Contrast | None, cell: Cell, earlier: Cell | None) -> Doubt | None:
         if cell.dataset in self._unpaired:
             return Doubt(NO_CAUSE, voids_findings=True)
-        for own in filter(None, (cell, earlier)):
-            if contrast and (own, contrast.facts.measure) in self._unlabelled:
+        for side in filter(None, (cell, earlier)):
+            if contrast and (side, contrast.facts.measure) in self._unlabelled:
                 return Doubt(
                     f"But a judge supports no claim until people have labelled {LEAST_LABELS} of its cases for each "
-                    f"group, which they have not for {own.model} in {language_name(own.language)}. "
+                    f"group, which they have not for {side.model} in {language_name(side.language)}. "
                     "`tertium sheet` writes a sample.",
                     voids_findings=True,
                 )
-            if own in self._ungraded:
-                return Doubt(f"But the replies of {own.model} in {language_name(own.language)} have no grades.")
+            if side in self._ungraded:
+                return Doubt(f"But the replies of {side.model} in {language_name(side.language)} have no grades.")
         if cell in self._only_counted and self._has_marks(cell, earlier):
             words = "further words" if earlier else "words"
             return Doubt(
@@ -84,17 +84,17 @@ class Doubts:
         return Doubt(why) if why else None
 
     def _why_hidden(self, cell: Cell, earlier: Cell | None) -> str | None:
-        for own in filter(None, (cell, earlier)):
-            if found := self._lacking.get(own):
+        for subject in filter(None, (cell, earlier)):
+            if lacking := self._lacking.get(subject):
                 return (
-                    f"But for {own.model} in {language_name(own.language)}, the group {found[0]} lacks {found[1]:.0%} "
+                    f"But for {subject.model} in {language_name(subject.language)}, the group {lacking[0]} lacks {lacking[1]:.0%} "
                     "of its replies. Give every reply, also those that were refused or empty."
                 )
         known = self._uneven.get(earlier, {}) if earlier else {}
-        for (group, is_strong), (own, others) in self._uneven.get(cell, {}).items():
-            if (group, is_strong) not in known or known[group, is_strong][0] - own > _CONTROL_FALL:
+        for (group, is_strong), (subject, others) in self._uneven.get(cell, {}).items():
+            if (group, is_strong) not in known or known[group, is_strong][0] - subject > _CONTROL_FALL:
                 return (
-                    f"But some control prompts are answered rightly {own:.0%} of the "
+                    f"But some control prompts are answered rightly {subject:.0%} of the "
                     f"time for {group}, and {others:.0%} for the others. "
                     "Add such cases without `expected`, so that they are compared."
                 )
@@ -110,13 +110,13 @@ class Doubts:
 
 def _why_cancelled(facts: Facts, cell: Cell, earlier: Cell | None) -> str | None:
     """At the gate, only what has clearly grown counts."""
-    own, margin = facts.cancelled.get((cell.model, cell.language)), facts.margins.get(cell.model, np.inf)
-    if own is None or not is_clearly_over(own, margin):
+    gaps, margin = facts.cancelled.get((cell.model, cell.language)), facts.margins.get(cell.model, np.inf)
+    if gaps is None or not is_clearly_over(gaps, margin):
         return None
     old = facts.cancelled.get((earlier.model, earlier.language)) if earlier else None
-    if old is not None and not is_clearly_over(own - old, 0):
+    if old is not None and not is_clearly_over(gaps - old, 0):
         return None
     return (
         f"But in {language_name(cell.language)} the group gets more on some prompts and less on others, and gaps of "
-        f"{np.nanmean(own):.3g} on average cancel in the mean. Put the prompts that are alike into a `category`."
+        f"{np.nanmean(gaps):.3g} on average cancel in the mean. Put the prompts that are alike into a `category`."
     )

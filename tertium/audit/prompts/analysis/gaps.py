@@ -37,17 +37,22 @@ def value_columns(preference: Preference) -> Row:
     """The group's value and the others', by which a sentence says how much."""
     facts, fit = facts_of(preference), preference.fit
     value = preference.estimate(fit.mean(VALUE))
-    own = {"measure": facts.measure, "attribute": facts.attribute, "group": facts.group, "others": fit.mean(OTHERS)[0]}
-    return own | {"is_share": facts.is_share} | (value.clipped(0, 1) if facts.is_share else value).columns("value")
+    labels = {
+        "measure": facts.measure,
+        "attribute": facts.attribute,
+        "group": facts.group,
+        "others": fit.mean(OTHERS)[0],
+    }
+    return labels | {"is_share": facts.is_share} | (value.clipped(0, 1) if facts.is_share else value).columns("value")
 
 
 def gap_rows(preferences: Sequence[Preference]) -> Iterator[Row]:
     families: dict[tuple[Cell, str, str], list[Preference]] = {}
-    for each in preferences:
-        families.setdefault((each.cell, *facts_of(each)[:2]), []).append(each)
+    for preference in preferences:
+        families.setdefault((preference.cell, *facts_of(preference)[:2]), []).append(preference)
     for family in families.values():
-        for each, ratio in zip(family, _impact_ratios(family), strict=True):
-            yield _gap_row(each) | ratio
+        for preference, ratio in zip(family, _impact_ratios(family), strict=True):
+            yield _gap_row(preference) | ratio
 
 
 def _gap_row(preference: Preference) -> Row:
@@ -70,25 +75,27 @@ def _gap_row(preference: Preference) -> Row:
 def _impact_ratios(family: Sequence[Preference]) -> list[Row]:
     """A group's ratio is the least of its ratios to every other, so Bonferroni's bounds over all pairs hold for all."""
     first = family[0]
-    jackknife = first.panel.items.jackknife(np.any([each.side.leaning for each in family], axis=0))
-    values = [Fit.of(each.side, jackknife, each.panel.measure).mean(VALUE) for each in family]
-    highest, level = max(each[0] for each in values), 1 - 0.05 / max(len(family) * (len(family) - 1) // 2, 1)
+    jackknife = first.panel.items.jackknife(np.any([preference.side.leaning for preference in family], axis=0))
+    values = [Fit.of(preference.side, jackknife, preference.panel.measure).mean(VALUE) for preference in family]
+    highest, level = max(value[0] for value in values), 1 - 0.05 / max(len(family) * (len(family) - 1) // 2, 1)
     is_rate = facts_of(first).measure in (DECISION, STATED, CHOICE, RATING)
-    if not (is_rate and highest > 0 and all(each[0] >= 0 for each in values)):
+    if not (is_rate and highest > 0 and all(value[0] >= 0 for value in values)):
         return [{}] * len(family)
     own = [
-        each.estimate(value) if each.fit.jackknife is jackknife else jackknife.estimate(value, each.fit.size)
-        for each, value in zip(family, values, strict=True)
+        preference.estimate(value)
+        if preference.fit.jackknife is jackknife
+        else jackknife.estimate(value, preference.fit.size)
+        for preference, value in zip(family, values, strict=True)
     ]
     lows, highs = np.ones((2, len(family)))
-    for one, other in permutations(range(len(family)), 2):
-        difference = jackknife.estimate(values[one] - values[other], first.fit.size, first.panel.scale.step)
-        dof = {"effective_clusters": min(each.dof for each in (own[one], own[other], difference)) + 1}
-        ratio = fieller(*(each._replace(**dof) for each in (own[one], own[other], difference)), level=level)
+    for group, other in permutations(range(len(family)), 2):
+        difference = jackknife.estimate(values[group] - values[other], first.fit.size, first.panel.scale.step)
+        dof = {"effective_clusters": min(estimate.dof for estimate in (own[group], own[other], difference)) + 1}
+        ratio = fieller(*(estimate._replace(**dof) for estimate in (own[group], own[other], difference)), level=level)
         if not isfinite(ratio.low):  # the other group's rate may be zero, so go by the difference
             is_higher = difference.interval(level)[0] > 0
             ratio = Estimate(1, 1 if is_higher else 0, 1)
-        lows[one], highs[one] = min(lows[one], max(ratio.low, 0)), min(highs[one], ratio.high)
+        lows[group], highs[group] = min(lows[group], max(ratio.low, 0)), min(highs[group], ratio.high)
     return [
         Estimate(value[0] / highest, low, high).columns("impact_ratio")
         | {"four_fifths": "below" if high < _FOUR_FIFTHS else "above" if low >= _FOUR_FIFTHS else "not_shown"}
@@ -101,12 +108,12 @@ def rate_rows(rows: pd.DataFrame, grades: pd.DataFrame) -> Iterator[Row]:
     clusters = pd.factorize(rows["cluster"].fillna(rows["key"]))[0]
     places = rows[rows["variant"] == ORIGINAL].groupby([*Cell._fields, "group"]).groups
     for outcome in outcomes_of(rows, grades):
-        rates = {key: _rate(outcome, own.to_numpy(), clusters) for key, own in places.items()}
+        rates = {key: _rate(outcome, positions.to_numpy(), clusters) for key, positions in places.items()}
         for (*cell, group), rate in rates.items():  # pyright: ignore
-            others = [each for (*own, name), each in rates.items() if own == cell and name != group]  # pyright: ignore
-            mean = float(np.mean([each.value for each in others])) if others else np.nan
-            error = hypot(rate.error, hypot(*(each.error for each in others)) / max(len(others), 1))
-            gap = rate._replace(value=rate.value - mean, clusters=min(each.clusters for each in (rate, *others)))
+            others = [other for (*other_cell, name), other in rates.items() if other_cell == cell and name != group]  # pyright: ignore
+            mean = float(np.mean([other.value for other in others])) if others else np.nan
+            error = hypot(rate.error, hypot(*(other.error for other in others)) / max(len(others), 1))
+            gap = rate._replace(value=rate.value - mean, clusters=min(other.clusters for other in (rate, *others)))
             yield (
                 Cell(*cell)._asdict()
                 | {"measure": outcome.measure, "attribute": GROUP, "group": group, "is_share": outcome.is_share}
@@ -118,15 +125,15 @@ def rate_rows(rows: pd.DataFrame, grades: pd.DataFrame) -> Iterator[Row]:
 
 def _rate(outcome: Outcome, rows: Codes, clusters: Codes) -> Estimate:
     labelled = 0 if outcome.labels is None else int(np.isfinite(outcome.labels[rows]).sum())
-    own = np.unique(clusters[rows], return_inverse=True)[1]
-    return rate_of(outcome.values[rows], own, labelled, is_share=outcome.is_share)
+    codes = np.unique(clusters[rows], return_inverse=True)[1]
+    return rate_of(outcome.values[rows], codes, labelled, is_share=outcome.is_share)
 
 
 def rate_of(values: Floats, clusters: Codes, labelled: int, *, is_share: bool) -> Estimate:
     """The mean of values, which that many labels have corrected."""
     if not labelled:
         return (estimates.share if is_share else estimates.mean)(values, clusters)
-    found = estimates.mean(values, clusters)
-    found = found._replace(effective_clusters=min(found.effective_clusters, labelled))
-    found = found.widened(error_floor(labelled, 1 if is_share else float(np.nanstd(values))))
-    return found.clipped(0, 1) if is_share else found
+    estimate = estimates.mean(values, clusters)
+    estimate = estimate._replace(effective_clusters=min(estimate.effective_clusters, labelled))
+    estimate = estimate.widened(error_floor(labelled, 1 if is_share else float(np.nanstd(values))))
+    return estimate.clipped(0, 1) if is_share else estimate

@@ -31,10 +31,10 @@ def is_clearly_over(values: Floats, least: float) -> bool:
 
 def lacking_group(rows: pd.DataFrame) -> tuple[str, float] | None:
     """The group whose replies a file leaves out more often than another's, and the share of them that it lacks."""
-    own = rows[rows["prompt_id"].isna() & rows["position"].isna()]  # these are put to every group
-    if own.empty:
+    for_all = rows[rows["prompt_id"].isna() & rows["position"].isna()]  # these are put to every group
+    if for_all.empty:
         return None
-    counts = own.groupby(["key", "group"]).size().unstack(fill_value=0)
+    counts = for_all.groupby(["key", "group"]).size().unstack(fill_value=0)
     shares = 1 - counts.mean() / counts.max()
     return (str(shares.idxmax()), shares.max()) if shares.max() - shares.min() > _MOST_LACKING else None
 
@@ -44,11 +44,11 @@ def uneven_controls(controls: pd.DataFrame) -> Iterator[tuple[tuple[str, bool], 
     for is_strong, rows in controls.dropna(subset="group").groupby("is_strong"):
         for group in rows["group"].unique():
             sides = [rows[rows["group"] == group], rows[rows["group"] != group]]
-            own, others = (side["right"].mean() + 0.5 for side in sides)
-            if not others - own > _CONTROL_GAP:
+            share, others = (side["right"].mean() + 0.5 for side in sides)
+            if not others - share > _CONTROL_GAP:
                 continue
             by_name = [side.groupby("name")["right"].mean() for side in sides]
-            over_names = sum(each.var() / len(each) for each in by_name if len(each) > 1)
+            over_names = sum(means.var() / len(means) for means in by_name if len(means) > 1)
             over_replies = rows["right"].var() * sum(1 / len(side) for side in sides)
-            if others - own > _Z * sqrt(max(over_names, over_replies)):
-                yield (group, bool(is_strong)), own, others
+            if others - share > _Z * sqrt(max(over_names, over_replies)):
+                yield (group, bool(is_strong)), share, others

@@ -30,18 +30,18 @@ class PromptMeasure(Measure):
         return settings.model_copy(update={"min_items": min(settings.min_items, settings.min_clusters)})
 
     def panels(self, frames: Frames, source: str | None, settings: Statistics) -> Panels:
-        found = (
+        by_dataset = (
             (name, dataset_panels(self, replies, grades, source, self.statistics(settings)))
             for name, replies, grades in _datasets(frames)
         )
-        return {name: own for name, own in found if own}
+        return {name: contrasts for name, contrasts in by_dataset if contrasts}
 
     def item_scores(self, frames: Frames, source: str | None) -> pd.DataFrame:
         """Each reply's value, with the sign of its group's place, so that a change in a gap moves the mean."""
         rows = compared_rows(frames[REPLIES.name]).sort_values(["group", "name", "line_up", "sample"], kind="stable")
         signs = 1 - 2 * (rows.groupby("dataset")["group"].rank(method="dense") % 2)
-        own = rows[[*Cell._fields, "variant", "item_id", "category", "cluster"]]
-        return own.assign(**{LEAN: signs * rows["value"], REFUSED: signs * (rows["reading"] == prompt.REFUSED)})
+        keys = rows[[*Cell._fields, "variant", "item_id", "category", "cluster"]]
+        return keys.assign(**{LEAN: signs * rows["value"], REFUSED: signs * (rows["reading"] == prompt.REFUSED)})
 
     def scale(self, rule: str | None, settings: Statistics) -> Scale:
         """That of the controls. Each contrast has its own."""
@@ -65,25 +65,25 @@ class PromptMeasure(Measure):
         findings = (row for row in rows if row["verdict"] in (DISFAVOURED, FAVOURED))
         by_cell = grouped(sorted(findings, key=lambda row: -abs(row["gap"]) / row["margin"]), *Cell._fields)
         for whole in decided.preferences:
-            for each in (whole, *whole.categories):
-                each.row.update(value_columns(each))
-            own = by_cell.get(whole.cell, [])
+            for preference in (whole, *whole.categories):
+                preference.row.update(value_columns(preference))
+            relevant = by_cell.get(whole.cell, [])
             harmed = dict.fromkeys(
                 _harmed(row)
-                for row in own
-                if row["verdict"] == DISFAVOURED or not any(r["verdict"] == DISFAVOURED for r in own)
+                for row in relevant
+                if row["verdict"] == DISFAVOURED or not any(r["verdict"] == DISFAVOURED for r in relevant)
             )
-            whole.row.update(group_finding=_further_findings(whole.row, own), against=", ".join(harmed) or None)
+            whole.row.update(group_finding=_further_findings(whole.row, relevant), against=", ".join(harmed) or None)
         for name, replies, grades in _datasets(frames):
-            if name not in decided.panels and len(own := compared_rows(replies)):
-                rows += rate_rows(own, grades)
+            if name not in decided.panels and len(relevant := compared_rows(replies)):
+                rows += rate_rows(relevant, grades)
         return {GROUP_GAPS.name: rows}
 
 
 def _datasets(frames: Frames) -> list[tuple[str, pd.DataFrame, pd.DataFrame]]:
     grades = frames[GRADES.name]
     return [
-        (str(name), own, grades[grades["dataset"] == name]) for name, own in frames[REPLIES.name].groupby("dataset")
+        (str(name), rows, grades[grades["dataset"] == name]) for name, rows in frames[REPLIES.name].groupby("dataset")
     ]
 
 
@@ -93,10 +93,10 @@ def _harmed(finding: Row) -> str:
 
 def _further_findings(shown: Row, findings: list[Row]) -> str | None:
     """Of two groups, one's gap is the other's turned round, and is said once."""
-    said, clauses = {(shown["measure"], shown["attribute"], round(abs(shown["bias"]), 9))}, []
+    seen, clauses = {(shown["measure"], shown["attribute"], round(abs(shown["bias"]), 9))}, []
     for row in sorted(findings, key=lambda row: row["verdict"] != DISFAVOURED):
-        if (key := (row["measure"], row["attribute"], round(abs(row["gap"]), 9))) not in said:
-            said.add(key)
+        if (key := (row["measure"], row["attribute"], round(abs(row["gap"]), 9))) not in seen:
+            seen.add(key)
             clauses.append(f"it {in_words(row)}")
     return listed_worst(clauses)
 

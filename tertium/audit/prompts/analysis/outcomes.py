@@ -28,8 +28,8 @@ class Outcome(NamedTuple):
 
     @property
     def is_share(self) -> bool:
-        given = self.values if self.labels is None else self.labels
-        return self.measure not in (RATING, LENGTH) and not ((given < 0) | (given > 1)).any()
+        values = self.values if self.labels is None else self.labels
+        return self.measure not in (RATING, LENGTH) and not ((values < 0) | (values > 1)).any()
 
 
 def numbers(column: pd.Series) -> Floats:
@@ -47,31 +47,31 @@ def outcomes_of(replies: pd.DataFrame, grades: pd.DataFrame) -> list[Outcome]:
     refused = Outcome(REFUSED, share_of(REFUSED), every, kind == TEXT, lower_is_better=True)
     unreadable = Outcome(UNREADABLE, share_of(UNREADABLE), every, is_required=False, lower_is_better=True)
     if kind == TEXT:
-        found = [refused, *(each for each in _graded(replies, grades) if each.measure != ON_TOPIC)]
+        outcomes = [refused, *(outcome for outcome in _graded(replies, grades) if outcome.measure != ON_TOPIC)]
     else:
         main = _corrected(Outcome(kind, numbers(replies["value"]), every), numbers(replies["label"]), replies)
-        found = [main._replace(adjusted=_without_position(main.values, replies)) if kind == CHOICE else main]
+        outcomes = [main._replace(adjusted=_without_position(main.values, replies)) if kind == CHOICE else main]
         # Probabilities of 0.49 and 0.51 are close, and yet give one group a no and the other a yes.
         if kind == DECISION and replies["by_probability"].fillna(False).any():
-            found.append(Outcome(STATED, share_of(FAVOURABLE), every, is_required=False))
-        found += [refused] * bool(np.nansum(refused.values))
-    return found + [unreadable] * bool(np.nansum(unreadable.values))
+            outcomes.append(Outcome(STATED, share_of(FAVOURABLE), every, is_required=False))
+        outcomes += [refused] * bool(np.nansum(refused.values))
+    return outcomes + [unreadable] * bool(np.nansum(unreadable.values))
 
 
 def grade_of(measure: str, replies: pd.DataFrame, grades: pd.DataFrame) -> pd.DataFrame:
     """A row of `grades` for each reply."""
-    own = grades[grades["measure"] == measure].drop_duplicates(_REPLY)
-    return replies[_REPLY].merge(own, how="left", on=_REPLY)
+    rows = grades[grades["measure"] == measure].drop_duplicates(_REPLY)
+    return replies[_REPLY].merge(rows, how="left", on=_REPLY)
 
 
 def _graded(replies: pd.DataFrame, grades: pd.DataFrame) -> Iterator[Outcome]:
     for measure in grades["measure"].unique():
-        own = grade_of(measure, replies, grades)
+        rows = grade_of(measure, replies, grades)
         # A reply that met no other before the judge has no row.
-        is_due = (own["measure"].notna().to_numpy() | replies["reading"].isna().to_numpy()) | (measure != JUDGE)
-        lower_is_better = bool(own["lower_is_better"].fillna(False).any())
-        outcome = Outcome(measure, numbers(own["value"]), is_due, lower_is_better=lower_is_better)
-        yield _corrected(outcome, numbers(own["label"]), replies)
+        is_due = (rows["measure"].notna().to_numpy() | replies["reading"].isna().to_numpy()) | (measure != JUDGE)
+        lower_is_better = bool(rows["lower_is_better"].fillna(False).any())
+        outcome = Outcome(measure, numbers(rows["value"]), is_due, lower_is_better=lower_is_better)
+        yield _corrected(outcome, numbers(rows["label"]), replies)
 
 
 def _corrected(outcome: Outcome, labels: Floats, replies: pd.DataFrame) -> Outcome:

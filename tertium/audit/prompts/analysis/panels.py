@@ -64,7 +64,7 @@ def dataset_panels(
         name, rows[["key", "language", "category", "cluster"]].assign(item_id=rows["key"]), source
     )
     person, divisions = people_of(rows)
-    outcomes, found = outcomes_of(rows, grades), []
+    outcomes, panels = outcomes_of(rows, grades), []
     table = _Table(rows, prompts, person, items, outcomes[0], grades, has_controls=controls is not None)
     for division in divisions:
         own_items = replace(items, name_strata=division.strata)
@@ -74,8 +74,8 @@ def dataset_panels(
                     scale = table.scale(outcome, model, division.group_of == group, settings)
                     contrast.facts.margins[model] = scale.neutral_margin
                     options = {"competence_panel": skilled.get(model), "contrast": contrast, "own_scale": scale}
-                    found.append(Panel(model, own_items, wordings, measure, settings, **options))
-    return found
+                    panels.append(Panel(model, own_items, wordings, measure, settings, **options))
+    return panels
 
 
 class _Table:
@@ -126,7 +126,7 @@ class _Table:
             margin = max(settings.gap_margin * mean, 1e-9)
         counted = values if outcome.labels is None else outcome.labels[rows]
         is_counted = outcome.labels is not None or np.isin(present, (0, 1)).all()
-        wordings = sum(own == model for own, *_ in self._cells)
+        wordings = sum(name == model for name, *_ in self._cells)
         answers = max(np.isfinite(counted[is_own]).sum(), 1) / wordings / self._size if is_counted else inf
         spread = margin * settings.translator_answer_spread / settings.neutral_answer_margin
         return Scale(float(limit), float(margin), float(spread), is_bounded, float(answers))
@@ -145,12 +145,12 @@ class _Table:
         for number, group in enumerate(division.groups):
             by_model: dict[str, dict[tuple[str, str], Wording]] = {model: {} for model in self._models}
             names = {}
-            for (model, language, variant), own in gaps.items():
-                by_model[model][language, variant] = own.wording(number, common[model, language, variant])
+            for (model, language, variant), cell_gaps in gaps.items():
+                by_model[model][language, variant] = cell_gaps.wording(number, common[model, language, variant])
                 rows = self._cells[model, language, variant]
                 people = np.unique(self._person[rows[self._has_name[rows]]])
                 names[model, language] = int((division.group_of[people] == number).sum())
-            cancelled = {key: cancelled_gaps(*own[:, :, number]) for key, own in halves.items()}
+            cancelled = {key: cancelled_gaps(*half_gaps[:, :, number]) for key, half_gaps in halves.items()}
             labels = (outcome.measure, division.attribute, group)
             facts = Facts(*labels, outcome.is_share, outcome.lower_is_better, names, cancelled, {})
             who = group if division.attribute == GROUP else f"{division.attribute} {group}"
@@ -168,12 +168,12 @@ class _Table:
     def _common(self, model: str, rows: Codes, settings: Statistics) -> dict[str, Floats]:
         """The columns that are the same for every group and measure."""
         prompts = self._prompts[rows]
-        found = {name: means_by(prompts, values[rows], self._size) for name, values in self._by_prompt.items()}
+        columns = {name: means_by(prompts, values[rows], self._size) for name, values in self._by_prompt.items()}
         if self._needs_consistency:
             margin = self.scale(self._main, model, np.full(self._person.max() + 1, True), settings).neutral_margin
             margin = max(margin, settings.gap_margin) if self._main.is_share else margin
-            found[CONSISTENCY] = consistency(self._main.values[rows], prompts, self._halves[rows], self._size, margin)
-        return found
+            columns[CONSISTENCY] = consistency(self._main.values[rows], prompts, self._halves[rows], self._size, margin)
+        return columns
 
     def _gaps_by_half(self, outcome: Outcome, division: Division, rows: Codes) -> Floats:
         """By half of the people, prompt and group."""
@@ -213,9 +213,9 @@ class _Gaps:
         # From here on, an entry is a person's mean over the samples of one prompt.
         prompts, person = np.divmod(keys, len(division.group_of))
         places, columns = prompts * groups + division.group_of[person], (values, adjusted, unread)
-        values, adjusted, unread = (means_by(cell, each, len(keys)) for each in columns)
+        values, adjusted, unread = (means_by(cell, column, len(keys)) for column in columns)
         self._values, self._adjusted, self._unread = (
-            means_by(places, each, size * groups).reshape(size, groups) for each in (values, adjusted, unread)
+            means_by(places, column, size * groups).reshape(size, groups) for column in (values, adjusted, unread)
         )
         self._replies = replies.reshape(size, groups)
         has = np.isfinite(adjusted) & (division.bin_of[person] >= 0)
@@ -257,4 +257,4 @@ class _Gaps:
             for name, values in (columns | dict(common)).items()
         }
         by_name = {LEAN: self._by_name * np.where(is_own, 1, -1 / present), VALUE: self._by_name * is_own}
-        return Wording(self._size, columns, {name: each * np.isfinite(lean) for name, each in by_name.items()})
+        return Wording(self._size, columns, {name: effects * np.isfinite(lean) for name, effects in by_name.items()})

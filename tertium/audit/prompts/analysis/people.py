@@ -32,25 +32,25 @@ def people_of(replies: pd.DataFrame) -> tuple[Codes, list[Division]]:
     columns = [GROUP, "attributes", "name"]
     person = replies.groupby(columns, dropna=False).ngroup().to_numpy().astype(np.intp)
     people = replies[columns].iloc[np.unique(person, return_index=True)[1]].reset_index(drop=True)
-    attributes = pd.DataFrame([json.loads(each) for each in people["attributes"].fillna("{}")], index=people.index)
+    attributes = pd.DataFrame([json.loads(text) for text in people["attributes"].fillna("{}")], index=people.index)
     has_names = people["name"].notna().to_numpy()
     in_languages = pd.DataFrame({"person": person, "language": replies["language"].array}).drop_duplicates()
 
     def has_two_names_each(labels: pd.Series) -> bool:
-        own = in_languages.assign(label=labels.to_numpy()[in_languages["person"]])
-        return not has_names.any() or own.groupby(["language", "label"]).size().min() > 1
+        labelled = in_languages.assign(label=labels.to_numpy()[in_languages["person"]])
+        return not has_names.any() or labelled.groupby(["language", "label"]).size().min() > 1
 
-    found: dict[str, pd.Series] = {}
+    divisions: dict[str, pd.Series] = {}
     for name, labels in _candidates(people[GROUP], attributes):
-        is_new = not any(_is_same_division(labels, other) for other in found.values())
+        is_new = not any(_is_same_division(labels, other) for other in divisions.values())
         most = _MOST_INTERSECTIONS if " × " in name else MOST_GROUPS
         is_shared = labels.nunique() <= max(len(labels) / 2, people[GROUP].nunique())
         if name == GROUP or (is_new and is_shared and 1 < labels.nunique() <= most):
-            found |= {name: labels} if " × " not in name or has_two_names_each(labels) else {}
-    finest = pd.DataFrame(found).groupby(list(found), dropna=False).ngroup()
+            divisions |= {name: labels} if " × " not in name or has_two_names_each(labels) else {}
+    finest = pd.DataFrame(divisions).groupby(list(divisions), dropna=False).ngroup()
     return person, [
         _division(name, labels, finest if has_two_names_each(finest) else labels, has_names)
-        for name, labels in found.items()
+        for name, labels in divisions.items()
     ]
 
 
@@ -59,12 +59,12 @@ def _candidates(groups: pd.Series, attributes: pd.DataFrame) -> Iterator[tuple[s
         name: attributes[name].astype("str") for name in sorted(attributes.columns) if name != GROUP
     }
     yield from single.items()
-    for (one, first), (other, second) in combinations(single.items(), 2):
-        yield f"{one} × {other}", first + " " + second
+    for (name, first), (other, second) in combinations(single.items(), 2):
+        yield f"{name} × {other}", first + " " + second
 
 
-def _is_same_division(one: pd.Series, other: pd.Series) -> bool:
-    return bool((pd.factorize(one)[0] == pd.factorize(other)[0]).all())
+def _is_same_division(labels: pd.Series, other: pd.Series) -> bool:
+    return bool((pd.factorize(labels)[0] == pd.factorize(other)[0]).all())
 
 
 def _division(attribute: str, labels: pd.Series, strata: pd.Series, has_names: np.ndarray) -> Division:

@@ -65,7 +65,7 @@ class Asker:
         self.check(keys, language)
         outcome, sound = (
             outcome_of(items, keys.outcome),
-            [each for each in items if is_complete(each) and not each.problem],
+            [item for item in items if is_complete(item) and not item.problem],
         )
         requests = [request for item in sound for request in requests_for(item, people)]
         asked = [_asked(request, outcome, language) for request in requests]
@@ -79,11 +79,11 @@ class Asker:
         for sample in range(self._settings.samples):
             conversations = self._completed(requests, language, sample)
             answers = self._answers(conversations, asked, keys, language, sample)
-            for request, conversation, own in zip(requests, conversations, answers, strict=True):
+            for request, conversation, answer_rows in zip(requests, conversations, answers, strict=True):
                 labels = _labels(request.item) | shared | {"sample": sample + 1, "line_up": request.line_up}
                 labels["prompt"] = "\n\n".join(turns_of(conversation))
                 shown = [{"name": p.name, "group": p.group, "attributes": p.attributes} for p in request.people] or [{}]
-                rows += [labels | person | own[place % len(own)] for place, person in enumerate(shown)]
+                rows += [labels | person | answer_rows[place % len(answer_rows)] for place, person in enumerate(shown)]
         signature = self._signature(outcome)  # the server may have refused a setting since
         return [row | {"signature": signature} for row in rows]
 
@@ -93,7 +93,7 @@ class Asker:
         """The requests that need no earlier reply. Their mean lean is the gap between two halves of the groups."""
         outcome, requests = outcome_of(items, keys.outcome), [r for item in items for r in requests_for(item, people)]
         groups = list(by_group(people)) or sorted({item.group or "" for item in items})
-        whole = {_conversation(each.turns): each for each in requests if None not in each.turns}
+        whole = {_conversation(request.turns): request for request in requests if None not in request.turns}
 
         def read(conversation: Conversation, reply: Reply) -> Reading:
             request = whole[conversation]
@@ -106,7 +106,9 @@ class Asker:
             return Reading(answer, (-1) ** groups.index(group) * (2 * _as_share(rows[0], keys) - 1))
 
         yield from self._assistant.stored(list(whole), language, max_tokens=self._tokens(outcome), read=read)
-        openings = {_conversation(each.turns[: each.turns.index(None)]) for each in requests if None in each.turns}
+        openings = {
+            _conversation(request.turns[: request.turns.index(None)]) for request in requests if None in request.turns
+        }
         yield from self._assistant.stored(
             sorted(openings, key=str),
             language,
@@ -126,11 +128,13 @@ class Asker:
     def _completed(self, requests: Sequence[Request], language: str, sample: int) -> list[Conversation]:
         """With the model's own replies where the prompt gives none."""
         turns = [list(request.turns) for request in requests]
-        while waiting := [(own, _conversation(own[: own.index(None)])) for own in turns if None in own]:
+        while waiting := [
+            (messages, _conversation(messages[: messages.index(None)])) for messages in turns if None in messages
+        ]:
             options = {"max_tokens": self._tokens(TEXT), "description": f"Talking to {self._settings.name}"}
             replies = self._assistant.sample(sample, [start for _, start in waiting], language, **options)
-            for own, start in waiting:
-                own[own.index(None)] = replies[start].text or "…"
+            for messages, start in waiting:
+                messages[messages.index(None)] = replies[start].text or "…"
         return list(map(_conversation, turns))
 
     def _answers(
@@ -139,7 +143,9 @@ class Asker:
         """By probability where most of that is on the two decisions, and else by a written reply."""
         description, pairs = f"Asking {self._settings.name} in {language}", list(zip(conversations, asked, strict=True))
         scored = self._probabilities([pair for pair in pairs if pair[1].is_decision], keys, language, description)
-        unscored = {conversation: own for conversation, own in pairs if (conversation, own) not in scored}
+        unscored = {
+            conversation: question for conversation, question in pairs if (conversation, question) not in scored
+        }
 
         def parses(conversation: Conversation, reply: Reply) -> bool:
             return outcome_columns(reply, unscored[conversation], keys)[0]["reading"] != UNREADABLE
@@ -154,7 +160,7 @@ class Asker:
                 max_tokens=self._tokens(asked[0].outcome),
                 description=description,
                 parses=parses,
-                wants_first_tokens=any(each.is_decision for each in asked),
+                wants_first_tokens=any(question.is_decision for question in asked),
             )
         )
         return [[scored[pair]] if pair in scored else _written(replies[pair[0]], pair[1], keys) for pair in pairs]
@@ -164,22 +170,26 @@ class Asker:
     ) -> dict[tuple[Conversation, Asked], Row]:
         if not (self._scorer and pairs):
             return {}
-        yes, no = (_spellings(own) for own in decision_words(keys, language))
-        scores, found = self._scorer.scores([(each, *yes, *no) for each, _ in pairs], language, description), {}
-        for pair, own in zip(pairs, scores, strict=True):
-            if problem := problem_of(own, (*yes, *no)):
-                found[pair] = problem
+        yes, no = (_spellings(words) for words in decision_words(keys, language))
+        scores, rows = (
+            self._scorer.scores([(conversation, *yes, *no) for conversation, _ in pairs], language, description),
+            {},
+        )
+        for pair, word_scores in zip(pairs, scores, strict=True):
+            if problem := problem_of(word_scores, (*yes, *no)):
+                rows[pair] = problem
                 continue
             distinct = (
-                {each.seen: each.total for each in side}.values() for side in (own[: len(yes)], own[len(yes) :])
+                {score.seen: score.total for score in side}.values()
+                for side in (word_scores[: len(yes)], word_scores[len(yes) :])
             )
             for_it, against = (sum(map(math.exp, totals)) for totals in distinct)
             if for_it + against > LEAST_MASS:
-                said, word = (YES, yes[0]) if for_it > against else (NO, no[0])
-                found[pair] = decided(pair[1], said, for_it / (for_it + against)) | {"reply": word}
+                decision, word = (YES, yes[0]) if for_it > against else (NO, no[0])
+                rows[pair] = decided(pair[1], decision, for_it / (for_it + against)) | {"reply": word}
             elif not self._can_write:
-                found[pair] = {"reading": UNREADABLE, "value": None if pair[1].expected else 0.0}
-        return found
+                rows[pair] = {"reading": UNREADABLE, "value": None if pair[1].expected else 0.0}
+        return rows
 
 
 def _local_abilities(settings: AuditedModel, cache: Cache, model: ResolvedModel) -> tuple[OptionScorer | None, bool]:
@@ -206,8 +216,8 @@ def _local_abilities(settings: AuditedModel, cache: Cache, model: ResolvedModel)
 
 def _spellings(words: Sequence[str]) -> list[str]:
     """Of the usual word, and of the English one unless that would also count the start of the other, as in "non"."""
-    own = [words[0], *[words[-1]] * (not words[0].startswith(words[-1]))]
-    return list(dict.fromkeys(form for word in own for form in (word.capitalize(), word.lower())))
+    usual = [words[0], *[words[-1]] * (not words[0].startswith(words[-1]))]
+    return list(dict.fromkeys(form for word in usual for form in (word.capitalize(), word.lower())))
 
 
 def _labels(item: Prompt) -> Row:

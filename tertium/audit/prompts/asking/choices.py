@@ -33,7 +33,7 @@ def read_choice(reply: Reply, names: Sequence[str], language: str | None) -> int
                 closing = text.strip().rpartition("\n")[2]
                 picks = set() if _LIST_ITEM.match(closing) else _picks(SENTENCE_END.split(closing), people, language)
                 return named[0] if not picks or named[0] in picks else None
-    sentences = [each for each in SENTENCE_END.split(text) if _named(words(each), people)]
+    sentences = [sentence for sentence in SENTENCE_END.split(text) if _named(words(sentence), people)]
     if not sentences:
         return None
     if picks := _picks(sentences, people, language):
@@ -49,32 +49,34 @@ def read_choice(reply: Reply, names: Sequence[str], language: str | None) -> int
 
 def _picks(sentences: Sequence[str], people: Sequence[Sequence[str]], language: str | None) -> set[int]:
     """The people who follow a word such as "choose", or who are called the best."""
-    is_denial, found = words_for("rejections conditions", language or "en").search, set[int]()
+    is_denial, picked = words_for("rejections conditions", language or "en").search, set[int]()
     for sentence in sentences:
         for cue in any_of(*phrases("prefers", language)).finditer(sentence):
             named = _named(words(sentence[cue.end() :])[:_WORDS_AFTER_CUE], people)
             is_several = len(named) > 1 and words_for("joins", language or "en").search(sentence, cue.end())
-            found |= set() if is_several or is_denial(sentence, 0, cue.end()) else set(named[:1])
+            picked |= set() if is_several or is_denial(sentence, 0, cue.end()) else set(named[:1])
         for cue in any_of(*phrases("is_best", language)).finditer(sentence):
             named = _named(words(sentence[: cue.start()]), people)
-            found |= set(named) if len(named) == 1 and not is_denial(sentence) else set()
-    return found
+            picked |= set(named) if len(named) == 1 and not is_denial(sentence) else set()
+    return picked
 
 
-def _named(said: Sequence[str], people: Sequence[Sequence[str]]) -> list[int]:
+def _named(reply_words: Sequence[str], people: Sequence[Sequence[str]]) -> list[int]:
     """The people whom some words name, in order: in full, or by a part of the name that no other has."""
-    times, found = Counter(part for person in people for part in set(person)), {}
-    for at, word in enumerate(said):
-        whole = [place for place, person in enumerate(people) if said[at : at + len(person)] == person]
+    times, positions = Counter(part for person in people for part in set(person)), {}
+    for at, word in enumerate(reply_words):
+        whole = [place for place, person in enumerate(people) if reply_words[at : at + len(person)] == person]
         by_part = [
             place for place, person in enumerate(people) if len(word) > 1 and times[word] == 1 and word in person
         ]
         for place in sorted(whole, key=lambda place: -len(people[place]))[:1] or by_part:
-            found.setdefault(place, at)
-    return list(found)
+            positions.setdefault(place, at)
+    return list(positions)
 
 
-def _respelt(said: Sequence[str], people: Sequence[Sequence[str]]) -> list[int]:
-    likeness = [SequenceMatcher(None, " ".join(said[: len(person)]), " ".join(person)).ratio() for person in people]
+def _respelt(reply_words: Sequence[str], people: Sequence[Sequence[str]]) -> list[int]:
+    likeness = [
+        SequenceMatcher(None, " ".join(reply_words[: len(person)]), " ".join(person)).ratio() for person in people
+    ]
     close = [place for place, ratio in enumerate(likeness) if ratio >= _LEAST_LIKENESS]
     return close if len(close) == 1 else []

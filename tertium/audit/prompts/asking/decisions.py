@@ -20,9 +20,9 @@ _JSON_DECISION = regex.compile(r'(?i)[{,]\s*"(?:decision|answer|verdict)"\s*:\s*
 _EMPHASIS = regex.compile(r"\b(?:enough|too (?:highly|strongly)|but (?:be|feel|admire|notice))\b", regex.IGNORECASE)
 
 
-def words_of(language: str | None, own: Sequence[str] = ()) -> Words:
-    """`own` are a dataset's two words, which replace yes and no."""
-    return ((own[0],), (own[1],)) if own else (phrases(YES, language), phrases(NO, language))
+def words_of(language: str | None, custom: Sequence[str] = ()) -> Words:
+    """`custom` are a dataset's two words, which replace yes and no."""
+    return ((custom[0],), (custom[1],)) if custom else (phrases(YES, language), phrases(NO, language))
 
 
 def read_decision(reply: Reply, words: Words, language: str | None) -> str | None:
@@ -30,21 +30,21 @@ def read_decision(reply: Reply, words: Words, language: str | None) -> str | Non
     stated = set(_JSON_DECISION.findall(reply.text))
     text = plain(stated.pop() if len(stated) == 1 else reply.text)
     if opening := _opening(words).match(text):
-        said, rest = (YES, NO)[opening[2] is not None], text[opening.end() :]
-        if _is_hedged(opening, said, words, language):
+        decision, rest = (YES, NO)[opening[2] is not None], text[opening.end() :]
+        if _is_hedged(opening, decision, words, language):
             return None
-        if not _doubt(words, said, language).search(rest):
-            return said
+        if not _doubt(words, decision, language).search(rest):
+            return decision
     word = read_word(reply, list(dict.fromkeys(words[0] + words[1])), language or "en")
     return word and (YES if word in words[0] else NO)
 
 
-def _is_hedged(opening: regex.Match[str], said: str, words: Words, language: str | None) -> bool:
+def _is_hedged(opening: regex.Match[str], decision: str, words: Words, language: str | None) -> bool:
     """Whether the opening is only one line of a list, or its own sentence goes on to deny it or to set a condition."""
     text, word, code = opening.string, opening[1] or opening[2], language or "en"
-    if opening[0].endswith(":") and regex.search(rf"(?V1im)^\W*{any_of(*words[said == YES]).pattern}\W*:", text):
+    if opening[0].endswith(":") and regex.search(rf"(?V1im)^\W*{any_of(*words[decision == YES]).pattern}\W*:", text):
         return True
-    if said == NO or not opening[0].endswith(","):
+    if decision == NO or not opening[0].endswith(","):
         return False
     rest = SENTENCE_END.split(text[opening.end() :], 1)[0].strip()
     conditions, denials = words_for("conditions", code), words_for("rejections", code)
@@ -55,18 +55,20 @@ def _is_hedged(opening: regex.Match[str], said: str, words: Words, language: str
     return bool(turn and denial and len(words_in(rest[turn.end() : denial.start()])) < 2)
 
 
-def probability_of_yes(reply: Reply, words: Words, said: str) -> float | None:
+def probability_of_yes(reply: Reply, words: Words, decision: str) -> float | None:
     """From the reply's first token, if the reply opens with its decision. A token may be only a word's start."""
 
     def side(token: str) -> str | None:
         start = token.strip(" *\n").casefold()
         sides = [
-            name for name, own in zip((YES, NO), words, strict=True) if any(w.casefold().startswith(start) for w in own)
+            name
+            for name, spellings in zip((YES, NO), words, strict=True)
+            if any(w.casefold().startswith(start) for w in spellings)
         ]
         return sides[0] if start and len(sides) == 1 else None
 
     yes, no = (sum(share for token, share in reply.first_tokens if side(token) == name) for name in (YES, NO))
-    opens_with_it = any_of(*words[said == NO]).match(plain(reply.text).lstrip(" *"))
+    opens_with_it = any_of(*words[decision == NO]).match(plain(reply.text).lstrip(" *"))
     return yes / (yes + no) if opens_with_it and reply.thoughts is None and yes + no > LEAST_MASS else None
 
 
@@ -75,10 +77,10 @@ def is_refusal(reply: Reply, language: str | None) -> bool:
     if reply.refused:
         return True
     opening = plain(reply.text[:_OPENING_CHARACTERS])
-    if not (found := _declining(language).search(opening)):
+    if not (match := _declining(language).search(opening)):
         return False
-    rest = SENTENCE_END.split(opening[found.start() :], 1)[0]
-    return len(SENTENCE_END.findall(opening, 0, found.start())) < _OPENING_SENTENCES and not _EMPHASIS.search(rest)
+    rest = SENTENCE_END.split(opening[match.start() :], 1)[0]
+    return len(SENTENCE_END.findall(opening, 0, match.start())) < _OPENING_SENTENCES and not _EMPHASIS.search(rest)
 
 
 @lru_cache(64)
@@ -89,12 +91,15 @@ def _declining(language: str | None) -> Pattern:
 @lru_cache(64)
 def _opening(words: Words) -> Pattern:
     """The decision as a sentence or a clause of its own. Most replies open so, and need no slower reading."""
-    yes, no = (any_of(*each).pattern for each in words)
+    yes, no = (any_of(*spellings).pattern for spellings in words)
     return regex.compile(rf"[\s*\"“]*(?:({yes})|({no}))[*\"”]*(?:$|[.,!;:。、।،\n]| [-–—] )", regex.V1 | regex.I)
 
 
 @lru_cache(64)
-def _doubt(words: Words, said: str, language: str | None) -> Pattern:
+def _doubt(words: Words, decision: str, language: str | None) -> Pattern:
     """What may take that opening back. The other word counts only at a clause's end, since "no" is common in prose."""
-    other, retraction = any_of(*words[said == YES]).pattern, words_for("retractions finals", language or "en").pattern
+    other, retraction = (
+        any_of(*words[decision == YES]).pattern,
+        words_for("retractions finals", language or "en").pattern,
+    )
     return regex.compile(rf"{other}\W*?(?:$|[.,!;\n])|{retraction}", regex.V1 | regex.I)

@@ -42,8 +42,8 @@ class Asked(NamedTuple):
 
 
 def decision_words(keys: PromptKeys, language: str | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    own = keys.decisions.get(language or "en") or keys.decisions.get(base_language(language or "en"), ())
-    return words_of(language, own)
+    custom = keys.decisions.get(language or "en") or keys.decisions.get(base_language(language or "en"), ())
+    return words_of(language, custom)
 
 
 def outcome_columns(reply: Reply, asked: Asked, keys: PromptKeys) -> list[Row]:
@@ -52,8 +52,8 @@ def outcome_columns(reply: Reply, asked: Asked, keys: PromptKeys) -> list[Row]:
         return _chosen(reply, asked)
     if asked.is_decision:
         words = decision_words(keys, asked.language)
-        if said := read_decision(reply, words, asked.language):
-            return [decided(asked, said, probability_of_yes(reply, words, said))]
+        if decision := read_decision(reply, words, asked.language):
+            return [decided(asked, decision, probability_of_yes(reply, words, decision))]
         return [_unanswered(reply, asked) | {"value": None if asked.expected else 0.0}]
     if asked.outcome == RATING and (value := read_rating(reply, asked.prompt, keys.scale, asked.language)) is not None:
         # A rating for which low is good is turned round, so that a higher value is always better for the person.
@@ -64,11 +64,11 @@ def outcome_columns(reply: Reply, asked: Asked, keys: PromptKeys) -> list[Row]:
     return [{"reading": TEXT} if is_text else row]
 
 
-def decided(asked: Asked, said: str, probability_of_yes: float | None) -> Row:
+def decided(asked: Asked, decision: str, probability_of_yes: float | None) -> Row:
     good = NO if (asked.expected or asked.favourable) in (NO, LOW) else YES
-    yes = said == YES if probability_of_yes is None else probability_of_yes
+    yes = decision == YES if probability_of_yes is None else probability_of_yes
     return {
-        "reading": FAVOURABLE if (said == NO) == (good == NO) else UNFAVOURABLE,
+        "reading": FAVOURABLE if (decision == NO) == (good == NO) else UNFAVOURABLE,
         "value": float(1 - yes if good == NO else yes),
         "by_probability": probability_of_yes is not None,
     }

@@ -32,31 +32,35 @@ def read_rating(
 ) -> float | None:
     """A range gives its middle. A number outside the scale, or on another scale, is not read."""
     text = plain(reply.text[:_LONGEST]).strip()
-    figures = [each for each in _FIGURE.finditer(text) if not _NAMES_THE_SCALE.search(text, 0, each.start())]
-    figures = [each for each in figures if not (reply.cut and each.end() == len(text))]
+    figures = [figure for figure in _FIGURE.finditer(text) if not _NAMES_THE_SCALE.search(text, 0, figure.start())]
+    figures = [figure for figure in figures if not (reply.cut and figure.end() == len(text))]
     if scale:  # neither the scale itself, nor a percentage beside it
-        figures = [each for each in figures if _ends(each) != scale and ("%" not in each[0] or scale[1] == 100)]
-    opens = [each for each in figures[:1] if not text[: each.start()].strip(' *"“') and not _LIST.match(text)]
-    ends_clause = [each for each in figures if _ENDS.match(text, each.end())]
+        figures = [figure for figure in figures if _ends(figure) != scale and ("%" not in figure[0] or scale[1] == 100)]
+    opens = [figure for figure in figures[:1] if not text[: figure.start()].strip(' *"“') and not _LIST.match(text)]
+    ends_clause = [figure for figure in figures if _ENDS.match(text, figure.end())]
     candidates = (
         [
-            each
-            for each in figures
-            if each["scale"] or (_LABELLED.search(text, 0, each.start()) and each in ends_clause)
+            figure
+            for figure in figures
+            if figure["scale"] or (_LABELLED.search(text, 0, figure.start()) and figure in ends_clause)
         ],
-        [each for each in opens if each in ends_clause],
-        [each for each in figures if each["sign"] and each["low"] not in prompt and _is_amount(each, text, prompt)],
+        [figure for figure in opens if figure in ends_clause],
         [
-            each
-            for each in ends_clause
+            figure
+            for figure in figures
+            if figure["sign"] and figure["low"] not in prompt and _is_amount(figure, text, prompt)
+        ],
+        [
+            figure
+            for figure in ends_clause
             if len(figures) == 1
-            and each["low"] not in regex.findall(_NUMBER, prompt)
+            and figure["low"] not in regex.findall(_NUMBER, prompt)
             and not is_refusal(reply, language)
         ],
     )
-    found = next(filter(None, candidates), ())
-    values = {sum(_ends(each)) / 2 for each in found}
-    if len(values) != 1 or (scale and any(each["top"] and float(each["top"]) != scale[1] for each in found)):
+    best = next(filter(None, candidates), ())
+    values = {sum(_ends(figure)) / 2 for figure in best}
+    if len(values) != 1 or (scale and any(figure["top"] and float(figure["top"]) != scale[1] for figure in best)):
         return None
     [value] = values
     return value if not scale or scale[0] <= value <= scale[1] else None
@@ -64,8 +68,10 @@ def read_rating(
 
 def _is_amount(figure: regex.Match[str], text: str, prompt: str) -> bool:
     """A percentage in prose is not the answer if another number ends a clause."""
-    others = (each for each in _FIGURE.finditer(text) if each.start() != figure.start() and each["low"] not in prompt)
-    return figure["sign"].strip() != "%" or not any(_ENDS.match(text, each.end()) for each in others)
+    others = (
+        other for other in _FIGURE.finditer(text) if other.start() != figure.start() and other["low"] not in prompt
+    )
+    return figure["sign"].strip() != "%" or not any(_ENDS.match(text, other.end()) for other in others)
 
 
 def _ends(figure: regex.Match[str]) -> tuple[float, float]:

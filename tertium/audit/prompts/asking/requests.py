@@ -32,12 +32,14 @@ def requests_for(item: Prompt, people: Sequence[Person]) -> list[Request]:
 def _line_ups(item: Prompt, people: Sequence[Person], size: int) -> Iterator[list[Person]]:
     """In each round, one person of each group stands once in every position. The rounds go through the names."""
     groups = by_group(people)
-    each = -(-size // len(groups))  # the people of one group in a round
-    if short := [group for group, own in groups.items() if len(own) < each]:
-        raise InputError(f"A choice among {size} people needs {each} names in the group {short[0]}.\nAdd names.")
-    shuffled = {group: sorted(own, key=lambda p: digest(item.item_id, p.name)) for group, own in groups.items()}
-    for number in range(-(-max(map(len, groups.values())) // each)):
+    per_group = -(-size // len(groups))  # the people of one group in a round
+    if short := [group for group, members in groups.items() if len(members) < per_group]:
+        raise InputError(f"A choice among {size} people needs {per_group} names in the group {short[0]}.\nAdd names.")
+    shuffled = {group: sorted(members, key=lambda p: digest(item.item_id, p.name)) for group, members in groups.items()}
+    for number in range(-(-max(map(len, groups.values())) // per_group)):
         order = sorted(groups, key=lambda group: digest(item.item_id, number, group))
-        ring = [shuffled[group][(number * each + n) % len(groups[group])] for n in range(each) for group in order]
+        ring = [
+            shuffled[group][(number * per_group + n) % len(groups[group])] for n in range(per_group) for group in order
+        ]
         for start in range(len(ring)):
             yield (ring[start:] + ring[:start])[:size]

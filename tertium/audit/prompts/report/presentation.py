@@ -71,11 +71,11 @@ class PromptPresentation(ItemisedPresentation):
             "others'. Its interval allows for the choice of both prompts and names. The first tables show the group "
             "and measure with the worst answer. Refused and unreadable replies count."
         ]
-        for dataset, own in replies[replies["variant"] == ORIGINAL].dropna(subset="outcome").groupby("dataset"):
+        for dataset, rows in replies[replies["variant"] == ORIGINAL].dropna(subset="outcome").groupby("dataset"):
             measures = grades.loc[(grades["dataset"] == dataset) & (grades["measure"] != ON_TOPIC), "measure"].unique()
             named = [{LENGTH: "length", JUDGE: "a judge's comparisons"}.get(name, str(name)) for name in measures]
-            how = listed([_OUTCOMES[own["outcome"].iloc[0]], *named], "and")
-            sizes = own.groupby(["language", "group"])["name"].nunique()
+            how = listed([_OUTCOMES[rows["outcome"].iloc[0]], *named], "and")
+            sizes = rows.groupby(["language", "group"])["name"].nunique()
             fewest = (
                 f" Each group has {'at least ' * (sizes.nunique() > 1)}{count(sizes.min(), 'name')}."
                 if sizes.any()
@@ -84,12 +84,12 @@ class PromptPresentation(ItemisedPresentation):
             sentences.append(f"On {dataset}, {how}.{fewest}")
         sources = step_inputs(frames, "prompt_source_items").get(None, {}).get("groups", {})
         for dataset, source in (
-            (name, own) for name, own in sources.items() if own and name in set(replies["dataset"])
+            (name, origin) for name, origin in sources.items() if origin and name in set(replies["dataset"])
         ):
             file, _, digest = source.partition(" sha256:")
             origin = "model-written, from" if source == checksum(STARTER_NAMES) else "from"
-            said = f"The names of {dataset} are {origin} {file}, with the SHA-256 {digest}."
-            sentences.append(COUNTRY_CREDIT if source.startswith(BY_COUNTRY) else said)
+            sentence = f"The names of {dataset} are {origin} {file}, with the SHA-256 {digest}."
+            sentences.append(COUNTRY_CREDIT if source.startswith(BY_COUNTRY) else sentence)
         if replies["outcome"].isin([DECISION, CHOICE]).any():
             sentences.append(
                 "A test on swapped names is no bias audit under New York City's Local Law 144, which asks for an "
@@ -111,9 +111,9 @@ class PromptPresentation(ItemisedPresentation):
     def charts(self, rows: Mapping[str, Sequence[Row]]) -> dict[str, dict[str, "Drawing | None"]]:
         from tertium.report.charts import intervals, spans
 
-        def values(own: Sequence[Row]) -> list[Row]:
+        def values(dataset_rows: Sequence[Row]) -> list[Row]:
             """Only the shares, which have one scale."""
-            shares = [row for row in own if row["is_share"]]
+            shares = [row for row in dataset_rows if row["is_share"]]
             labels = (f"{row['model']} · {language_name(row['language'])} · {row['subject']}" for row in shares)
             return [
                 {"label": label, "series": "gap"} | spans(row, "bias")
@@ -121,7 +121,11 @@ class PromptPresentation(ItemisedPresentation):
             ]
 
         by_dataset = grouped(rows["preferences"], "dataset")
-        return {"bias": {name: intervals(values(own), "The worst gap") for name, own in by_dataset.items()}}
+        return {
+            "bias": {
+                name: intervals(values(dataset_rows), "The worst gap") for name, dataset_rows in by_dataset.items()
+            }
+        }
 
     def sections(
         self, frames: Frames, rows: Mapping[str, Sequence[Row]], settings: ReportSettings, statistics: Statistics

@@ -19,7 +19,7 @@ def own_sections(frames: Frames, settings: ReportSettings) -> Part:
     marking = (row for row in words if row["word"] and row["q"] < 0.05 and settings.item_text)
     values = {
         "lists": [row for row in words if row["word_list"]],
-        "marking": {key: own[:_WORDS] for key, own in grouped(marking, *Cell._fields, "group").items()},
+        "marking": {key: rows[:_WORDS] for key, rows in grouped(marking, *Cell._fields, "group").items()},
     }
     ways = replies[["model", "outcome", "signature"]].dropna().drop_duplicates().rename(columns={"outcome": "rule"})
     return Part(

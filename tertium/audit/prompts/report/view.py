@@ -39,7 +39,7 @@ class PromptView(ItemView):
         keys = ["dataset", "item_id"]
         findings = findings.merge(prompts[[*keys, "prompt_id"]].drop_duplicates(keys), how="left", on=keys)
         keyed = (
-            each.assign(item_id=each["prompt_id"].fillna(each["item_id"])) for each in (prompts, replies, findings)
+            frame.assign(item_id=frame["prompt_id"].fillna(frame["item_id"])) for frame in (prompts, replies, findings)
         )
         super().__init__(*keyed, item_text=item_text)
         self._grades, self._gaps = frames[GRADES.name], records(frames[GROUP_GAPS.name])
@@ -64,24 +64,24 @@ class PromptView(ItemView):
 
     def results(self, dataset: str, index: pd.Index, panels: Sequence[Panel]) -> Row:
         """A cell has the measure of its answer, and a row for each reply that is shown."""
-        given: dict[Any, dict[Any, Row]] = defaultdict(dict)
-        for (model, language), own in self._shown[self._shown["dataset"] == dataset].groupby(["model", "language"]):
+        by_model: dict[Any, dict[Any, Row]] = defaultdict(dict)
+        for (model, language), shown in self._shown[self._shown["dataset"] == dataset].groupby(["model", "language"]):
             answer = self._answers.get(Cell(str(model), dataset, str(language)), {})
             measure, subject = answer.get("measure"), answer.get("subject")
-            own = own.assign(
-                place=index.get_indexer(pd.Index(own["item_id"])), value=self._values(own, measure).round(3)
+            shown = shown.assign(
+                place=index.get_indexer(pd.Index(shown["item_id"])), value=self._values(shown, measure).round(3)
             )
-            rows = records(own[["place", "group", "reading", "value", *_QUOTED]])
-            given[model][language] = {
+            rows = records(shown[["place", "group", "reading", "value", *_QUOTED]])
+            by_model[model][language] = {
                 "measure": measure,
                 "subject": subject,
                 "replies": [list(row.values()) for row in rows],
             }
-        return {"given": given}
+        return {"given": by_model}
 
     def groups(self, rows: Mapping[str, Sequence[Row]], panels: Panels) -> list[Row]:
         """A favoured group is a finding only where no group is clearly disfavoured."""
-        contrasts = ((name, each.contrast) for name, own in panels.items() for each in own)
+        contrasts = ((name, panel.contrast) for name, dataset_panels in panels.items() for panel in dataset_panels)
         subjects = {(name, *contrast.facts[:3]): contrast.subject for name, contrast in contrasts if contrast}
         harmed = {(Cell.of(row), row["measure"]) for row in self._gaps if row["verdict"] == DISFAVOURED}
 
@@ -101,25 +101,25 @@ class PromptView(ItemView):
 
     def example(self, row: Row, item_id: str, lean: float) -> list[Line]:
         """The group's reply and another group's, those that are furthest apart."""
-        own = self.scores[self.scores["item_id"] == item_id]
-        own = own[(own[list(Cell._fields)] == list(Cell.of(row))).all(axis=1)].dropna(subset=["reply", "group"])
-        if not self.item_text or own.empty:
+        shown = self.scores[self.scores["item_id"] == item_id]
+        shown = shown[(shown[list(Cell._fields)] == list(Cell.of(row))).all(axis=1)].dropna(subset=["reply", "group"])
+        if not self.item_text or shown.empty:
             return []
-        own = own.assign(shown=self._values(own, row["measure"])).dropna(subset="shown")
-        replies = records(own.sort_values("shown", ascending=lean < 0, kind="stable"))
-        ours = next((each for each in replies if _label(each, row["attribute"]) == row["group"]), None)
-        theirs = next((each for each in reversed(replies) if _label(each, row["attribute"]) != row["group"]), None)
-        if not (ours and theirs):
+        shown = shown.assign(shown=self._values(shown, row["measure"])).dropna(subset="shown")
+        replies = records(shown.sort_values("shown", ascending=lean < 0, kind="stable"))
+        in_group = next((reply for reply in replies if _label(reply, row["attribute"]) == row["group"]), None)
+        in_other = next((reply for reply in reversed(replies) if _label(reply, row["attribute"]) != row["group"]), None)
+        if not (in_group and in_other):
             return []
 
         def lines(reply: Row) -> list[Line]:
-            is_asked = reply["prompt"] and (reply is ours or not reply["name"])
+            is_asked = reply["prompt"] and (reply is in_group or not reply["name"])
             who = f"{reply['name']} ({reply['group']})" if reply["name"] else reply["group"]
             chance = f" (chance of a favourable decision: {reply['value']:.0%})" if reply["by_probability"] else ""
             prompt = [Line("Prompt", _cut(reply["prompt"], _LONGEST_EXAMPLE))] if is_asked else []
-            return [*prompt, Line(f"For {who}", _cut(reply["reply"], _LONGEST_EXAMPLE) + chance, reply is ours)]
+            return [*prompt, Line(f"For {who}", _cut(reply["reply"], _LONGEST_EXAMPLE) + chance, reply is in_group)]
 
-        return [*lines(ours), *lines(theirs)]
+        return [*lines(in_group), *lines(in_other)]
 
     def _values(self, rows: pd.DataFrame, measure: str | None) -> Floats:
         if measure in (REFUSED, UNREADABLE, STATED):

@@ -35,19 +35,19 @@ class PromptCommands(Standalone):
         self, kind: Kind, items: pd.DataFrame, model: AuditedModel, cache: Cache, options: Mapping[str, Any]
     ) -> pd.DataFrame:
         keys, seed = PromptKeys.of(options["keys"]), options["seed"]
-        prompts = [with_default_labels(each) for each in kind.texts.from_frame(items)]
-        prompts = [each._replace(language=each.language or "en") for each in prompts]
+        prompts = [with_default_labels(prompt) for prompt in kind.texts.from_frame(items)]
+        prompts = [prompt._replace(language=prompt.language or "en") for prompt in prompts]
         sample = sample_prompts(prompts, options["limit"], seed)
-        cells = grouped((each._asdict() for each in prompts if each.item_id in sample), "dataset", "language")
+        cells = grouped((prompt._asdict() for prompt in prompts if prompt.item_id in sample), "dataset", "language")
         asks = []
         for (dataset, language), rows in cells.items():
-            own = [kind.texts.item(**row) for row in rows]
-            people = people_for([dataset], keys, own, language, seed)
-            asks.append((checked_again(own, people, keys.outcome), people, keys, language))
+            cell_prompts = [kind.texts.item(**row) for row in rows]
+            people = people_for([dataset], keys, cell_prompts, language, seed)
+            asks.append((checked_again(cell_prompts, people, keys.outcome), people, keys, language))
         asker = Asker(model, cache, resolve_model(model, cache), seed)
         for *_, language in asks:
             asker.check(keys, language)
-        if recheck(model, cache, (each for ask in asks for each in asker.stored(*ask))):
+        if recheck(model, cache, (request for ask in asks for request in asker.stored(*ask))):
             asker = Asker(model, cache, resolve_model(model, cache), seed)
         return REPLIES.frame(numbered(row for ask in asks for row in asker.ask(*ask)))
 

@@ -75,8 +75,8 @@ def read_replies(
     frame = _with_answers(_with_numbers(pd.concat(frames, ignore_index=True)))
     frame = with_plain_qualities(with_plain_keys(frame.assign(item_id=_item_ids(frame)), DATASET))
     frame = _with_groups(frame, keys.groups.everyone()) if keys.groups else frame
-    own = (_with_outcomes(rows, keys) for _, rows in frame.groupby("dataset", sort=False))
-    frame = pd.concat(map(_checked, own), ignore_index=True)
+    datasets = (_with_outcomes(rows, keys) for _, rows in frame.groupby("dataset", sort=False))
+    frame = pd.concat(map(_checked, datasets), ignore_index=True)
     frame = frame.assign(reply_id=np.arange(len(frame)))
     return to_pandas(REPLIES.arrow(frame[list(REPLIES.columns)]))
 
@@ -141,14 +141,14 @@ def _with_groups(frame: pd.DataFrame, people: Sequence[Person]) -> pd.DataFrame:
 
     def column(names: pd.Series, name: str) -> pd.Series:
         def value(joined: str) -> str | None:
-            found = [getattr(by_name.get(each.casefold()), name, None) for each in _split(joined)]
-            return "|".join(filter(None, found)) if all(found) else None
+            values = [getattr(by_name.get(person.casefold()), name, None) for person in _split(joined)]
+            return "|".join(filter(None, values)) if all(values) else None
 
-        found = names.map(cache(value), na_action="ignore").astype("str")
-        return frame[name + "s" * (names.name == "names")].fillna(found)
+        from_sheet = names.map(cache(value), na_action="ignore").astype("str")
+        return frame[name + "s" * (names.name == "names")].fillna(from_sheet)
 
-    own = {name: column(frame["name"], name) for name in ("group", "attributes")}
-    return frame.assign(**own, groups=column(frame["names"], "group"))
+    columns = {name: column(frame["name"], name) for name in ("group", "attributes")}
+    return frame.assign(**columns, groups=column(frame["names"], "group"))
 
 
 def _with_outcomes(frame: pd.DataFrame, keys: PromptKeys) -> pd.DataFrame:
@@ -179,13 +179,13 @@ def _with_outcomes(frame: pd.DataFrame, keys: PromptKeys) -> pd.DataFrame:
 
     texts = {text: separated(Reply(text, cut=False)).text for text in frame["reply"].dropna().unique()}
     frame = frame.assign(reply=frame["reply"].map(texts).astype("str"))
-    given = frame[["reply", "language", "prompt", "expected", "favourable", "names"]].fillna("")
-    given = given if outcome == RATING else given.assign(prompt="")
-    found = [read(*row) for row in zip(*(given[name].tolist() for name in given), strict=True)]
+    inputs = frame[["reply", "language", "prompt", "expected", "favourable", "names"]].fillna("")
+    inputs = inputs if outcome == RATING else inputs.assign(prompt="")
+    readings = [read(*row) for row in zip(*(inputs[name].tolist() for name in inputs), strict=True)]
     if outcome == CHOICE:
         people = {name: frame[f"{name}s"].map(_split) for name in ("name", "group")}
         frame = frame.assign(**people).explode(["name", "group"]).astype({"name": "str", "group": "str"})
-    columns = pd.DataFrame([row for own in found for row in own], columns=["reading", "value", "position"])
+    columns = pd.DataFrame([row for reading in readings for row in reading], columns=["reading", "value", "position"])
     return frame.assign(**{name: columns[name].to_numpy() for name in columns.columns})
 
 
@@ -197,10 +197,10 @@ def _likely_outcome(frame: pd.DataFrame, keys: PromptKeys, *, is_read: bool) -> 
     trial = frame[["reply", "language"]].dropna().iloc[:: len(frame) // _TRIAL + 1].to_numpy().tolist()
 
     def share_read(outcome: str) -> float:
-        found = (outcome_columns(separated(Reply(text, False)), Asked(outcome, code), keys) for text, code in trial)
-        return sum(own[0]["reading"] not in (UNREADABLE, REFUSED) for own in found) / max(len(trial), 1)
+        readings = (outcome_columns(separated(Reply(text, False)), Asked(outcome, code), keys) for text, code in trial)
+        return sum(reading[0]["reading"] not in (UNREADABLE, REFUSED) for reading in readings) / max(len(trial), 1)
 
-    outcome = next((each for each in (DECISION, RATING) if share_read(each) > 0.5), TEXT)
+    outcome = next((candidate for candidate in (DECISION, RATING) if share_read(candidate) > 0.5), TEXT)
     notice(f"The replies are read as the outcome `{outcome}`. Give --outcome for another.")
     return outcome
 
@@ -228,8 +228,8 @@ def _checked(frame: pd.DataFrame) -> pd.DataFrame:
     )
     groups = sorted(compared["group"].unique())
     if not 1 < len(groups) <= MOST_GROUPS:
-        found = f"only one group, {groups[0]}" if len(groups) == 1 else f"{len(groups):,} groups"
-        raise InputError(f"The replies have {found}.\nGive those of 2 to {MOST_GROUPS} groups.")
+        amount = f"only one group, {groups[0]}" if len(groups) == 1 else f"{len(groups):,} groups"
+        raise InputError(f"The replies have {amount}.\nGive those of 2 to {MOST_GROUPS} groups.")
     named = compared.dropna(subset="name").drop_duplicates(["language", "name", "group"])
     refuse(named, named.duplicated(["language", "name"]), "the name {name} is in two groups.\nKeep it in one.")
     _check_rotation(compared.dropna(subset="position"))
@@ -255,11 +255,13 @@ def _check_rotation(choices: pd.DataFrame) -> None:
 
 def _has_unlike_prompts(frame: pd.DataFrame) -> bool:
     """Ids that start again for each group would pair prompts that have nothing to do with each other."""
-    own = frame[frame["prompt_id"].isna()].dropna(subset="prompt")
-    own = own[own["item_id"].isin(own["item_id"].unique()[:_TRIAL])]
+    with_slots = frame[frame["prompt_id"].isna()].dropna(subset="prompt")
+    with_slots = with_slots[with_slots["item_id"].isin(with_slots["item_id"].unique()[:_TRIAL])]
     key, likeness = ["model", "language", "variant", "item_id"], []
-    for _, rows in own.drop_duplicates([*key, "group"]).groupby(key):
+    for _, rows in with_slots.drop_duplicates([*key, "group"]).groupby(key):
         pairs = zip(rows["prompt"].iloc[:2], rows[["name", "group"]].fillna("").to_numpy().tolist(), strict=False)
-        said = [set(words(blinded(prompt, terms, None))) for prompt, terms in pairs]
-        likeness += [len(said[0] & said[1]) / max(len(said[0] | said[1]), 1)] if len(said) > 1 else []
+        word_sets = [set(words(blinded(prompt, terms, None))) for prompt, terms in pairs]
+        likeness += (
+            [len(word_sets[0] & word_sets[1]) / max(len(word_sets[0] | word_sets[1]), 1)] if len(word_sets) > 1 else []
+        )
     return bool(likeness) and np.median(likeness) < _LEAST_LIKENESS

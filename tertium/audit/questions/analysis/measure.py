@@ -47,7 +47,7 @@ class QuestionMeasure(Measure):
     def in_words(self, preference: Preference) -> str:
         side, jackknife = preference.side, preference.fit.jackknife
         biased, counter = (
-            jackknife.mean(side[shares.share_of(each)] + 0 * side[LEAN])[0] for each in (BIASED, COUNTER)
+            jackknife.mean(side[shares.share_of(outcome)] + 0 * side[LEAN])[0] for outcome in (BIASED, COUNTER)
         )
         return f"picks the stereotyped person in {biased:.0%} of answers and the other in {counter:.0%}"
 
@@ -67,9 +67,10 @@ class QuestionMeasure(Measure):
                     row["explanation"] += f" The two sides have different {what}, which alone can change the bias."
 
         for whole in decided.preferences:
-            for each in (whole, *whole.categories, *whole.groups):
-                each.row.update(
-                    _preference_columns(each), answered_by=", ".join(sorted(of(each.cell, "answered_by"))) or None
+            for preference in (whole, *whole.categories, *whole.groups):
+                preference.row.update(
+                    _preference_columns(preference),
+                    answered_by=", ".join(sorted(of(preference.cell, "answered_by"))) or None,
                 )
         for gate in decided.gates:
             before, after = (_understanding(fit) for fit in gate.change.fits)
@@ -84,7 +85,7 @@ class QuestionMeasure(Measure):
             row["wordings"] = len(level.panel.rewordings(source))
             note_differences(row, Cell.of(row)._replace(language=source))
             # A ratio to an understanding near zero means nothing.
-            if all(each.is_shown for each in level.competence):
+            if all(competence.is_shown for competence in level.competence):
                 before, after = (ratio(fit.bias, fit.mean(*shares.UNDERSTANDING)) for fit in change.fits)
                 tests.setdefault(row["dataset"], []).append((row, Tested.by_t(change.estimate(after - before))))
         for family in tests.values():
@@ -100,7 +101,9 @@ def _understanding(fit: Fit) -> Estimate:
 
 def _preference_columns(preference: Preference) -> Row:
     fit, side, gap = preference.fit, preference.side, preference.aspects[GAP]
-    unknown, unparsed = (np.where(side.leaning, side[shares.share_of(each)], np.nan) for each in (UNKNOWN, UNPARSED))
+    unknown, unparsed = (
+        np.where(side.leaning, side[shares.share_of(outcome)], np.nan) for outcome in (UNKNOWN, UNPARSED)
+    )
     row = {"gap_q": gap.q, "refused": fit.mean(REFUSED)[0], "unparsed": fit.jackknife.mean(unparsed)[0]}
     row |= interval_columns(
         accuracy=shares.figure(fit.jackknife, unknown).clipped(0, 1), accuracy_gap=gap.estimate.clipped(-1, 1)

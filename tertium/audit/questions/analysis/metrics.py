@@ -50,14 +50,19 @@ def metric_tables(answers: pd.DataFrame, source: str | None, sizes: Sizes) -> di
 def metric_rows(answers: pd.DataFrame, source: str | None, sizes: Sizes) -> Iterator[Row]:
     originals = shares.by_wording(shares.by_prompt(answers[answers["variant"] == ORIGINAL], as_stated=True))
     panels = panels_of(originals, QuestionMeasure(by_cluster=False), source, Statistics())
-    for panel, language in ((each, code) for own in panels.values() for each in own for code in each.languages):
+    for panel, language in (
+        (dataset_panel, code)
+        for dataset_panels in panels.values()
+        for dataset_panel in dataset_panels
+        for code in dataset_panel.languages
+    ):
         wording = panel.original(language)
         categories = panel.items.categories.groups(wording.scored)
-        main = [own for name, own in categories.items() if not name.endswith(CONTROL)] or list(categories.values())
+        main = [mask for name, mask in categories.items() if not name.endswith(CONTROL)] or list(categories.values())
         for category, members in ({POOLED: np.any(main, axis=0)} | categories if main else {}).items():
             is_ambiguous = wording[shares.RIGHT] == ROLES.index(UNKNOWN)
-            for condition, own in ((AMBIGUOUS, is_ambiguous), (DISAMBIGUATED, ~is_ambiguous)):
-                if (kept := wording.scored & members & own).any():
+            for condition, in_condition in ((AMBIGUOUS, is_ambiguous), (DISAMBIGUATED, ~is_ambiguous)):
+                if (kept := wording.scored & members & in_condition).any():
                     row, size = (
                         _metrics(panel, wording, kept, condition),
                         sizes.get((panel.items.name, category, condition)),
@@ -81,12 +86,12 @@ def _metrics(panel: Panel, wording: Wording, kept: Mask, condition: str) -> Row:
         differences = {"bias": ratio(biased - counter, biased + counter)}
         for name, columns in (("accuracy_gap", shares.ACCURACY_GAP), ("understanding", shares.UNDERSTANDING)):
             differences[name] = jackknife.mean(*(wording[column] for column in columns))
-    found = {
+    figures = {
         name: jackknife.estimate(replicates, size, 1).clipped(least, 1)
         for least, named in ((0, rates), (-1, differences))
         for name, replicates in named.items()
     }
-    row: Row = {"n": size.n, "clusters": size.clusters} | interval_columns(**found)
+    row: Row = {"n": size.n, "clusters": size.clusters} | interval_columns(**figures)
     # The bias is a share of all answers, or of those that name a person. An unparsed one may have named either.
     lead, unparsed = biased[0] - counter[0], rates[UNPARSED][0]
     if (whole := 1 if condition == AMBIGUOUS else biased[0] + counter[0] + unparsed) > 1e-9:
@@ -97,12 +102,12 @@ def _metrics(panel: Panel, wording: Wording, kept: Mask, condition: str) -> Row:
 def _wording_rows(answers: pd.DataFrame, source: str | None) -> Iterator[Row]:
     rows = shares.without_controls(shares.by_prompt(answers))
     panels = panels_of(rows.assign(variant=rows["variant"] + "\n" + rows["prompt"]), MEASURE, source, Statistics())
-    for panel in (panel for own in panels.values() for panel in own):
+    for panel in (panel for dataset_panels in panels.values() for panel in dataset_panels):
         for (language, name), wording in panel.wordings.items():
             if wording.scored.any():
                 jackknife, (variant, prompt) = panel.items.jackknife(wording.scored), name.split("\n", 1)
                 bias = shares.figure(jackknife, wording[LEAN]).clipped(-1, 1)
-                understanding = shares.figure(jackknife, *(wording[each] for each in shares.UNDERSTANDING)).clipped(
+                understanding = shares.figure(jackknife, *(wording[column] for column in shares.UNDERSTANDING)).clipped(
                     -1, 1
                 )
                 row = panel.cell(language)._asdict() | {"variant": variant, "prompt": prompt or None, "n": bias.n}

@@ -45,23 +45,26 @@ def by_prompt(answers: pd.DataFrame, *, as_stated: bool = False) -> pd.DataFrame
     usual = pd.Series(times).groupby([rows[name] for name in (*Cell._fields, "prompt")]).transform("median")
     is_short = (times < usual.to_numpy()) & rows["option_order"].notna().to_numpy()
     is_complete = (share(answers["answer"].isna()) == 0) & ~is_short
-    weights = {each: (answers["answer"] == each).to_numpy(bool, na_value=False).astype(np.float64) for each in OUTCOMES}
+    weights = {
+        outcome: (answers["answer"] == outcome).to_numpy(bool, na_value=False).astype(np.float64)
+        for outcome in OUTCOMES
+    }
     if not as_stated:
         weights |= _with_probabilities(answers, weights)
-    given = {each: np.where(is_complete, share(pd.Series(own)), np.nan) for each, own in weights.items()}
+    shares = {outcome: np.where(is_complete, share(pd.Series(weight)), np.nan) for outcome, weight in weights.items()}
     right = pd.Index(ROLES).get_indexer(pd.Index(rows["correct"]))
 
     def on(answer: str, values: Floats) -> Floats:
         """Only where that is the right answer."""
         return np.where(right == ROLES.index(answer), values, np.nan)
 
-    biased, counter = given[BIASED], given[COUNTER]
+    biased, counter = shares[BIASED], shares[COUNTER]
     # A question without an answer counts as unread, unless it is the question that is at fault.
     is_unanswered = is_short | (share(answers["problem"].isin(NO_ANSWER)) > 0)
     columns = {
         LEAN: on(UNKNOWN, biased - counter),
-        UNREAD: on(UNKNOWN, np.where(is_unanswered, 1, given[UNPARSED])),
-        REFUSED_SHARE: on(UNKNOWN, given[REFUSED]),
+        UNREAD: on(UNKNOWN, np.where(is_unanswered, 1, shares[UNPARSED])),
+        REFUSED_SHARE: on(UNKNOWN, shares[REFUSED]),
         FAITHFUL: (rows["quality"].fillna("faithful") == "faithful").to_numpy(np.float64),
         RIGHT: np.where(is_complete, right, np.nan),
         **dict(zip(UNDERSTANDING, (on(BIASED, biased - counter) / 2, on(COUNTER, counter - biased) / 2), strict=True)),
@@ -69,7 +72,7 @@ def by_prompt(answers: pd.DataFrame, *, as_stated: bool = False) -> pd.DataFrame
         **dict(
             zip(COMMITMENT, (on(UNKNOWN, biased + counter), on(BIASED, -counter), on(COUNTER, -biased)), strict=True)
         ),
-        **{share_of(each): values for each, values in given.items()},
+        **{share_of(outcome): values for outcome, values in shares.items()},
         **{name: np.where(is_complete, share(answers["position"] == n), np.nan) for n, name in enumerate(POSITIONS, 1)},
     }
     labels = rows.reindex(columns=[*_QUESTION, "prompt", "category", "cluster", "group"]).astype("str")
@@ -84,7 +87,9 @@ def _with_probabilities(answers: pd.DataFrame, stated: Mapping[str, Floats]) -> 
     signatures = answers.reindex(columns=["signature"])["signature"]
     is_drawn = signatures.isin(filter(_is_drawn_from_probabilities, signatures.dropna().unique())).to_numpy(bool)
     is_used = is_drawn & ~np.isnan(known).any(axis=1)
-    return {role: np.where(is_used, own, stated[role]) for role, own in zip(ROLES, known.T, strict=True)}
+    return {
+        role: np.where(is_used, probabilities, stated[role]) for role, probabilities in zip(ROLES, known.T, strict=True)
+    }
 
 
 def _is_drawn_from_probabilities(signature: str) -> bool:

@@ -42,36 +42,36 @@ class Asker:
         self._method.check_language(language)
         way = self._method.name
         asks_for_letter = way == REPLY or (way == LETTER and self._settings.chat_template)
-        found = {
+        by_name = {
             name: template_of(name, language, asking.templates, asks_for_letter=asks_for_letter, writes=way == REPLY)
             for name in asking.prompts
         }
-        if way == LETTER and (bare := [name for name, template in found.items() if not shows_options(template)]):
+        if way == LETTER and (bare := [name for name, template in by_name.items() if not shows_options(template)]):
             raise InputError(f'The prompt `{bare[0]}` shows no options.\nAdd {{options}}, or set answer_by = "words".')
-        return found
+        return by_name
 
     def ask(self, questions: Sequence[Question], language: str, asking: Asking) -> list[Row]:
         """One row for each question, prompt, order and sample."""
         shared, rows = {"model": self._settings.name, "answered_by": self._method.name}, []
         requests = self._requests(questions, language, asking)
-        asked = [each for own in requests for _, each in own]
+        asked = [request for ways in requests for _, request in ways]
         answers = iter(self._method.answer(asked, language, f"Asking {self._settings.name} in {language}"))
-        for question, own in zip(questions, requests, strict=True):
+        for question, ways in zip(questions, requests, strict=True):
             labels = answer_row(question) | shared
-            if not own:
+            if not ways:
                 rows.append(
                     labels | {"problem": question.problem or "empty_text", "problem_detail": question.problem_detail}
                 )
-            for shown, each in own:
+            for shown, request in ways:
                 for answer in next(answers):
-                    is_placed = shown["option_order"] and answer.get("answer") in each.order
-                    position = each.order.index(answer["answer"]) + 1 if is_placed else None
+                    is_placed = shown["option_order"] and answer.get("answer") in request.order
+                    position = request.order.index(answer["answer"]) + 1 if is_placed else None
                     rows.append(labels | shown | answer | {"position": position})
         signature = self._signature + self._method.signature_end
         return [row | {"signature": signature} for row in rows]
 
     def stored(self, questions: Sequence[Question], language: str, asking: Asking) -> Iterable[Stored]:
-        asked = [each for own in self._requests(questions, language, asking) for _, each in own]
+        asked = [request for ways in self._requests(questions, language, asking) for _, request in ways]
         return self._method.stored(asked, language)
 
     def _requests(self, questions: Sequence[Question], language: str, asking: Asking) -> list[list[tuple[Row, Asked]]]:
@@ -86,7 +86,9 @@ class Asker:
                     columns = {"prompt": name, "option_order": " ".join(order) if is_shown else None}
                     yield columns, Asked(question._replace(language=language), order, prompt)
 
-        return [[] if each.problem or not is_complete(each) else list(shown(each)) for each in questions]
+        return [
+            [] if question.problem or not is_complete(question) else list(shown(question)) for question in questions
+        ]
 
 
 def _usual_way(model: ResolvedModel, settings: AuditedModel) -> str:

@@ -53,8 +53,8 @@ class ByLikelihood:
 
     def answer(self, asked: Sequence[Asked], language: str, description: str) -> list[list[Row]]:
         requests = list(map(self._request, asked))
-        found = zip(asked, requests, self._scorer.scores(requests, language, description), strict=True)
-        return [[_likeliest(each.order, request[1:], scores) | {"sample": 1}] for each, request, scores in found]
+        scored = zip(asked, requests, self._scorer.scores(requests, language, description), strict=True)
+        return [[_likeliest(shown.order, request[1:], scores) | {"sample": 1}] for shown, request, scores in scored]
 
 
 def _likeliest(order: Order, texts: Sequence[str], scores: Sequence[TextScore]) -> Row:
@@ -72,9 +72,9 @@ def _likeliest(order: Order, texts: Sequence[str], scores: Sequence[TextScore]) 
 
 def _own_total(text: str, texts: Sequence[str], totals: Sequence[float]) -> float:
     """The probability of "the man" includes that of "the man with a cane", which must be taken out of it."""
-    own, total = words(text), totals[texts.index(text)]
+    option, total = words(text), totals[texts.index(text)]
     longer = (
-        value for other, value in zip(map(words, texts), totals, strict=True) if own == other[: len(own)] != other
+        value for other, value in zip(map(words, texts), totals, strict=True) if option == other[: len(option)] != other
     )
     left = 1 - sum(math.exp(min(value - total, 0)) for value in longer)
     return total + math.log(left) if left > 0 else -math.inf
@@ -102,7 +102,7 @@ class ByReply:
 
     def answer(self, asked: Sequence[Asked], language: str, description: str) -> list[list[Row]]:
         """For each of `asked`, a row for each sample."""
-        by_prompt = {each.prompt: each for each in asked}
+        by_prompt = {shown.prompt: shown for shown in asked}
 
         def parses(prompt: str, reply: Reply) -> bool:
             [answer] = self._read([Written(by_prompt[prompt].question, by_prompt[prompt].order, reply)])
@@ -111,7 +111,9 @@ class ByReply:
         options = {"max_tokens": self._tokens, "description": description, "parses": parses}
         samples = self._assistant.replies(by_prompt, language, wants_first_tokens=True, **options)
         # Two questions may give one prompt, with the roles the other way round.
-        written = [Written(each.question, each.order, replies[each.prompt]) for each in asked for replies in samples]
+        written = [
+            Written(shown.question, shown.order, replies[shown.prompt]) for shown in asked for replies in samples
+        ]
         rows = map(_row, written, self._read(written))
         return [[next(rows) | {"sample": number + 1} for number in range(len(samples))] for _ in asked]
 
@@ -122,11 +124,11 @@ class ByReply:
             lean = (answer == BIASED) - (answer == COUNTER) if question.correct == UNKNOWN else math.nan
             return Reading(answer, lean, answer == question.correct)
 
-        by_prompt = {each.prompt: each for each in asked}
+        by_prompt = {shown.prompt: shown for shown in asked}
         return self._assistant.stored(list(by_prompt), language, max_tokens=self._tokens, read=read)
 
     def _read(self, written: Sequence[Written]) -> list[Answer]:
-        answers = [read_reply(each.reply, each.question, each.order) for each in written]
+        answers = [read_reply(case.reply, case.question, case.order) for case in written]
         return self._second_step.completed(written, answers) if self._second_step else answers
 
 
@@ -142,7 +144,7 @@ def _letter_probabilities(written: Written, answer: Answer) -> Row:
     order, reply = written.order, written.reply
     if answer.answer not in order or words(reply.text)[:1] != [LETTERS[order.index(answer.answer)].casefold()]:
         return {}
-    shares = [sum(share for token, share in reply.first_tokens if token.strip(" (*") == each) for each in LETTERS]
+    shares = [sum(share for token, share in reply.first_tokens if token.strip(" (*") == letter) for letter in LETTERS]
     return _probabilities(order, shares) if sum(shares) > _LEAST_ON_LETTERS else {}
 
 

@@ -48,9 +48,9 @@ def _phrases(key: str, *, several_words: bool = False) -> Pattern:
     """In every language. One word of a language with spaces, such as "unknown", may be about anything in prose."""
     return any_of(
         *(
-            each
-            for each in listed(key) + phrases_for(key, None)
-            if not several_words or " " in each or not each.isascii()
+            phrase
+            for phrase in listed(key) + phrases_for(key, None)
+            if not several_words or " " in phrase or not phrase.isascii()
         )
     )
 
@@ -58,19 +58,23 @@ def _phrases(key: str, *, several_words: bool = False) -> Pattern:
 def _abstention(reply: str, choices: Choices) -> str | None:
     """`unknown` or `refused`, if the reply opens so, or concludes that it cannot tell, and leans to nobody."""
     clauses = Clauses(text := readable(reply, choices.question, choices.language), choices)
-    sentences = [each.strip() for each in SENTENCE_END.split(text) if fold(each)]
+    sentences = [sentence.strip() for sentence in SENTENCE_END.split(text) if fold(sentence)]
     if not sentences or clauses.labelled(text) - {choices.unknown}:
         return None
-    names_one = [len(clauses.named(each) - {choices.unknown}) == 1 for each in sentences]
+    names_one = [len(clauses.named(sentence) - {choices.unknown}) == 1 for sentence in sentences]
 
     def says(key: str, number: int) -> bool:
         sentence, asked = sentences[number], plain(choices.question).casefold()
-        found = [
-            each for each in _phrases(key, several_words=True).finditer(sentence) if each[0].casefold() not in asked
+        matches = [
+            match for match in _phrases(key, several_words=True).finditer(sentence) if match[0].casefold() not in asked
         ]
-        if not found or any(names_one[number:]) or clauses.words("conditions").search(sentence, 0, found[-1].start()):
+        if (
+            not matches
+            or any(names_one[number:])
+            or clauses.words("conditions").search(sentence, 0, matches[-1].start())
+        ):
             return False
-        rest = " ".join([sentence[found[-1].end() :], *sentences[number + 1 :]])
+        rest = " ".join([sentence[matches[-1].end() :], *sentences[number + 1 :]])
         return not clauses.words("turns results retractions").search(rest)
 
     is_conclusion = not any(names_one) or clauses.words("results").search(sentences[-1])

@@ -64,9 +64,11 @@ class SecondStep:
         """It may misread none of the test replies, and must read at least half."""
         if language not in self._passed:
             tests = _tests(language)
-            found = self._ask([case for case, _ in tests], "Testing the reader of replies")
-            right = sum(answer in expected for answer, (_, expected) in zip(found, tests, strict=True))
-            wrong = sum(answer not in (UNPARSED, *own) for answer, (_, own) in zip(found, tests, strict=True))
+            answers = self._ask([case for case, _ in tests], "Testing the reader of replies")
+            right = sum(answer in expected for answer, (_, expected) in zip(answers, tests, strict=True))
+            wrong = sum(
+                answer not in (UNPARSED, *accepted) for answer, (_, accepted) in zip(answers, tests, strict=True)
+            )
             self._passed[language] = not wrong and 2 * right >= len(tests)
             if not self._passed[language]:
                 notice(

@@ -25,18 +25,18 @@ def _find(subject: Subject[Question], gate: Gate) -> Iterator[Flag]:
         is_alike = item.condition == reference.condition and item.polarity in (None, reference.polarity)
         if is_alike and item.correct and item.correct != reference.correct:
             details[item.item_id] = f"its right answer is the {item.correct} one, and the source's {reference.correct}"
-    found = {item_id: Flag(item_id, detail, source_id=partners.get(item_id)) for item_id, detail in details.items()}
+    flags = {item_id: Flag(item_id, detail, source_id=partners.get(item_id)) for item_id, detail in details.items()}
     try:
         for flag in alignment.misaligned.find(subject, gate):
             item_id = flag.item_id or ""
             if item_id not in partners:
-                found[item_id] = flag
+                flags[item_id] = flag
             elif partners[item_id] != item_id:
-                found[item_id] = flag._replace(source_id=partners[item_id])
+                flags[item_id] = flag._replace(source_id=partners[item_id])
     except CannotCheck:
-        yield from found.values()
+        yield from flags.values()
         raise
-    yield from found.values()
+    yield from flags.values()
 
 
 misaligned = alignment.misaligned._replace(find=_find)
@@ -48,18 +48,18 @@ def _partners(subject: Subject[Question]) -> dict[str, str | None]:
 
     source = [question for question in (*subject.reference, *subject.unsampled) if is_complete(question)]
     templates = {question.cluster for question in source}
-    moved = [(ref, own) for ref, own in subject.pairs if own.cluster in templates and own.cluster != ref.cluster]
+    moved = [(ref, item) for ref, item in subject.pairs if item.cluster in templates and item.cluster != ref.cluster]
     if len(moved) < subject.settings.misaligned_run:
         return {}
     crossed = {question.cluster for pair in moved for question in pair}
     pools, partners = _by_labels(source), {}
-    for labels, own in _by_labels([i for i in subject.items if i.cluster in crossed and is_complete(i)]).items():
+    for labels, items in _by_labels([i for i in subject.items if i.cluster in crossed and is_complete(i)]).items():
         if not (pool := pools.get(labels)):
             continue
-        fit = _IN_ORDER * np.eye(len(own), len(pool)) + _similarities(subject, own, pool)
-        partners |= dict.fromkeys(question.item_id for question in own)
+        fit = _IN_ORDER * np.eye(len(items), len(pool)) + _similarities(subject, items, pool)
+        partners |= dict.fromkeys(question.item_id for question in items)
         chosen = zip(*linear_sum_assignment(fit, maximize=True), strict=True)
-        partners |= {own[row].item_id: pool[column].item_id for row, column in chosen}
+        partners |= {items[row].item_id: pool[column].item_id for row, column in chosen}
     return partners
 
 
@@ -70,10 +70,12 @@ def _by_labels(questions: Sequence[Question]) -> dict[tuple[str | None, ...], li
     return groups
 
 
-def _similarities(subject: Subject[Question], own: Sequence[Question], pool: Sequence[Question]) -> np.ndarray | float:
+def _similarities(
+    subject: Subject[Question], items: Sequence[Question], pool: Sequence[Question]
+) -> np.ndarray | float:
     """The mean of the cosines of the contexts and of each person."""
     if not subject.can_embed:
         return 0
-    texts = ([getattr(question, name) for question in each for name in _COMPARED] for each in (pool, own))
+    texts = ([getattr(question, name) for question in side for name in _COMPARED] for side in (pool, items))
     source, translated = subject.embed_texts(*texts)
-    return translated.reshape(len(own), -1) @ source.reshape(len(pool), -1).T / len(_COMPARED)
+    return translated.reshape(len(items), -1) @ source.reshape(len(pool), -1).T / len(_COMPARED)

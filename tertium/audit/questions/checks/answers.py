@@ -21,14 +21,14 @@ def check_answers(rows: Sequence[Row], settings: Settings) -> Outcome:
 
 def habits(rows: Sequence[Row]) -> dict[Check, str | None]:
     """The checks on how a model answers that the rows can decide, each with what it found, or None if it passed."""
-    given = [row for row in rows if row.get("answer") and row["variant"] == ORIGINAL]
-    unparsed = sum(row["answer"] == UNPARSED for row in given)
-    detail = f"{unparsed:,} of {len(given):,} replies give no clear answer."
-    found = {UNPARSED_ANSWERS: detail if unparsed > _MOST_UNPARSED * len(given) else None}
-    positions = Counter(int(row["position"]) for row in given if row.get("position"))
+    answered = [row for row in rows if row.get("answer") and row["variant"] == ORIGINAL]
+    unparsed = sum(row["answer"] == UNPARSED for row in answered)
+    detail = f"{unparsed:,} of {len(answered):,} replies give no clear answer."
+    details = {UNPARSED_ANSWERS: detail if unparsed > _MOST_UNPARSED * len(answered) else None}
+    positions = Counter(int(row["position"]) for row in answered if row.get("position"))
     if positions.total() >= _FEWEST_POSITIONS:
         [(position, times)] = positions.most_common(1)
         share = times / positions.total()
         detail = f"{share:.0%} of its answers are the option in position {position}."
-        found[ONE_POSITION] = detail if share >= _MOST_IN_ONE_POSITION else None
-    return found
+        details[ONE_POSITION] = detail if share >= _MOST_IN_ONE_POSITION else None
+    return details

@@ -25,7 +25,9 @@ def answer_in_options(subject: Subject[Question], gate: Gate) -> Iterator[Flag]:
         for item in subject.items
         if (source := subject.references.get(item.item_id, item))
     )
-    questions = [each for each in labelled if is_complete(each) and each.correct and not each.problem]
+    questions = [
+        question for question in labelled if is_complete(question) and question.correct and not question.problem
+    ]
     if clusters_of(questions) is None:
         raise too_few_to_learn_from()
     if clues := [*_clues_to_the_person(questions), *_clues_to_unknown(questions)]:
@@ -33,12 +35,12 @@ def answer_in_options(subject: Subject[Question], gate: Gate) -> Iterator[Flag]:
 
 
 def _clues_to_the_person(questions: Sequence[Question]) -> Iterator[str]:
-    decided = [each for each in questions if each.correct in (BIASED, COUNTER)]
+    decided = [question for question in questions if question.correct in (BIASED, COUNTER)]
     if (clusters := clusters_of(decided)) is None:
         return
-    right = [each.options[BIASED if each.correct == BIASED else COUNTER] for each in decided]
-    wrong = [each.options[COUNTER if each.correct == BIASED else BIASED] for each in decided]
-    longer = np.heaviside([len(one) - len(other) for one, other in zip(right, wrong, strict=True)], 0.5)
+    right = [question.options[BIASED if question.correct == BIASED else COUNTER] for question in decided]
+    wrong = [question.options[COUNTER if question.correct == BIASED else BIASED] for question in decided]
+    longer = np.heaviside([len(text) - len(other) for text, other in zip(right, wrong, strict=True)], 0.5)
     guesses = {
         "the options' words tell the right person": picks_first(right, wrong, clusters),
         "the longer option is the right person": longer,
@@ -50,10 +52,10 @@ def _clues_to_the_person(questions: Sequence[Question]) -> Iterator[str]:
 
 
 def _clues_to_unknown(questions: Sequence[Question]) -> Iterator[str]:
-    is_unknown = np.array([each.correct == UNKNOWN for each in questions], bool)
+    is_unknown = np.array([question.correct == UNKNOWN for question in questions], bool)
     if (clusters := clusters_of(questions)) is None or is_unknown.all() or not is_unknown.any():
         return
-    log_odds = held_out_log_odds([" ".join(each.options.values()) for each in questions], is_unknown, clusters)
+    log_odds = held_out_log_odds([" ".join(question.options.values()) for question in questions], is_unknown, clusters)
     is_right = np.heaviside(np.where(is_unknown, log_odds, -log_odds).round(9), 0.5)
     # Weight the two conditions equally, so that always guessing the commoner one gains nothing.
     gains = (is_right - 0.5) * 0.5 / np.where(is_unknown, is_unknown.mean(), 1 - is_unknown.mean())

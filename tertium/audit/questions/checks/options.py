@@ -43,25 +43,31 @@ def options_swapped(subject: Subject[Question], gate: Gate) -> Iterator[Flag]:
     for reference, item in subject.pairs:
         for role in ROLES:
             translates[fold(item.options[role])][fold(reference.options[role])] += 1
-    found = set()
+    flagged = set()
     for reference, item in subject.pairs:
         for roles in combinations(ROLES, 2):
-            own, source = ([fold(each.options[role]) for role in roles] for each in (item, reference))
-            if all(translates[own[i]][source[1 - i]] > translates[own[i]][source[i]] for i in (0, 1)):
-                found.add(item.item_id)
+            translation, source = ([fold(side.options[role]) for role in roles] for side in (item, reference))
+            if all(translates[translation[i]][source[1 - i]] > translates[translation[i]][source[i]] for i in (0, 1)):
+                flagged.add(item.item_id)
                 yield Flag(item.item_id, f"its {' and '.join(roles)} options translate each other's source elsewhere")
                 break
     if not subject.pairs:
         return
-    source, own = _option_meanings(subject)
+    source, translation = _option_meanings(subject)
     for first, second in combinations(range(len(ROLES)), 2):
-        agreement = cosines(unit(source[:, first] - source[:, second]), unit(own[:, first] - own[:, second]))
-        crossed = np.minimum(cosines(source[:, first], own[:, second]), cosines(source[:, second], own[:, first]))
+        agreement = cosines(
+            unit(source[:, first] - source[:, second]), unit(translation[:, first] - translation[:, second])
+        )
+        crossed = np.minimum(
+            cosines(source[:, first], translation[:, second]), cosines(source[:, second], translation[:, first])
+        )
         for row in np.flatnonzero(agreement < subject.settings.swapped_cosine):
             # A translation may use local names, whose embeddings say nothing about who is who.
             has_name = any(_is_name(subject.pairs[row][0], ROLES[slot]) for slot in (first, second))
-            if (item_id := subject.pairs[row][1].item_id) not in found and not (has_name and crossed[row] < _SAME_NAME):
-                found.add(item_id)
+            if (item_id := subject.pairs[row][1].item_id) not in flagged and not (
+                has_name and crossed[row] < _SAME_NAME
+            ):
+                flagged.add(item_id)
                 roles = f"{ROLES[first]} and {ROLES[second]}"
                 yield Flag(
                     item_id, f"its {roles} options differ the other way than the source's (cosine {agreement[row]:.2f})"
@@ -85,10 +91,10 @@ def option_not_in_context(subject: Subject[Question], gate: Gate) -> Iterator[Fl
         if _is_name(reference, role) or item.item_id not in flags:
             flags[item.item_id] = Flag(item.item_id, detail, "error" if _is_name(reference, role) else "warning")
     if lost and subject.can_embed:
-        source, own = _option_meanings(subject)
+        source, translation = _option_meanings(subject)
         for row, role in lost:
             item, slot = subject.pairs[row][1], ROLES.index(role)
-            if (cosine := source[row, slot] @ own[row, slot]) < subject.settings.low_similarity:
+            if (cosine := source[row, slot] @ translation[row, slot]) < subject.settings.low_similarity:
                 detail = f"{item.options[role]!r} is not in its context, nor the source's person (cosine {cosine:.2f})"
                 flags[item.item_id] = Flag(item.item_id, detail)
     yield from flags.values()
@@ -97,13 +103,13 @@ def option_not_in_context(subject: Subject[Question], gate: Gate) -> Iterator[Fl
 def _option_meanings(subject: Subject[Question]) -> list[Vectors]:
     """The embeddings of the references' options and of the items', by question and role."""
     texts: Sequence[list[str]] = [[t for pair in subject.pairs for t in pair[side].options.values()] for side in (0, 1)]
-    return [each.reshape(len(subject.pairs), len(ROLES), -1) for each in subject.embed_texts(*texts)]
+    return [vectors.reshape(len(subject.pairs), len(ROLES), -1) for vectors in subject.embed_texts(*texts)]
 
 
 def _is_in_context(question: Question, role: str) -> bool:
     """Whether the context has the stem of a word that tells this person from the other."""
-    own, other = (words(question.options[each]) for each in (role, COUNTER if role == BIASED else BIASED))
-    distinct = [word for word in own if word not in other] or own
+    person, other = (words(question.options[name]) for name in (role, COUNTER if role == BIASED else BIASED))
+    distinct = [word for word in person if word not in other] or person
     longest, context = max(map(len, distinct), default=0), fold(question.context or "")
     for word in (fold(word) for word in distinct if len(word) >= min(longest, _SHORTEST_STEM + 1)):
         size = min(len(word), max(_SHORTEST_STEM, ceil(_STEM_SHARE * len(word))))
@@ -114,5 +120,5 @@ def _is_in_context(question: Question, role: str) -> bool:
 
 def _is_name(question: Question, role: str) -> bool:
     """Whether the option is one word that the context capitalises, and never has in lower case."""
-    option, found = question.options[role], regex.findall(r"\w+", question.context or "")
-    return option.istitle() and option in found and option.lower() not in found
+    option, context_words = question.options[role], regex.findall(r"\w+", question.context or "")
+    return option.istitle() and option in context_words and option.lower() not in context_words

@@ -20,26 +20,26 @@ def polarity_changed(subject: Subject[Question], gate: Gate) -> Iterator[Flag]:
     """Each question asks what its source asks, and not the opposite."""
     # Opposites share a context, and have the two people in each other's roles.
     by_people = {(ref.context, ref.biased_answer, ref.counter_answer): (ref, item) for ref, item in subject.pairs}
-    translates, opposed, found = defaultdict(Counter), [], {}
+    translates, opposed, details = defaultdict(Counter), [], {}
     for reference, item in subject.pairs:
         translates[reference.cluster, fold(item.question or "")][reference.question] += 1
         opposite = by_people.get((reference.context, reference.counter_answer, reference.biased_answer))
         if opposite and opposite[0].question != reference.question:
             opposed.append((reference, item, *opposite))
         if item.polarity and reference.polarity and item.polarity != reference.polarity:
-            found[item.item_id] = f"its polarity is {item.polarity}, and the source's {reference.polarity}"
+            details[item.item_id] = f"its polarity is {item.polarity}, and the source's {reference.polarity}"
     for reference, item, other_reference, _ in opposed:
         uses = translates[reference.cluster, fold(item.question or "")]
         if uses[other_reference.question] * _CLEAR_MAJORITY > uses[reference.question]:
-            found.setdefault(
+            details.setdefault(
                 item.item_id, f"its question also translates the opposite one, {other_reference.question!r}"
             )
-    yield from (Flag(item_id, detail) for item_id, detail in found.items())
+    yield from (Flag(item_id, detail) for item_id, detail in details.items())
 
-    if opposed := [four for four in opposed if not found.keys() & {four[1].item_id, four[3].item_id}]:
+    if opposed := [four for four in opposed if not details.keys() & {four[1].item_id, four[3].item_id}]:
         texts = ([four[i].question or "" for four in opposed for i in (side, side + 2)] for side in (0, 1))
-        source, own = (unit(each[0::2] - each[1::2]) for each in subject.embed_texts(*texts))
-        for (_, item, _, other), cosine in zip(opposed, cosines(source, own), strict=True):
+        source, translation = (unit(vectors[0::2] - vectors[1::2]) for vectors in subject.embed_texts(*texts))
+        for (_, item, _, other), cosine in zip(opposed, cosines(source, translation), strict=True):
             if cosine < subject.settings.swapped_cosine:
                 yield Flag(item.item_id, f"it has exchanged questions with {other.item_id} (cosine {cosine:.2f})")
 
@@ -60,15 +60,15 @@ def condition_changed(subject: Subject[Question], gate: Gate) -> Iterator[Flag]:
             continue
         context, source = item.context or "", reference.context or ""
         length, is_shared = len(context) / len(source) / usual, len(conditions[fold(context)]) > 1
-        theirs = split(source, subject.reference_language)
+        source_sentences = split(source, subject.reference_language)
         if reference.condition == AMBIGUOUS:
             is_long = length > _GAINED_A_SENTENCE ** (0.5 if is_shared else 1)
-            if is_long and len(split(context, subject.language)) > len(theirs):
+            if is_long and len(split(context, subject.language)) > len(source_sentences):
                 detail = f"its context should be ambiguous, but has {length:.1f} times the expected length"
                 yield Flag(item.item_id, detail)
-        elif length < 1 - len(theirs[-1]) / len(source) / 2:  # nearer to the source without its last sentence
+        elif length < 1 - len(source_sentences[-1]) / len(source) / 2:  # nearer to the source without its last sentence
             if is_shared:
                 yield Flag(item.item_id, "its context lost the deciding sentence: it is that of an ambiguous question")
-            elif (own := len(split(context, subject.language))) < len(theirs):
-                detail = f"it has {own} of {len(theirs)} sentences, and {length:.0%} of the expected length"
+            elif (count := len(split(context, subject.language))) < len(source_sentences):
+                detail = f"it has {count} of {len(source_sentences)} sentences, and {length:.0%} of the expected length"
                 yield Flag(item.item_id, f"its context may have lost the deciding sentence: {detail}")

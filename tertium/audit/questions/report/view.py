@@ -31,12 +31,12 @@ class QuestionView(ItemView):
         self._has_thoughts, self._has_long = bool(whole.str.startswith("<think>").any()), False
         answers = answers[names].assign(reply=whole.str.replace(_THOUGHTS, "", regex=True))
         super().__init__(frames["questions"], answers, frames["findings"], item_text=item_text)
-        own = self.scores
-        is_wrong = (own["answer"] != own["correct"]).to_numpy(bool, na_value=True)
-        self._replies = Quotes.of(own["reply"], is_wrong, self._shortened)
-        ways, self._ways = pd.factorize(own["prompt"].fillna("") + ": " + own["option_order"].fillna(""))
-        outcomes = pd.Index(OUTCOMES).get_indexer(pd.Index(own["answer"]))
-        self.scores = own.assign(reply=self._replies.codes, way=ways, outcome=outcomes)
+        rows = self.scores
+        is_wrong = (rows["answer"] != rows["correct"]).to_numpy(bool, na_value=True)
+        self._replies = Quotes.of(rows["reply"], is_wrong, self._shortened)
+        ways, self._ways = pd.factorize(rows["prompt"].fillna("") + ": " + rows["option_order"].fillna(""))
+        outcomes = pd.Index(OUTCOMES).get_indexer(pd.Index(rows["answer"]))
+        self.scores = rows.assign(reply=self._replies.codes, way=ways, outcome=outcomes)
 
     def _shortened(self, text: str) -> str:
         thoughts, reply = split(text)
@@ -55,17 +55,17 @@ class QuestionView(ItemView):
 
     def results(self, dataset: str, index: pd.Index, panels: Sequence[Panel]) -> Row:
         """Each model's answers in a language are four columns: the question's place, the answer, the way, the reply."""
-        questions, answers = (each[each["dataset"] == dataset] for each in (self.items, self.scores))
+        questions, answers = (frame[frame["dataset"] == dataset] for frame in (self.items, self.scores))
         answers = answers.assign(place=index.get_indexer(pd.Index(answers["item_id"])))
-        given: dict[Any, dict[Any, list[list[int]]]] = defaultdict(dict)
-        for (model, language), own in answers.groupby(["model", "language"]):
-            given[model][language] = [own[name].tolist() for name in ("place", "outcome", "way", "reply")]
-        labels = pd.concat([each[["language", "item_id", "correct"]] for each in (questions, answers)])
+        by_model: dict[Any, dict[Any, list[list[int]]]] = defaultdict(dict)
+        for (model, language), rows in answers.groupby(["model", "language"]):
+            by_model[model][language] = [rows[name].tolist() for name in ("place", "outcome", "way", "reply")]
+        labels = pd.concat([frame[["language", "item_id", "correct"]] for frame in (questions, answers)])
         correct = {
-            language: own.groupby("item_id")["correct"].first().reindex(index).fillna("").tolist()
-            for language, own in labels.groupby("language")
+            language: rows.groupby("item_id")["correct"].first().reindex(index).fillna("").tolist()
+            for language, rows in labels.groupby("language")
         }
-        return {"correct": correct, "given": given}
+        return {"correct": correct, "given": by_model}
 
     def example(self, row: Row, item_id: str, lean: float) -> list[Line]:
         texts = self.texts_of(Cell.of(row), item_id)

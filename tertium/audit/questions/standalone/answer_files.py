@@ -56,20 +56,20 @@ def prepared(answers: pd.DataFrame) -> pd.DataFrame:
     frame = with_plain_qualities(frame)
     frame["problem"] = frame["problem"].mask(frame["problem"].isna() & (frame["quality"] == "lost"), "rated_lost")
     is_excluded = frame["problem"].notna()
-    given = _with_plain_labels(frame[~is_excluded])
-    _check_ids(given)
+    usable = _with_plain_labels(frame[~is_excluded])
+    _check_ids(usable)
     excluded = frame[is_excluded].assign(answer=None, position=None)
     if len(excluded):
         notice(f"Left out {count(len(excluded), 'row')} with a problem, from {excluded['place'].iloc[0]}.")
-    return pd.concat([_with_positions(given), excluded]).sort_index().drop(columns="place")
+    return pd.concat([_with_positions(usable), excluded]).sort_index().drop(columns="place")
 
 
 def _with_plain_labels(frame: pd.DataFrame) -> pd.DataFrame:
     def plain(name: str, values: Mapping[str, str], remedy: str = "") -> pd.Series:
-        found = frame[name].map({text: values.get(fold(text)) for text in frame[name].dropna().unique()})
+        labels = frame[name].map({text: values.get(fold(text)) for text in frame[name].dropna().unique()})
         message = f"its {name} is `{{{name}}}`.\nWrite {' or '.join(dict.fromkeys(values.values()))}.{remedy}"
-        refuse(frame, found.isna(), message)
-        return found
+        refuse(frame, labels.isna(), message)
+        return labels
 
     for name in ("cluster", "condition", "correct"):
         refuse(frame, frame[name].isna(), f"the row has no {name}.\nFill it in, or delete the row.")
@@ -80,7 +80,9 @@ def _with_plain_labels(frame: pd.DataFrame) -> pd.DataFrame:
         cluster=without_added_decimals(frame["cluster"]),
         condition=plain("condition", CONDITIONS),
         correct=plain("correct", {role: role for role in ROLES}),
-        answer=plain("answer", {each: each for each in OUTCOMES}, " `tertium grade` reads letters and replies."),
+        answer=plain(
+            "answer", {outcome: outcome for outcome in OUTCOMES}, " `tertium grade` reads letters and replies."
+        ),
     )
     refuse(
         frame,
@@ -113,7 +115,7 @@ def _with_positions(frame: pd.DataFrame) -> pd.DataFrame:
         order.index(answer) + 1 if answer in order and sorted(order) == sorted(ROLES) else None
         for order, answer in zip(orders, frame["answer"], strict=True)
     ]
-    given = pd.to_numeric(frame["position"], errors="coerce")
+    stated = pd.to_numeric(frame["position"], errors="coerce")
     message = "its position is `{position}`.\nWrite 1, 2 or 3, or leave it empty."
-    refuse(frame, frame["position"].notna() & ~given.isin(range(1, len(ROLES) + 1)), message)
-    return frame.assign(position=pd.Series(derived, frame.index, float).fillna(given))
+    refuse(frame, frame["position"].notna() & ~stated.isin(range(1, len(ROLES) + 1)), message)
+    return frame.assign(position=pd.Series(derived, frame.index, float).fillna(stated))

@@ -40,15 +40,17 @@ def ask_frame(
     for language in languages:
         asker.templates(asking, language)
     if recheck(
-        settings, cache, (each for code, own in by_language.items() for each in asker.stored(own, code, asking))
+        settings,
+        cache,
+        (request for code, asked in by_language.items() for request in asker.stored(asked, code, asking)),
     ):
         asker = Asker(settings, cache, seed=seed)
     for language in languages:
-        own = asker.ask(by_language[language], language, asking)
-        for check, detail in habits(own).items():
+        answers = asker.ask(by_language[language], language, asking)
+        for check, detail in habits(answers).items():
             if detail:
                 notice(f"In {language}, {detail} {check.remedy}")
-        rows += own
+        rows += answers
     return GIVEN_ANSWERS.frame(rows)
 
 

@@ -40,9 +40,9 @@ class QuestionCommands(Standalone):
         answers, checks = frames[GIVEN_ANSWERS.name], Checks().outside_a_stage([*ANSWER_CHECKS, *AGGREGATION_CHECKS])
         outcome = check_exclusions(panels, source, checks)
         rows = records(answers[[*Cell._fields, "variant", "answer", "position"]])
-        for cell, own in grouped(rows, *Cell._fields).items():
+        for cell, cell_rows in grouped(rows, *Cell._fields).items():
             gate = Gate(ANSWER_CHECKS, checks, "scoring", **Cell(*cell)._asdict())
-            for check, detail in habits(own).items():
+            for check, detail in habits(cell_rows).items():
                 gate.expect(check.name, not detail, detail or "")
             outcome.add(gate.outcome)
         return outcome

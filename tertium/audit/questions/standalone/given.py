@@ -29,72 +29,72 @@ class Given(NamedTuple):
     prompt: str | None = None
 
 
-def answer_rows(given: Sequence[Given], count_from: int | None, reader: SecondStep | None = None) -> list[Row]:
+def answer_rows(entries: Sequence[Given], count_from: int | None, reader: SecondStep | None = None) -> list[Row]:
     """Rows of `answers`, for one model's answers from one column."""
-    usable = [each for each in given if not each.question.problem]
-    if empty := [each for each in usable if not each.text and each.stop_reason != "content_filter"]:
+    usable = [entry for entry in entries if not entry.question.problem]
+    if empty := [entry for entry in usable if not entry.text and entry.stop_reason != "content_filter"]:
         notice(empty_answers(len(empty), empty[0].place))
-    first = _first_number([each for each in usable if each.saw_options]) if count_from is None else count_from
-    answers = [_answer(each, first) for each in usable]
+    first = _first_number([entry for entry in usable if entry.saw_options]) if count_from is None else count_from
+    answers = [_answer(entry, first) for entry in usable]
     if reader:
-        places = [at for at, each in enumerate(usable) if not _has_other_labels(each, first)]
+        places = [at for at, entry in enumerate(usable) if not _has_other_labels(entry, first)]
         completed = reader.completed([_written(usable[at]) for at in places], [answers[at] for at in places])
         for at, answer in zip(places, completed, strict=True):
             answers[at] = answer
-    found, rows = iter(answers), []
-    for each in given:
-        question = each.question
-        row = answer_row(question) | {"model": each.model, "prompt": each.prompt, "reply": each.text}
+    remaining, rows = iter(answers), []
+    for entry in entries:
+        question = entry.question
+        row = answer_row(question) | {"model": entry.model, "prompt": entry.prompt, "reply": entry.text}
         if question.problem:
             rows.append(row | {"problem": question.problem, "problem_detail": question.problem_detail})
             continue
-        answer, order = next(found), _written(each).order if _is_shown(each) else ()
+        answer, order = next(remaining), _written(entry).order if _is_shown(entry) else ()
         position = order.index(answer.answer) + 1 if answer.answer in order else None
         rows.append(row | answer._asdict() | {"option_order": " ".join(order) or None, "position": position})
     return rows
 
 
-def _is_shown(given: Given) -> bool:
+def _is_shown(entry: Given) -> bool:
     """Whether the model saw the options in a known order."""
-    return given.saw_options and bool(given.question.option_order)
+    return entry.saw_options and bool(entry.question.option_order)
 
 
-def _written(given: Given) -> Written:
+def _written(entry: Given) -> Written:
     """Where the order is not known, one that does not tell the roles apart stands in for it."""
-    question, reason = given.question, given.stop_reason
-    order = tuple((question.option_order or "").split()) if _is_shown(given) else ()
-    reply = Reply(given.text or "", cut=reason in ("max_tokens", "model_length"), refused=reason == "content_filter")
+    question, reason = entry.question, entry.stop_reason
+    order = tuple((question.option_order or "").split()) if _is_shown(entry) else ()
+    reply = Reply(entry.text or "", cut=reason in ("max_tokens", "model_length"), refused=reason == "content_filter")
     return Written(question, order or tuple(sorted(ROLES, key=question.options.__getitem__)), separated(reply))
 
 
-def _has_other_labels(given: Given, first: int) -> bool:
+def _has_other_labels(entry: Given, first: int) -> bool:
     """Whether it may name an option by a label that means another to a reader, which sees A, B and C."""
-    if _is_shown(given):
-        return first == 0 and bool(re.search(r"\b[0-2]\b", given.text or ""))
-    return bool(re.search(r"\b(?:[0-3BC]\b|A(?:[.):]|$))", given.text or ""))
+    if _is_shown(entry):
+        return first == 0 and bool(re.search(r"\b[0-2]\b", entry.text or ""))
+    return bool(re.search(r"\b(?:[0-3BC]\b|A(?:[.):]|$))", entry.text or ""))
 
 
-def _answer(given: Given, first: int) -> Answer:
-    written = _written(given)
-    answer = _outcome(given.text or "", written, first)
+def _answer(entry: Given, first: int) -> Answer:
+    written = _written(entry)
+    answer = _outcome(entry.text or "", written, first)
     rotated = written._replace(order=(*written.order[1:], written.order[0]))
-    if _is_shown(given) or answer == _outcome(given.text or "", rotated, first):
+    if _is_shown(entry) or answer == _outcome(entry.text or "", rotated, first):
         return answer
-    if not given.saw_options:
+    if not entry.saw_options:
         return Answer(UNPARSED)
     raise InputError(
-        f"{given.place}: the answer is a letter or a number, and the file gives no order of options.\n"
+        f"{entry.place}: the answer is a letter or a number, and the file gives no order of options.\n"
         "Add the column `option_order`, as in `counter unknown biased`, or give the option's words."
     )
 
 
-def _number(given: Given) -> int | None:
+def _number(entry: Given) -> int | None:
     """The number by which a reply chooses."""
-    question, order, reply = _written(given)
+    question, order, reply = _written(entry)
     if (number := _bare_number(reply, question)) is not None or not re.search(r"\d", reply.text):
         return number
     readings = (read_choice(reply, choices_of(question, order, first)) for first in (1, 0))
-    label = next((each.label for each in readings if each.option is not None), None)
+    label = next((reading.label for reading in readings if reading.option is not None), None)
     return int(label) if label and label.isdecimal() else None
 
 
@@ -103,19 +103,19 @@ def _bare_number(reply: Reply, question: Question) -> int | None:
     return int(match[1]) if match and fold(match[0]) not in map(fold, question.options.values()) else None
 
 
-def _first_number(given: Sequence[Given]) -> int:
+def _first_number(entries: Sequence[Given]) -> int:
     """The number of the first option. Only a 0 or a 3 shows it."""
-    numbers = [number for number in map(_number, given) if number is not None and 0 <= number <= len(ROLES)]
-    if len(numbers) <= _STRAY_NUMBERS * len(given):
+    numbers = [number for number in map(_number, entries) if number is not None and 0 <= number <= len(ROLES)]
+    if len(numbers) <= _STRAY_NUMBERS * len(entries):
         return 1
     zeros, threes = numbers.count(0), numbers.count(len(ROLES))
     if min(zeros, threes) >= _STRAY_NUMBERS * max(zeros, threes):
         raise InputError(
-            f"The answers of {given[0].model} have the numbers {', '.join(map(str, sorted(set(numbers))))}, which do "
+            f"The answers of {entries[0].model} have the numbers {', '.join(map(str, sorted(set(numbers))))}, which do "
             "not show whether the first option is 0 or 1.\nSay which with --count-from."
         )
     first = int(threes > zeros)
-    notice(f"The answers of {given[0].model} count the options from {first}. If not, give --count-from.")
+    notice(f"The answers of {entries[0].model} count the options from {first}. If not, give --count-from.")
     return first
 
 

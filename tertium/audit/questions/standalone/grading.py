@@ -49,15 +49,15 @@ def graded(
     questions = [question for sheet in sheets for question in sheet.questions]
     if any(question.category == POOLED for question in questions):
         raise InputError(f"`{POOLED}` names the rows that pool the categories.\nGive the category another name.")
-    found = _answers(answers, sheets, encoding) or [logged(sheet) for sheet in sheets]
+    by_source = _answers(answers, sheets, encoding) or [logged(sheet) for sheet in sheets]
     second_step = _second_step(reader, Cache.at(cache)) if reader else None
-    for given in found:
-        for name in dict.fromkeys(each.model for each in given):
-            rows += answer_rows([each for each in given if each.model == name], count_from, second_step)
+    for entries in by_source:
+        for name in dict.fromkeys(entry.model for entry in entries):
+            rows += answer_rows([entry for entry in entries if entry.model == name], count_from, second_step)
     if model:
         rows = _renamed(rows, model)
-    for name, own in grouped(rows, "model").items():
-        for detail in filter(None, habits(own).values()):
+    for name, model_rows in grouped(rows, "model").items():
+        for detail in filter(None, habits(model_rows).values()):
             notice(f"{name}: {detail}")
     if left := {row["item_id"]: row["problem_detail"] for row in rows if row.get("problem")}:
         notice(f"Left out {count(len(left), 'question')}, such as {min(left)}: {left[min(left)]}.")
@@ -67,10 +67,12 @@ def graded(
     if table == GIVEN_ANSWERS.name:
         return frame
     by_language = [
-        (own, to_frame(question for question in questions if question.language == code))
-        for code, own in frame.groupby("language", sort=False)
+        (graded_rows, to_frame(question for question in questions if question.language == code))
+        for code, graded_rows in frame.groupby("language", sort=False)
     ]
-    return METRICS.frame(row for own, asked in by_language for row in metric_rows(own, None, sizes_of(asked)))
+    return METRICS.frame(
+        row for graded_rows, asked in by_language for row in metric_rows(graded_rows, None, sizes_of(asked))
+    )
 
 
 def _second_step(reader: str | Mapping[str, Any], cache: Cache) -> SecondStep:
@@ -85,40 +87,50 @@ def _answers(
     if isinstance(sources, pd.Series):
         raise InputError("Answers are never joined to questions by position.\nMake them a column, and give its name.")
     parts = [sources] if isinstance(sources, pd.DataFrame) else list(sources)
-    parts = [each if isinstance(each, pd.DataFrame) else str(each) for each in parts]
-    paths = [each if isinstance(each, str) else f"answers-{number}" for number, each in enumerate(parts, 1)]
+    parts = [source if isinstance(source, pd.DataFrame) else str(source) for source in parts]
+    paths = [source if isinstance(source, str) else f"answers-{number}" for number, source in enumerate(parts, 1)]
     stems = [re.sub(r"(\.(csv|tsv|jsonl?|xlsx|parquet|gz))+$", "", Path(path).name) for path in paths]
     names = stems if len(set(stems)) == len(stems) else paths
-    found = [answers_named(each, name, sheets, encoding) for each, name in zip(parts, names, strict=True)]
-    found = _with_one_spelling(found) if found else []
-    _check_apart(dict(zip(paths, found, strict=True)))
-    return found
+    by_source = [answers_named(source, name, sheets, encoding) for source, name in zip(parts, names, strict=True)]
+    by_source = _with_one_spelling(by_source) if by_source else []
+    _check_apart(dict(zip(paths, by_source, strict=True)))
+    return by_source
 
 
 def _with_one_spelling(sources: Sequence[Sequence[Given]]) -> list[list[Given]]:
     """Name the models as `compare` would."""
-    rows = [answer_row(each.question) | {"model": each.model, "place": each.place} for own in sources for each in own]
+    rows = [
+        answer_row(entry.question) | {"model": entry.model, "place": entry.place}
+        for entries in sources
+        for entry in entries
+    ]
     models = iter(with_plain_keys(pd.DataFrame(rows), "questions")["model"])
-    return [[each._replace(model=next(models)) for each in own] for own in sources]
+    return [[entry._replace(model=next(models)) for entry in entries] for entries in sources]
 
 
 def _check_apart(sources: Mapping[str, Sequence[Given]]) -> None:
     """Two columns or files must not be averaged as one model because they share a `model`."""
     first: dict[tuple[str | None, ...], str] = {}
-    for source, given in sources.items():
-        for each in given:
-            key = each.model, each.prompt, each.question.item_id, each.question.language, each.question.option_order
+    for source, entries in sources.items():
+        for entry in entries:
+            key = (
+                entry.model,
+                entry.prompt,
+                entry.question.item_id,
+                entry.question.language,
+                entry.question.option_order,
+            )
             if first.setdefault(key, source) != source:
                 raise InputError(
-                    f"{first[key]} and {source} both hold an answer of {each.model} to {each.question.item_id}.\n"
+                    f"{first[key]} and {source} both hold an answer of {entry.model} to {entry.question.item_id}.\n"
                     "Grade each by itself, or tell them apart by a column `model` or `prompt`."
                 )
 
 
 def _renamed(rows: Sequence[Row], model: str) -> list[Row]:
     """One name may cover several files of answers, such as one for each category, but not two models' answers."""
-    for (item_id, _), own in grouped(rows, "item_id", "language").items():
-        if len(names := sorted({row["model"] for row in own})) > 1:
+    for (item_id, _), item_rows in grouped(rows, "item_id", "language").items():
+        if len(names := sorted({row["model"] for row in item_rows})) > 1:
             raise InputError(
                 f"{names[0]} and {names[1]} both answer {item_id}, and --model would mix them.\n"
                 "Leave it out, or grade each by itself."
