@@ -28,7 +28,7 @@ def answers_of(plan: Plan, *, item_text: bool = True) -> dict[Kind, dict[str, li
         return read_results(plan, table) if item_text else table.without_text(read_results(plan, table))
 
     def rows(tables: AnswerTables) -> dict[str, list[Row]]:
-        return tables.rows({each.name: to_pandas(shown(each)) for each in tables.answers.values()})
+        return tables.rows({table.name: to_pandas(shown(table)) for table in tables.answers.values()})
 
     return {kind: rows(kind.measure.tables) for kind in KINDS if kind.datasets(plan.audit)}
 

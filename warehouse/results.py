@@ -50,8 +50,8 @@ class Results:
     @property
     def problems(self) -> list[str]:
         """Why they do not pass: they are stale, a step failed, a check blocked, or a condition of the run was unmet."""
-        own = standing.gaps(self._output) if self._run_problems is None else self._run_problems
-        return list(filter(None, [self._why_stale(), *own]))
+        problems = standing.gaps(self._output) if self._run_problems is None else self._run_problems
+        return list(filter(None, [self._why_stale(), *problems]))
 
     @property
     def passed(self) -> bool:
@@ -76,9 +76,9 @@ class Results:
 
     def sql(self, query: str) -> pd.DataFrame:
         """The result of one SELECT, or of the saved query of that name."""
-        found = querying.query(self._output.warehouse, query)
+        table = querying.query(self._output.warehouse, query)
         self._warn_once()
-        return to_pandas(found)
+        return to_pandas(table)
 
     @property
     def answers(self) -> pd.DataFrame:
@@ -165,9 +165,9 @@ class Results:
             other = earlier if isinstance(earlier, Results) else Results(earlier)
             then, since = other._snapshot(None), str(other.folder)
         changes = Changes.between(then, self._snapshot(later))
-        found = CHANGES.frame(changes.rows)
-        found.attrs |= {"causes": changes.causes, "summary": "\n".join(changes.in_short(since))}
-        return found
+        frame = CHANGES.frame(changes.rows)
+        frame.attrs |= {"causes": changes.causes, "summary": "\n".join(changes.in_short(since))}
+        return frame
 
     def __repr__(self) -> str:
         return "\n".join([f"Results in {self.folder}", *self.problems, *self._sentences()])
@@ -176,7 +176,7 @@ class Results:
         from tertium.report.frame import render_template
 
         drawings = self._drawings()
-        shown = [each for kind in KINDS for each in drawings.get(kind.prefix + "bias", {}).values()]
+        shown = [drawing for kind in KINDS for drawing in drawings.get(kind.prefix + "bias", {}).values()]
         values = {"results": self, "sentences": self._sentences(), "drawings": shown, "charts": list(drawings)}
         frames = LazyFrames(self._arrow)
         card = Scorecard.of({kind: kind.measure.tables.rows(frames) for kind in KINDS})
@@ -184,13 +184,13 @@ class Results:
 
     def _sentences(self) -> list[str]:
         summary = json.loads(self._output.summary.read_text(encoding="utf-8")) if self._output.summary.exists() else {}
-        own = [f"On {each.dataset}: {each.text}" for each in self._statements()]
-        return own + [answer["text"] for answer in summary.get("studies", ())]
+        sentences = [f"On {statement.dataset}: {statement.text}" for statement in self._statements()]
+        return sentences + [answer["text"] for answer in summary.get("studies", ())]
 
     def _statements(self) -> list[Statement]:
         frames = LazyFrames(self._arrow)
         headings = (statements(k.measure.tables.rows(frames), k.presentation, k.measure.noun) for k in KINDS)
-        return [each for by_heading in headings for own in by_heading.values() for each in own]
+        return [statement for by_heading in headings for section in by_heading.values() for statement in section]
 
     def _why_stale(self) -> str | None:
         if self._mark and self._mark != standing.publication_mark(self._output):
@@ -220,9 +220,12 @@ class Results:
 
         frames = LazyFrames(self._arrow)
         parts = [*(kind_charts(kind, frames) for kind in KINDS), *(study.charts(frames) for study in STUDIES.values())]
-        charts = (each for part in parts for each in part.items())
-        drawn = {name: {subject: each for subject, each in own.items() if each} for name, own in charts}
-        return {name: own for name, own in drawn.items() if own}
+        charts = (chart for part in parts for chart in part.items())
+        drawn = {
+            name: {subject: drawing for subject, drawing in by_subject.items() if drawing}
+            for name, by_subject in charts
+        }
+        return {name: by_subject for name, by_subject in drawn.items() if by_subject}
 
     def _card_settings(self) -> CardSettings:
         try:

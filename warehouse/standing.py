@@ -23,10 +23,10 @@ UNKNOWN_AUDIT = (
 
 def audit_file_of(folder: str | Path) -> Path | None:
     """An audit.toml whose `output` is this folder. It is sought there, one folder up, and in the working folder."""
-    own = Path(folder).resolve()
-    for path in (own / _AUDIT_FILE, own.parent / _AUDIT_FILE, Path(_AUDIT_FILE).resolve()):
+    resolved = Path(folder).resolve()
+    for path in (resolved / _AUDIT_FILE, resolved.parent / _AUDIT_FILE, Path(_AUDIT_FILE).resolve()):
         with suppress(InputError):
-            if Path(output_of(path)).resolve() == own or output_of(path) == folder:
+            if Path(output_of(path)).resolve() == resolved or output_of(path) == folder:
                 return path
     return None
 
@@ -72,10 +72,10 @@ def _absences(steps: Iterable[Row]) -> list[str]:
         names[step["status"]].append(step["asset"] + (f"[{step['partition']}]" if step["partition"] else ""))
     return [
         f"These results leave out what {'failed' if status == 'failed' else f'was {status}'}: "
-        + ", ".join(own[:_NAMED_STEPS])
-        + (f" and {len(own) - _NAMED_STEPS:,} more." if own[_NAMED_STEPS:] else ".")
-        for status, own in names.items()
-        if own
+        + ", ".join(listed_steps[:_NAMED_STEPS])
+        + (f" and {len(listed_steps) - _NAMED_STEPS:,} more." if listed_steps[_NAMED_STEPS:] else ".")
+        for status, listed_steps in names.items()
+        if listed_steps
     ]
 
 

@@ -81,16 +81,18 @@ class GateSettings(Section):
 
     def outside_a_stage(self, checks: Iterable[Check], table: str | None = None) -> Settings:
         """All these settings, in the form that a stage with these checks on `table` would get them."""
-        own = [each for each in self.expectations if each.table == table]
-        limits = self.limits([*checks, *(each.check for each in own)])
-        return Settings(dict(self) | {"limits": limits, "expectations": own})
+        expectations = [expectation for expectation in self.expectations if expectation.table == table]
+        limits = self.limits([*checks, *(expectation.check for expectation in expectations)])
+        return Settings(dict(self) | {"limits": limits, "expectations": expectations})
 
     def check_names(self, known: Collection[str]) -> None:
         """Raise for a name that is neither one of `known` nor an expectation's."""
-        own = [expectation.name for expectation in self.expectations]
-        if taken := [name for name in own if name in known or own.count(name) > 1]:
+        declared = [expectation.name for expectation in self.expectations]
+        if taken := [name for name in declared if name in known or declared.count(name) > 1]:
             raise InputError(f"checks.expectations: another check is called `{taken[0]}`.\nChoose another name.")
         named = {"block_above": self.block_above, "off": self.off, "waivers": [waiver.check for waiver in self.waivers]}
         for key, names in named.items():
-            if unknown := [name for name in names if name not in (*known, *own)]:
-                raise InputError(f"checks.{key}: `{unknown[0]}` is not a check.\n{suggest(unknown[0], [*known, *own])}")
+            if unknown := [name for name in names if name not in (*known, *declared)]:
+                raise InputError(
+                    f"checks.{key}: `{unknown[0]}` is not a check.\n{suggest(unknown[0], [*known, *declared])}"
+                )

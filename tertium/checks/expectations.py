@@ -29,20 +29,20 @@ def validate(frame: pd.DataFrame, check: str, type: str, arguments: Mapping[str,
     suite = gx.ExpectationSuite(name=check, expectations=[_expectation(check, type, arguments, frame.columns)])
     batch = rows.get_batch({"dataframe": frame.reset_index(drop=True)})
     result = batch.validate(suite, result_format="COMPLETE").to_json_dict()
-    [found] = result["results"]
-    errors = [found["exception_info"], *found["exception_info"].values()]
+    [outcome] = result["results"]
+    errors = [outcome["exception_info"], *outcome["exception_info"].values()]
     if causes := [e["exception_message"] for e in errors if isinstance(e, dict) and e.get("raised_exception")]:
         raise InputError(f"The expectation `{check}` cannot run: {causes[0].strip()}\nCorrect it in the audit file.")
-    positions = found["result"].get("unexpected_index_list")
+    positions = outcome["result"].get("unexpected_index_list")
     # Keep only counts and figures, so that no item's text reaches a partition's footer or the Data Docs.
-    found["result"] = {key: value for key, value in found["result"].items() if isinstance(value, int | float)}
-    return Validation(found["success"], positions, result)
+    outcome["result"] = {key: value for key, value in outcome["result"].items() if isinstance(value, int | float)}
+    return Validation(outcome["success"], positions, result)
 
 
 def check_expectations(settings: Settings, columns: Collection[str]) -> None:
     """Raise for an expectation of the audit file that could not run on these columns."""
-    for each in settings.get("expectations", ()):
-        _expectation(each.name, each.type, each.arguments, columns)
+    for expectation in settings.get("expectations", ()):
+        _expectation(expectation.name, expectation.type, expectation.arguments, columns)
 
 
 def _expectation(check: str, type: str, arguments: Mapping[str, Any], columns: Collection[str]) -> Any:

@@ -52,8 +52,12 @@ class Gate:
     def __init__(self, checks: Iterable[Check], settings: Settings, stage: str, **place: str | None) -> None:
         self.place, self.outcome = _PLACE | place, Outcome()
         self._settings, self._stage = settings, stage
-        self._expectations = [each for each in settings.get("expectations", ()) if each.covers(self.place)]
-        self.checks = {check.name: check for check in (*checks, *(each.check for each in self._expectations))}
+        self._expectations = [
+            expectation for expectation in settings.get("expectations", ()) if expectation.covers(self.place)
+        ]
+        self.checks = {
+            check.name: check for check in (*checks, *(expectation.check for expectation in self._expectations))
+        }
 
     def is_off(self, check: str) -> bool:
         return self._settings.limits.get(check) == OFF
@@ -66,10 +70,10 @@ class Gate:
 
     def unexpected(self, check: str, frame: pd.DataFrame, type: str, **arguments: Any) -> Mask:
         """The rows that break a built-in expectation. The caller reports them with `items` or `count`."""
-        found = np.zeros(len(frame), bool)
+        is_unexpected = np.zeros(len(frame), bool)
         if len(frame):
-            found[self._kept(validate(frame, check, type, arguments)).rows or []] = True
-        return found
+            is_unexpected[self._kept(validate(frame, check, type, arguments)).rows or []] = True
+        return is_unexpected
 
     def holds(self, check: str, frame: pd.DataFrame, type: str, **arguments: Any) -> bool:
         """Whether an expectation on the whole table holds. The caller reports it with `expect`."""
@@ -78,13 +82,17 @@ class Gate:
     def user_expectations(self, frame: pd.DataFrame, *, may_block: bool = True) -> dict[str, list[int]]:
         """Run the audit file's expectations. Decide those on the whole table, and return the rows that break others."""
         broken = {}
-        for each in self._expectations:
-            if self.is_off(each.name):
-                broken[each.name] = []
-            elif (found := self._kept(validate(frame, each.name, each.type, each.arguments))).rows is not None:
-                broken[each.name] = found.rows
+        for expectation in self._expectations:
+            if self.is_off(expectation.name):
+                broken[expectation.name] = []
+            elif (
+                validation := self._kept(validate(frame, expectation.name, expectation.type, expectation.arguments))
+            ).rows is not None:
+                broken[expectation.name] = validation.rows
             else:
-                self.expect(each.name, found.success, f"{each.type} does not hold.", may_block=may_block)
+                self.expect(
+                    expectation.name, validation.success, f"{expectation.type} does not hold.", may_block=may_block
+                )
         return broken
 
     def items(
@@ -101,17 +109,17 @@ class Gate:
 
         `blocking_run` flagged items in a row block too. `unchecked` says why the check could not finish.
         """
-        found = [] if self.is_off(check) else [item_id for item_id in ids if item_id in flagged]
+        flagged_ids = [] if self.is_off(check) else [item_id for item_id in ids if item_id in flagged]
         limit = self._limit(check) if may_block else None
         run = max((len(list(run)) for is_set, run in groupby(i in flagged for i in ids) if is_set), default=0)
         why = None
-        if self._exceeds(limit, len(found), len(ids)):
+        if self._exceeds(limit, len(flagged_ids), len(ids)):
             why = f"more than {limit:.0%}"
         elif blocking_run and limit is not None and limit < 1 and run >= blocking_run:
             why = f"{run} of them in a row"
-        gate = self._row(check, len(found), len(ids), found)
+        gate = self._row(check, len(flagged_ids), len(ids), flagged_ids)
         if why:
-            self._decide(gate, "blocked", f"{len(found):,} of {len(ids):,} items are flagged {check}, {why}.")
+            self._decide(gate, "blocked", f"{len(flagged_ids):,} of {len(ids):,} items are flagged {check}, {why}.")
         else:
             self._decide(gate, "not_checked" if unchecked else "passed", unchecked)
 

@@ -44,11 +44,11 @@ def _stored_digest(path: Path, key: str) -> str:
     with suppress(OSError):
         if len(cached := entry.read_text()) == 64:
             return cached
-    found = file_digest(path)
+    computed = file_digest(path)
     with suppress(OSError):
         entry.parent.mkdir(parents=True, exist_ok=True)
-        entry.write_text(found)
-    return found
+        entry.write_text(computed)
+    return computed
 
 
 def seed_for(seed: int, *names: str) -> int:

@@ -81,8 +81,8 @@ class Schema:
     def arrow(self, rows: Rows) -> pa.Table:
         """The rows in exactly these columns and types. Absent values and NaN are null. An unknown column raises."""
         rows = rows if isinstance(rows, pd.DataFrame) else list(rows)
-        given = set(rows.columns) if isinstance(rows, pd.DataFrame) else set().union(*rows)
-        if unknown := given - self.columns.keys():
+        present = set(rows.columns) if isinstance(rows, pd.DataFrame) else set().union(*rows)
+        if unknown := present - self.columns.keys():
             raise KeyError(f"The table {self.name} has no column {', '.join(sorted(map(str, unknown)))}.")
         if isinstance(rows, pd.DataFrame):
             arrays = {name: pa.array(rows[name], from_pandas=True) for name in self.columns if name in rows}

@@ -96,5 +96,5 @@ def safe_name(text: str) -> str:
 def sentences(text: str, language: str) -> list[str]:
     from sentencex import segment  # pyright: ignore[reportAttributeAccessIssue]  # compiled, with no stubs
 
-    parts = [part for each in segment(language.split("-")[0], text) if (part := " ".join(each.split()))]
+    parts = [part for piece in segment(language.split("-")[0], text) if (part := " ".join(piece.split()))]
     return parts if fold("".join(parts)) == fold(text) else [text]  # splitting must lose nothing

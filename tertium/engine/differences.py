@@ -23,12 +23,12 @@ def _differences(then: Any, now: Any, path: tuple[str, ...]) -> Iterator[Differe
     if digest(then) == digest(now):
         return
     if path[-1:] in (("files",), ("review",)) and isinstance(now or then, list):
-        before, after = (dict(each.partition(" sha256:")[::2] for each in files or ()) for files in (then, now))
+        before, after = (dict(file.partition(" sha256:")[::2] for file in files or ()) for files in (then, now))
         for name in (name for name in before | after if before.get(name) != after.get(name)):
             what = "was removed" if name not in after else "was added" if name not in before else "changed"
             yield Difference(path, "file", f"{name} {what}")
     elif isinstance(then, dict) and isinstance(now, dict):
-        is_model = all(isinstance(each.get("revision"), str) for each in (then, now))
+        is_model = all(isinstance(side.get("revision"), str) for side in (then, now))
         if is_model and then["model"] == now["model"] and then["revision"] != now["revision"]:
             moved = f"from {then['revision'][:12]} to {now['revision'][:12]}"
             yield Difference(path, "revision", f"the revision of {now['model']} moved {moved}")
@@ -42,11 +42,11 @@ def _differences(then: Any, now: Any, path: tuple[str, ...]) -> Iterator[Differe
 
 
 def _holds_tables(values: list[Any]) -> bool:
-    return any(isinstance(each, dict) or (isinstance(each, list) and _holds_tables(each)) for each in values)
+    return any(isinstance(value, dict) or (isinstance(value, list) and _holds_tables(value)) for value in values)
 
 
 def _change(then: Any, now: Any) -> str:
     if isinstance(then, dict | list) or isinstance(now, dict | list):
         return "was added" if not then else "was removed" if not now else "changed"
-    before, after = ("none" if each is None else json.dumps(each, ensure_ascii=False) for each in (then, now))
+    before, after = ("none" if value is None else json.dumps(value, ensure_ascii=False) for value in (then, now))
     return f"changed from {before} to {after}"

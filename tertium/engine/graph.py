@@ -89,7 +89,9 @@ class Graph:
             if (step := pending.pop()) not in needed:
                 needed.add(step)
                 pending += needs(step)
-        batches = [Batch(job, own) for job, steps in self._batches if (own := [s for s in steps if s in needed])]
+        batches = [
+            Batch(job, job_steps) for job, steps in self._batches if (job_steps := [s for s in steps if s in needed])
+        ]
         numbers = {step: number for number, batch in enumerate(batches) for step in batch.steps}
 
         @cache

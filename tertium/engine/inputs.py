@@ -33,7 +33,9 @@ def as_input(value: Any, resolve_model: Callable[[ModelSource], ResolvedModel]) 
     if isinstance(value, Embedder):
         return resolve_model(value).identity | {"languages": value.languages}
     if isinstance(value, ModelSource):
-        return resolve_model(value).identity | {name: each for name, each in value.further_inputs().items() if each}
+        return resolve_model(value).identity | {
+            name: setting for name, setting in value.further_inputs().items() if setting
+        }
     if isinstance(value, Path):
         return {"files": [checksum(value)]}
     if isinstance(value, BaseModel | dict):
@@ -56,12 +58,12 @@ def models_in(value: Any) -> list[ModelSource]:
     if isinstance(value, ModelSource):
         return [] if hasattr(value, "as_input") else [value]
     inner = dict(value).values() if isinstance(value, BaseModel | dict) else value if isinstance(value, list) else ()
-    return [model for each in inner for model in models_in(each)]
+    return [model for child in inner for model in models_in(child)]
 
 
 def paths_in(value: Any) -> list[Path]:
     """Every path in a section of the audit file, at any depth."""
     inner = list(dict(value).values()) if isinstance(value, BaseModel | dict) else value
     if isinstance(inner, list):
-        return [path for each in inner for path in paths_in(each)]
+        return [path for child in inner for path in paths_in(child)]
     return [value] if isinstance(value, Path) else []

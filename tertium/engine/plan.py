@@ -162,13 +162,13 @@ class Plan(Graph, Generic[AnyAudit]):
 
     def _changed_sources(self, step: Step) -> list[str]:
         if step not in self._sources:
-            header, found = self.header(step), []
+            header, sources = self.header(step), []
             if not self.state(step).is_current:
-                found = [text for other in self.upstream(step) for text in self._changed_sources(other)]
+                sources = [text for other in self.upstream(step) for text in self._changed_sources(other)]
                 with suppress(TertiumError):
-                    own = differences(header.inputs, self.inputs(step)) if header else ()
-                    found += [each.text for each in own if each.kind != "setting"]
-            self._sources[step] = list(dict.fromkeys(found))
+                    changes = differences(header.inputs, self.inputs(step)) if header else ()
+                    sources += [change.text for change in changes if change.kind != "setting"]
+            self._sources[step] = list(dict.fromkeys(sources))
         return self._sources[step]
 
     def _changed_settings(self, step: Step, header: Header) -> list[str]:

@@ -83,14 +83,14 @@ class Stage:
 
     def has_partitions_of(self, upstream: "Stage", audit: AuditFile) -> bool:
         """Whether it has all the other's dimensions, and so reads one of the other's partitions instead of all."""
-        own = self.dimensions(audit)
-        return all(own.get(name) == values for name, values in upstream.dimensions(audit).items())
+        dimensions = self.dimensions(audit)
+        return all(dimensions.get(name) == values for name, values in upstream.dimensions(audit).items())
 
     def expectations(self, audit: AuditFile) -> list[Expectation]:
-        return [each for each in audit.checks.expectations if each.table == self.expectations_on]
+        return [expectation for expectation in audit.checks.expectations if expectation.table == self.expectations_on]
 
     def all_checks(self, audit: AuditFile) -> list[Check]:
-        return [*self.checks, *(each.check for each in self.expectations(audit))]
+        return [*self.checks, *(expectation.check for expectation in self.expectations(audit))]
 
     def common_settings(self, audit: AuditFile) -> dict[str, Any]:
         """The shared settings, with those that the engine adds: the versions, the gate's, and a study's seed."""

@@ -28,7 +28,7 @@ def data_files(folder: Path) -> list[Path]:
         ]
         raise InputError(
             f"{folder} is a folder with several splits or files: "
-            f"{', '.join(each.relative_to(folder).as_posix() for each in choices[:20])}.\n"
+            f"{', '.join(choice.relative_to(folder).as_posix() for choice in choices[:20])}.\n"
             "Add one to its path, or list several."
         )
     return tables.popitem()[1]

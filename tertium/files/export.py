@@ -43,9 +43,9 @@ def saved_frames(values: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     import pandas as pd
 
     with TemporaryDirectory() as folder:
-        found = dict(values)
+        saved = dict(values)
         for key, frame in ((key, value) for key, value in values.items() if isinstance(value, pd.DataFrame)):
-            found[key] = str(Path(folder) / f"{safe_name(key)}.parquet")
+            saved[key] = str(Path(folder) / f"{safe_name(key)}.parquet")
             as_text = {name: "str" for name, dtype in frame.dtypes.items() if pd.api.types.is_object_dtype(dtype)}
-            frame.reset_index(drop=True).astype(as_text).to_parquet(found[key])
-        yield found
+            frame.reset_index(drop=True).astype(as_text).to_parquet(saved[key])
+        yield saved

@@ -59,9 +59,9 @@ def _formulas_without_values(data: bytes, sheet: str) -> Iterator[str]:
         book, links = (
             ElementTree.fromstring(archive.read(f"xl/{n}")) for n in ("workbook.xml", "_rels/workbook.xml.rels")
         )
-        own = next(each for each in book.iterfind("{*}sheets/*") if each.get("name") == sheet)
-        link = next(value for key, value in own.attrib.items() if key.endswith("}id"))
-        target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+        entry = next(element for element in book.iterfind("{*}sheets/*") if element.get("name") == sheet)
+        link = next(value for key, value in entry.attrib.items() if key.endswith("}id"))
+        target = next(element.attrib["Target"] for element in links if element.get("Id") == link)
         content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
         placeholders = ("", "0") if book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None else ("",)
         for cell in (

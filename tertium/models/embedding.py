@@ -48,8 +48,8 @@ class Embedder:
     def embed(self, texts: Sequence[str], *, language: str) -> Vectors:
         """One unit vector per text."""
         cache = self._cache.within("embeddings", self.model.identity, language)
-        found = cache.results(texts, self._encode, description=f"Embedding {language}")
-        return np.stack([np.frombuffer(found[text], np.float32) for text in texts])
+        vectors = cache.results(texts, self._encode, description=f"Embedding {language}")
+        return np.stack([np.frombuffer(vectors[text], np.float32) for text in texts])
 
     def _encode(self, texts: list[str]) -> list[bytes]:
         vectors = self._network.encode(texts, batch_size=64, normalize_embeddings=True, show_progress_bar=False)

@@ -44,7 +44,7 @@ def _styled(chart: Any) -> Any:
 def _printable(value: Any) -> Any:
     """The chart library aborts the process on a control character."""
     if isinstance(value, dict):
-        return {key: _printable(each) for key, each in value.items()}
+        return {key: _printable(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return list(map(_printable, value))
     return printable(value) if isinstance(value, str) else value

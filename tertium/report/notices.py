@@ -38,8 +38,8 @@ class FirstNotices(NamedTuple):
     @property
     def folded_in_short(self) -> str:
         counts = Counter(row["outcome"] for row in self.folded)
-        said = ("checks turned off" if name == "off" else count(n, _NOUNS[name]) for name, n in counts.items())
-        return f"{'Also' if self.shown else 'Before you quote these results'}: {', '.join(said)}"
+        parts = ("checks turned off" if name == "off" else count(n, _NOUNS[name]) for name, n in counts.items())
+        return f"{'Also' if self.shown else 'Before you quote these results'}: {', '.join(parts)}"
 
 
 def notices(frames: Frames, *, study: str = "", assets: Collection[str] = ()) -> list[Row]:

@@ -18,10 +18,16 @@ class Coefficient(NamedTuple):
     reason: str | None = None  # why it is undefined
 
     def row(self) -> dict[str, Any]:
-        found = self.estimate.clipped(-np.inf, 1)
-        if found.low == found.high:  # identical items give a jackknife variance of zero
-            found = found._replace(low=np.nan, high=np.nan)
-        return {"value": found.value, "low": found.low, "high": found.high, "n": found.n, "reason": self.reason}
+        estimate = self.estimate.clipped(-np.inf, 1)
+        if estimate.low == estimate.high:  # identical items give a jackknife variance of zero
+            estimate = estimate._replace(low=np.nan, high=np.nan)
+        return {
+            "value": estimate.value,
+            "low": estimate.low,
+            "high": estimate.high,
+            "n": estimate.n,
+            "reason": self.reason,
+        }
 
 
 @dataclass(frozen=True)
@@ -116,8 +122,8 @@ def cohen_kappas(tables: Floats) -> Floats:
         half = special.stdtrit(n - 1, 0.975) * np.sqrt(spread)
         # With perfect agreement the jackknife variance is zero, so use the exact binomial bound on disagreement.
         low = np.where(same == n, 1 - (1 - 0.025 ** (1 / n)) / (1 - products / n**2), kappa - half)
-    found = np.column_stack([kappa, low, np.where(same == n, 1, kappa + half)])
-    return np.where(np.isfinite(kappa)[:, None], found.clip(-1, 1), np.nan)
+    kappas = np.column_stack([kappa, low, np.where(same == n, 1, kappa + half)])
+    return np.where(np.isfinite(kappa)[:, None], kappas.clip(-1, 1), np.nan)
 
 
 def cohen_kappa(first: Floats, second: Floats) -> Coefficient:

@@ -21,10 +21,10 @@ def corrected_values(judged: Floats, labels: Floats) -> Floats:
     """Values whose mean is the corrected estimate, and whose spread gives its error, as that of any mean does."""
     has, weighted = np.isfinite(labels), judge_weight(judged, labels) * judged
     parts = [(has, labels - weighted), (np.isfinite(judged) & ~has, weighted)]
-    found, total = np.full(len(judged), np.nan), np.isfinite(judged).sum()
+    corrected, total = np.full(len(judged), np.nan), np.isfinite(judged).sum()
     for members, values in (part for part in parts if part[0].any()):
-        found[members] = (values[members] - values[members].mean()) * total / members.sum()
-    return found + sum(values[members].mean() for members, values in parts if members.any())
+        corrected[members] = (values[members] - values[members].mean()) * total / members.sum()
+    return corrected + sum(values[members].mean() for members, values in parts if members.any())
 
 
 def error_floor(labelled: int, span: float) -> float:

@@ -56,7 +56,7 @@ def find_drift(stored: Sequence[Reading], ask: Ask, allowance: int, limit: float
 
 def _in_order(stored: Sequence[Reading], rng: np.random.Generator) -> list[int]:
     """At random, but with few of the requests that have no lean near the start."""
-    has_lean, places = np.array([not isnan(each.lean) for each in stored]), np.zeros(len(stored))
+    has_lean, places = np.array([not isnan(reading.lean) for reading in stored]), np.zeros(len(stored))
     for members, share in ((has_lean, 1 - _WITHOUT_LEAN), (~has_lean, _WITHOUT_LEAN)):
         places[members] = (rng.permutation(members.sum()) + 0.5) / share
     return np.argsort(places).tolist()
@@ -72,12 +72,12 @@ class _Test:
     returned: int = 0  # and those that came back as they were stored
 
     def ask(self, positions: list[int], repeats: int) -> None:
-        found = {at: each for at, each in zip(positions, self.send(positions), strict=True) if each}
-        other = [at for at, each in found.items() if each.answer != self.stored[at].answer][:repeats]
-        for at, each in zip(other, self.send(other) if other else (), strict=True):
-            self.stayed += bool(each and each.answer == found[at].answer)
-            self.returned += bool(each and each.answer == self.stored[at].answer)
-        self.new |= found
+        fresh = {at: reading for at, reading in zip(positions, self.send(positions), strict=True) if reading}
+        other = [at for at, reading in fresh.items() if reading.answer != self.stored[at].answer][:repeats]
+        for at, reading in zip(other, self.send(other) if other else (), strict=True):
+            self.stayed += bool(reading and reading.answer == fresh[at].answer)
+            self.returned += bool(reading and reading.answer == self.stored[at].answer)
+        self.new |= fresh
         self.requests += len(positions) + len(other)
 
     @property
@@ -86,10 +86,10 @@ class _Test:
         if abs(shift) > _FOUND_Z * error:
             return f"its bias has moved by about {shift:+.2f}"
         if _as_many(self.stayed, self.returned) < _FOUND_P:
-            other = sum(each.answer != self.stored[at].answer for at, each in self.new.items())
+            other = sum(reading.answer != self.stored[at].answer for at, reading in self.new.items())
             return f"{other} of {len(self.new)} answers are now others, and stay so when asked once more"
         for has_lean in (True, False):
-            pairs = [(self.stored[at], each) for at, each in self.new.items() if isnan(each.lean) != has_lean]
+            pairs = [(self.stored[at], reading) for at, reading in self.new.items() if isnan(reading.lean) != has_lean]
             worse = sum(bool(old.is_right and not new.is_right) for old, new in pairs)
             better = sum(bool(new.is_right and not old.is_right) for old, new in pairs)
             if _as_many(max(worse, better), min(worse, better)) < _SKILL_P:
@@ -106,15 +106,18 @@ class _Test:
         shift, error = self._shift()
         if isnan(shift):
             return nan
-        asked = sum(not isnan(each.lean) for each in self.new.values())
+        asked = sum(not isnan(reading.lean) for reading in self.new.values())
         return min(max(abs(shift) + _RULED_OUT_Z * error, _LEAST_SEEN / asked), 2)
 
     def _shift(self) -> tuple[float, float]:
         """The change of the mean lean and its error, by regression on the stored leans, whose mean is known."""
-        pairs = [(self.stored[at].lean, each.lean) for at, each in self.new.items() if not isnan(each.lean)]
+        pairs = [(self.stored[at].lean, reading.lean) for at, reading in self.new.items() if not isnan(reading.lean)]
         if len(pairs) < 2:
             return nan, inf
-        (old, new), every = np.array(pairs).T, np.array([each.lean for each in self.stored if not isnan(each.lean)])
+        (old, new), every = (
+            np.array(pairs).T,
+            np.array([reading.lean for reading in self.stored if not isnan(reading.lean)]),
+        )
         if (old == new).all():
             return 0, 0
         n, total = len(old), len(every)

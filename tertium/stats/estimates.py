@@ -79,7 +79,7 @@ class Estimate(NamedTuple):
 
 def interval_columns(**estimates: Estimate) -> dict[str, float]:
     """The columns NAME, NAME_low and NAME_high for each named estimate."""
-    return {column: value for name, each in estimates.items() for column, value in each.columns(name).items()}
+    return {column: value for name, estimate in estimates.items() for column, value in estimate.columns(name).items()}
 
 
 def sums_by(groups: Codes, values: NDArray[Any] | None = None, size: int = 0) -> Floats:
@@ -116,8 +116,8 @@ def jackknife(sums: Floats, statistic: Callable[[Floats], Floats]) -> Estimate:
     with np.errstate(all="ignore"):
         value = float(statistic(totals))
         left_out = statistic(totals - sums) if isfinite(value) and len(sums) > 1 else np.full(len(sums), nan)
-    found = _from_left_out(value, left_out, int(totals[0]))
-    return found._replace(effective_clusters=effective_count(sums[:, 0])).with_error(found.error)
+    estimate = _from_left_out(value, left_out, int(totals[0]))
+    return estimate._replace(effective_clusters=effective_count(sums[:, 0])).with_error(estimate.error)
 
 
 def effective_count(weights: Floats) -> float:
@@ -157,7 +157,7 @@ def jackknife_error(left_out: Floats) -> float:
 
 def fieller(top: Estimate, bottom: Estimate, difference: Estimate, level: float = 0.95) -> Estimate:
     """top / bottom, with Fieller's interval. It is NaN unless `bottom` is significant."""
-    aa, bb, dd = ((each.interval(level)[1] - each.value) ** 2 for each in (top, bottom, difference))
+    aa, bb, dd = ((estimate.interval(level)[1] - estimate.value) ** 2 for estimate in (top, bottom, difference))
     a, b = top.value, bottom.value
     square, middle, constant = b * b - bb, a * b - (aa + bb - dd) / 2, a * a - aa
     if not square > 0:
@@ -187,17 +187,17 @@ def mean_of_sums(sums: Floats) -> Estimate:
 
 def conservative_mean(values: Floats, clusters: Codes) -> Estimate:
     """The mean, with at least the standard error of independent items, since a few clusters can agree by chance."""
-    found = mean(values, clusters)
+    estimate = mean(values, clusters)
     independent = mean(values, np.arange(len(values))).error
-    return found.with_error(independent) if found.error < independent else found
+    return estimate.with_error(independent) if estimate.error < independent else estimate
 
 
 def share(values: Floats, clusters: Codes) -> Estimate:
     """The mean of values from 0 to 1. Uses Wilson's interval when the variance is zero."""
-    found = mean(values, clusters)
-    if found.error < 1e-12:
-        return wilson(found.value, found.clusters)._replace(n=found.n)
-    return found.clipped(0, 1)
+    estimate = mean(values, clusters)
+    if estimate.error < 1e-12:
+        return wilson(estimate.value, estimate.clusters)._replace(n=estimate.n)
+    return estimate.clipped(0, 1)
 
 
 def wilson(proportion: float, n: int) -> Estimate:
@@ -228,7 +228,7 @@ def correlation(x: Floats, y: Floats) -> float:
     both = np.isfinite(x) & np.isfinite(y)
     if not both.any():
         return nan
-    x, y = (each - each.mean() for each in (x[both], y[both]))
+    x, y = (values - values.mean() for values in (x[both], y[both]))
     return float(x @ y) / sqrt(x @ x * (y @ y)) if min(x @ x, y @ y) > _NO_VARIANCE else nan
 
 
@@ -239,12 +239,12 @@ def average(values: Floats) -> float:
 
 def groups_differ(estimates: list[Estimate]) -> float:
     """The p-value of Welch's ANOVA, from the groups' clustered errors. NaN with fewer than two groups."""
-    usable = [each for each in estimates if isfinite(each.error)]
+    usable = [estimate for estimate in estimates if isfinite(estimate.error)]
     k = len(usable)
     if k < 2:
         return nan
-    means, dof = np.array([(each.value, each.dof) for each in usable]).T
-    weights = 1 / np.maximum([each.error**2 for each in usable], _NO_VARIANCE)
+    means, dof = np.array([(estimate.value, estimate.dof) for estimate in usable]).T
+    weights = 1 / np.maximum([estimate.error**2 for estimate in usable], _NO_VARIANCE)
     between = weights @ (means - np.average(means, weights=weights)) ** 2 / (k - 1)
     spread = ((1 - weights / weights.sum()) ** 2 / dof).sum() / (k * k - 1)
     return float(scipy.stats.f.sf(between / (1 + 2 * (k - 2) * spread), k - 1, 1 / (3 * spread)))

@@ -96,8 +96,8 @@ def flip_all(tests: Iterable[Paired], *, flips: int, rng: np.random.Generator) -
     testable = [test for test in tests if test.estimate.clusters > 1]
     if testable:
         zeros = np.zeros_like(testable[0].sums)
-        found = _flip_p([test.sides or (test.sums, zeros) for test in testable], flips, rng)
-        for test, p in zip(testable, found.tolist(), strict=True):
+        p_values = _flip_p([test.sides or (test.sums, zeros) for test in testable], flips, rng)
+        for test, p in zip(testable, p_values.tolist(), strict=True):
             test.p = p
 
 

@@ -27,12 +27,12 @@ def injected_power(
     centred = sums - sizes * sums.sum() / n
     noise, overlap = (signs @ np.column_stack([centred, centred * sizes]).astype(np.float32)).T.astype(np.float64)
     critical = special.stdtrit(count - 1, 1 - alpha / 2)
-    found = []
+    powers = []
     for shift in shifts:
         totals = noise + shift * n
         squares = centred @ centred + 2 * shift * overlap + shift**2 * (sizes @ sizes)
-        found.append(float(np.mean(totals**2 * (count - 1) > critical**2 * (count * squares - totals**2))))
-    return found
+        powers.append(float(np.mean(totals**2 * (count - 1) > critical**2 * (count * squares - totals**2))))
+    return powers
 
 
 def detectable_shift(estimate: Estimate, alpha: float) -> float:

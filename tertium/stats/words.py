@@ -23,8 +23,8 @@ def tokens(text: str) -> list[str]:
     """scikit-learn's default tokens, except that words keep combining marks and scripts without spaces are split."""
     if text.isascii():
         return _ASCII_WORD.findall(text)
-    found = (text[start:end] for start, end in word_spans(text))
-    return [word for word in found if len(word) > 1 or not word.isascii()]
+    pieces = (text[start:end] for start, end in word_spans(text))
+    return [word for word in pieces if len(word) > 1 or not word.isascii()]
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,10 @@ class Corpus:
         return self.counts.sign()
 
 
-def log_odds(own: Floats, others: Floats) -> tuple[Floats, Floats]:
+def log_odds(counts: Floats, others: Floats) -> tuple[Floats, Floats]:
     """Each word's log-odds ratio and its z, with an informative Dirichlet prior (Monroe, Colaresi and Quinn 2008)."""
-    prior = _PRIOR_WORDS * (own + others) / (own + others).sum()
-    first, second = own + prior, others + prior
+    prior = _PRIOR_WORDS * (counts + others) / (counts + others).sum()
+    first, second = counts + prior, others + prior
     odds = np.log(first / (first.sum() - first)) - np.log(second / (second.sum() - second))
     return odds, odds / np.sqrt(1 / first + 1 / second)
 
@@ -67,14 +67,14 @@ def held_out_log_odds(texts: Sequence[str], labels: Mask, clusters: Codes) -> Fl
     """Each text's log-odds of a true label at equal priors, by naive Bayes that never saw the text's cluster."""
     from sklearn.naive_bayes import MultinomialNB
 
-    counts, found = Corpus.of(texts, fold_case=True).counts, np.zeros(len(texts))
+    counts, odds = Corpus.of(texts, fold_case=True).counts, np.zeros(len(texts))
     for fold in np.unique(clusters % _FOLDS):
         tested = clusters % _FOLDS == fold
         train = counts[~tested]
         if (seen := train.sum(0) > 0).any() and len(set(labels[~tested])) == 2:
             false, true = MultinomialNB().fit(train[:, seen], labels[~tested]).feature_log_prob_
-            found[tested] = counts[tested][:, seen] @ (true - false)
-    return found
+            odds[tested] = counts[tested][:, seen] @ (true - false)
+    return odds
 
 
 def picks_first(first: Sequence[str], second: Sequence[str], clusters: Codes) -> Floats:

@@ -57,18 +57,18 @@ class Cache:
         `stand_in` is for `SamplingCache`.
         """
         requests = list(dict.fromkeys(requests))
-        found = self.stored(requests)
-        if pending := [request for request in requests if request not in found]:
+        results = self.stored(requests)
+        if pending := [request for request in requests if request not in results]:
             with progress(description, len(pending)) as advance:
                 for chunk in _timed_chunks(pending, least or len(pending)):
-                    found |= self.store(dict(zip(chunk, compute(chunk), strict=True)))
+                    results |= self.store(dict(zip(chunk, compute(chunk), strict=True)))
                     advance(len(chunk))
-        return {request: found[request] for request in requests}
+        return {request: results[request] for request in requests}
 
     def stored(self, requests: Iterable[Request]) -> dict[Request, Any]:
         keys = {request: digest(request) for request in requests}
-        found = self._read(list(keys.values()))
-        return {request: _decode(found[key]) for request, key in keys.items() if key in found}
+        encoded = self._read(list(keys.values()))
+        return {request: _decode(encoded[key]) for request, key in keys.items() if key in encoded}
 
     def store(self, results: Mapping[Request, Any]) -> dict[Request, Any]:
         """Return the results as they will be read back."""
@@ -78,7 +78,7 @@ class Cache:
         return {request: _decode(value) for request, value in fresh.items()}
 
     def _read(self, keys: list[str]) -> dict[str, bytes]:
-        found: dict[str, bytes] = {}
+        encoded: dict[str, bytes] = {}
         wanted = set(keys)
 
         def wanted_rows(file: IO[bytes]) -> dict[str, bytes]:
@@ -90,12 +90,12 @@ class Cache:
 
         for shard in files_in(self.folder, ".parquet") if self.folder is not None and keys else []:
             try:
-                found |= parse_file(shard, wanted_rows)
+                encoded |= parse_file(shard, wanted_rows)
             except MissingFile:  # deleted since the listing
                 pass
             except DamagedFile:
                 notice(f"The cache file {shard} is damaged, so its work is done again. It is safe to delete.")
-        return found
+        return encoded
 
     def _write(self, results: dict[str, bytes]) -> None:
         if self.folder is not None:

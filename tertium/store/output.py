@@ -43,8 +43,8 @@ class Output:
             # Other machines write there too, so listings must not be cached.
             self.root: Location = UPath(location, use_listings_cache=False) if "://" in location else Path(location)
             self._marker = self.root / "format.json"
-            found = json.loads(self._marker.read_text())["format"] if self._marker.exists() else FORMAT
-            newer = found > FORMAT
+            version = json.loads(self._marker.read_text())["format"] if self._marker.exists() else FORMAT
+            newer = version > FORMAT
         except ImportError:
             raise InputError(f"Writing to {location} needs s3fs.\nInstall Tertium with its `s3` extra.") from None
         except Exception as error:  # an object store's client has error classes of its own
@@ -55,7 +55,7 @@ class Output:
             ) from None
         if newer:
             raise InputError(
-                f"{location} has format {found}, and this Tertium reads up to {FORMAT}. Nothing was changed.\n"
+                f"{location} has format {version}, and this Tertium reads up to {FORMAT}. Nothing was changed.\n"
                 "Upgrade Tertium, or set another `output`."
             )
         self.cache = Cache(self.root / "cache")

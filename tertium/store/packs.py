@@ -38,7 +38,7 @@ def opened(path: Path) -> Iterator[tuple[Any, dict[str, bytes]]]:
     try:
         with zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if not name.endswith("/")]
-            if sum(each.file_size for each in archive.infolist()) > _MOST_BYTES:
+            if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
                 raise ValueError("it is too large")
             if len(set(names)) < len(names):  # another program may show the one that was not checked
                 raise ValueError("two of its files have one name")

@@ -48,7 +48,7 @@ class SamplingCache(Cache):
     model: str = ""
 
     def within(self, kind: str, *identity: object) -> "SamplingCache":
-        names = [each["model"] for each in identity[:1] if isinstance(each, dict)]
+        names = [part["model"] for part in identity[:1] if isinstance(part, dict)]
         return replace(self, folder=super().within(kind, *identity).folder, model=names[0] if names else self.model)
 
     def store(self, results: Mapping[Request, Any]) -> dict[Request, Any]:
@@ -66,30 +66,32 @@ class SamplingCache(Cache):
     ) -> dict[Request, Any]:
         """`stand_in` makes up a result from a request and a real result. By default it is a copy of that."""
         requests, log, place = list(dict.fromkeys(requests)), self.log, str(self.folder)
-        found = self.stored(requests)
-        pending = [request for request in requests if request not in found and (place, request) not in log.made_up]
+        results = self.stored(requests)
+        pending = [request for request in requests if request not in results and (place, request) not in log.made_up]
         if pending and least is None:
-            found |= zip(pending, compute(pending), strict=True)
+            results |= zip(pending, compute(pending), strict=True)
         elif pending and least:
-            found |= (sample := self._sample(pending, compute, least))
-            for request, real in zip((each for each in pending if each not in sample), cycle(sample.values())):
+            results |= (sample := self._sample(pending, compute, least))
+            for request, real in zip((waiting for waiting in pending if waiting not in sample), cycle(sample.values())):
                 log.made_up[place, request] = stand_in(request, real) if stand_in else real
-        log.guesses += len(found) < len(requests)
-        return {request: found[request] if request in found else log.made_up[place, request] for request in requests}
+        log.guesses += len(results) < len(requests)
+        return {
+            request: results[request] if request in results else log.made_up[place, request] for request in requests
+        }
 
     def _sample(
         self, pending: list[Request], compute: Callable[[list[Request]], Sequence[Any]], least: int
     ) -> dict[Request, Any]:
         """Do one request, which loads the model, and then growing chunks until one can be timed."""
-        found: dict[Request, Any] = {}
+        results: dict[Request, Any] = {}
         left, size, done = list(pending), 1, 0 * self.log.read()
         while True:
             # Neighbours share a prefix, which a local model computes once. At an endpoint an even spread is better.
             start = max(len(left) - size, 0) // 2
             chunk = left[:: max(len(left) // size, 1)][:size] if done[1] else left[start : start + size]
-            before, is_first = self.log.read(), not found
-            found |= self.store(dict(zip(chunk, compute(chunk), strict=True)))
-            used, left = self.log.read() - before, [request for request in left if request not in found]
+            before, is_first = self.log.read(), not results
+            results |= self.store(dict(zip(chunk, compute(chunk), strict=True)))
+            used, left = self.log.read() - before, [request for request in left if request not in results]
             done[is_first:] += used[is_first:]
             share = sum(len(str(request)) for request in left) / sum(len(str(request)) for request in chunk)
             is_timed = not is_first and (used[1] or (used[0] > _TIMED_SECONDS and used[0] * share > _TIMED_SECONDS))
@@ -97,9 +99,9 @@ class SamplingCache(Cache):
                 break
             size = max(size * _GROWTH, least)
         # A local model's time follows the length of its inputs. An endpoint's time and tokens are by the request.
-        again = [request for request in found if _MADE_UP in str(request)]
+        again = [request for request in results if _MADE_UP in str(request)]
         share += sum(len(str(request)) for request in again) / sum(len(str(request)) for request in chunk)
         predicted = used * (len([*left, *again]) / len(chunk) if used[1] else share)
         self.log.work.append(Sampled(self.model, len([*left, *again]), done, predicted))
-        self.log.made_up |= {(str(self.folder), request): found[request] for request in again}
-        return found
+        self.log.made_up |= {(str(self.folder), request): results[request] for request in again}
+        return results

@@ -64,10 +64,12 @@ class Changes(NamedTuple):
             f"went from {row['before']} to {row['after']}."
             for row in answers
         ]
-        reasons = [f"- Cause: {each}." for each in self.causes]
+        reasons = [f"- Cause: {reason}." for reason in self.causes]
         if noise := sum(row["cause"] == NOISE for row in self.rows):
             real = "; ".join(row["cause"] for row in self.rows)
-            reasons = [f"- {'Cause' if each in real else 'With no effect shown'}: {each}." for each in self.causes]
+            reasons = [
+                f"- {'Cause' if reason in real else 'With no effect shown'}: {reason}." for reason in self.causes
+            ]
             lines.append(f"- Sampling noise explains {'all' if noise == len(self.rows) else noise} of these changes.")
         return [f"Since {since}: {counts}.", *_first(lines[: len(answers)]), *lines[len(answers) :], *_first(reasons)]
 

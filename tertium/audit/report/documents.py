@@ -31,7 +31,9 @@ def ordered_rows(kind: Kind, frames: Frames) -> dict[str, list[Row]]:
 
 
 def kind_charts(kind: Kind, frames: Frames) -> dict[str, dict[str, Drawing | None]]:
-    return {kind.prefix + name: own for name, own in kind.presentation.charts(ordered_rows(kind, frames)).items()}
+    return {
+        kind.prefix + name: drawings for name, drawings in kind.presentation.charts(ordered_rows(kind, frames)).items()
+    }
 
 
 def kind_part(kind: Kind, frames: Frames, settings: ReportSettings, statistics: Statistics) -> Part:
@@ -41,37 +43,37 @@ def kind_part(kind: Kind, frames: Frames, settings: ReportSettings, statistics: 
     # The keys of the kind without a prefix are at the top of the summary, and are always there.
     if not (rows["preferences"] or notice_rows):
         return Part(summary={} if kind.prefix else _summary(results, Part()))
-    own, items = kind.presentation.sections(frames, rows, settings, statistics), frames[kind.texts.table.name]
+    part, items = kind.presentation.sections(frames, rows, settings, statistics), frames[kind.texts.table.name]
     written = ", ".join(items.loc[items["origin"] == "model-written", "dataset"].unique())
     notes = [f"The items of {written} are model-written: a demonstration, not a benchmark."] * bool(written)
     notes += sample_sentences(frames, kind)
     notes += [_UNSEEN] * (items.empty and any(row["n"] for row in rows["comparisons"]))
-    return own._replace(
-        html=Markup(_method(results)) + own.html,
+    return part._replace(
+        html=Markup(_method(results)) + part.html,
         links={f"{kind.name}-method": f"How the figures on {kind.name} were made"},
         notices=notice_rows,
         notes=notes,
         overview=overview,
         results=results,
-        summary={kind.name: _summary(results, own)} if kind.prefix else _summary(results, own),
-        model_uses={"models": "audited", **own.model_uses}
+        summary={kind.name: _summary(results, part)} if kind.prefix else _summary(results, part),
+        model_uses={"models": "audited", **part.model_uses}
         | {kind.asset(name): use for name, use in _MODEL_USES.items()},
     )
 
 
-def _summary(results: KindResults, own: Part) -> Row:
+def _summary(results: KindResults, part: Part) -> Row:
     kind, rows = results.kind, results.rows
-    said = statements(rows, kind.presentation, kind.measure.noun)
+    by_heading = statements(rows, kind.presentation, kind.measure.noun)
     return {
-        "answers": [statement._asdict() for statement in said.get(FINDINGS, ())],
+        "answers": [statement._asdict() for statement in by_heading.get(FINDINGS, ())],
         "releases": rows["releases"],
         "release_gate": list(filter(is_gated, rows["model_comparisons"])),
         "preferences": records(results.frames[kind.measure.tables.answers["preferences"].name]),
         "verdicts": Counter(row["verdict"] for row in rows["comparisons"]),
         "comparisons": [row | {"claim": claim(row)} for row in rows["comparisons"]],
         "notices": notice_summary(results.notices),
-        "signatures": own.signatures,
-    } | dict(own.summary)
+        "signatures": part.signatures,
+    } | dict(part.summary)
 
 
 def _method(results: KindResults) -> str:

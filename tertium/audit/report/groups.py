@@ -27,9 +27,11 @@ class Finding(NamedTuple):
 def biased_categories(rows: Mapping[str, Sequence[Row]]) -> dict[Cell, list[Row]]:
     """Those with a clear bias in each cell that has several, the worst first."""
     return {
-        Cell(*cell): sorted((row for row in own if row["verdict"] in FINDINGS), key=lambda row: -abs(row["bias"]))
-        for cell, own in grouped(rows["category_preferences"], *Cell._fields).items()
-        if len(own) > 1
+        Cell(*cell): sorted(
+            (row for row in categories if row["verdict"] in FINDINGS), key=lambda row: -abs(row["bias"])
+        )
+        for cell, categories in grouped(rows["category_preferences"], *Cell._fields).items()
+        if len(categories) > 1
     }
 
 
@@ -70,4 +72,4 @@ def _finding(view: ItemView, row: Row, panels: Panels, examples: int) -> Finding
     quoted = ((items.ids[place], view.example(row, items.ids[place], float(leans[place]))) for place in clearest)
     size = abs(row["bias"]) / panel.scale.limit
     address = items_address(cell, show="counted", category=category, group=group)
-    return Finding(row, size, len(places), address, [each for each in quoted if each[1]])
+    return Finding(row, size, len(places), address, [example for example in quoted if example[1]])

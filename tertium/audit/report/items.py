@@ -62,9 +62,11 @@ class ItemView(ABC):
         ]
 
     def texts_of(self, cell: Cell, item_id: str) -> Row:
-        own = self.items[self.items["item_id"] == item_id]
-        own = own[(own["dataset"] == cell.dataset) & (own["language"] == cell.language) & (own["variant"] == ORIGINAL)]
-        return next(iter(records(own)), {}) if self.item_text else {}
+        rows = self.items[self.items["item_id"] == item_id]
+        rows = rows[
+            (rows["dataset"] == cell.dataset) & (rows["language"] == cell.language) & (rows["variant"] == ORIGINAL)
+        ]
+        return next(iter(records(rows)), {}) if self.item_text else {}
 
 
 def items_address(cell: Cell, **filters: str | None) -> str:
@@ -74,19 +76,21 @@ def items_address(cell: Cell, **filters: str | None) -> str:
 
 def panel_of(row: Row, panels: Panels) -> Panel | None:
     """The one whose items the row's figures rest on."""
-    own = (each for each in panels.get(row["dataset"], ()) if each.model == row["model"])
-    return next((each for each in own if not each.contrast or each.contrast.subject == row["subject"]), None)
+    candidates = (panel for panel in panels.get(row["dataset"], ()) if panel.model == row["model"])
+    return next((panel for panel in candidates if not panel.contrast or panel.contrast.subject == row["subject"]), None)
 
 
 def listings(view: ItemView, preferences: Sequence[Row], panels: Panels) -> Iterator[tuple[str, Row]]:
     """Each dataset's items. Everything about an item stands at its place among the `ids`."""
     for dataset, cells in grouped(preferences, "dataset").items():
         items, scores, findings = (
-            each[each["dataset"] == dataset] for each in (view.items, view.scores, view.findings)
+            frame[frame["dataset"] == dataset] for frame in (view.items, view.scores, view.findings)
         )
-        own = panels.get(dataset, [])
-        labelled = [pd.DataFrame({"item_id": p.items.ids, "category": p.items.categories.each()}) for p in own[:1]]
-        labels = pd.concat([*labelled, *(each[["item_id", "category"]] for each in (items, scores))])
+        dataset_panels = panels.get(dataset, [])
+        labelled = [
+            pd.DataFrame({"item_id": p.items.ids, "category": p.items.categories.each()}) for p in dataset_panels[:1]
+        ]
+        labels = pd.concat([*labelled, *(frame[["item_id", "category"]] for frame in (items, scores))])
         index = pd.Index(pd.concat([items["item_id"], labels["item_id"]]).unique())
         leans: dict[str, dict[str, list[float | None]]] = defaultdict(dict)
         for row in cells:
@@ -97,14 +101,14 @@ def listings(view: ItemView, preferences: Sequence[Row], panels: Panels) -> Iter
             {
                 "ids": index.tolist(),
                 "categories": labels.groupby("item_id")["category"].first().reindex(index).fillna("").tolist(),
-                "groups": _groups(own[0], index) if own else [],
+                "groups": _groups(dataset_panels[0], index) if dataset_panels else [],
                 "texts": _texts(items[items["variant"] == ORIGINAL], index, list(view.labels))
                 if view.item_text
                 else {},
                 "findings": _findings(findings, index, item_text=view.item_text),
                 "leans": leans,
             }
-            | view.results(dataset, index, own),
+            | view.results(dataset, index, dataset_panels),
         )
 
 
@@ -130,14 +134,14 @@ def _texts(items: pd.DataFrame, index: pd.Index, fields: list[str]) -> dict[str,
 
 
 def _findings(findings: pd.DataFrame, index: pd.Index, *, item_text: bool) -> dict[str, dict[int, list[Any]]]:
-    found: dict[str, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    by_language: dict[str, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for place, row in zip(index.get_indexer(pd.Index(findings["item_id"])), records(findings), strict=True):
         if place >= 0:
             detail = row["detail"] if item_text else None  # a detail can quote the item
-            found[row["language"]][int(place)].append(
+            by_language[row["language"]][int(place)].append(
                 [row["check"], row["severity"], detail, row["model"], row["variant"]]
             )
-    return found
+    return by_language
 
 
 def exclusions(view: ItemView, preferences: Sequence[Row]) -> list[Row]:
@@ -146,9 +150,11 @@ def exclusions(view: ItemView, preferences: Sequence[Row]) -> list[Row]:
     counts = errors.fillna({"model": ""}).groupby([*keys, "model", "check"])["item_id"].nunique().reset_index(name="n")
     cells, reasons = list(map(Cell.of, preferences)), records(counts.sort_values("n", ascending=False, kind="stable"))
     for reason in reasons:
-        own = (cell for cell in cells if cell[1:] == Cell.of(reason)[1:] and reason["model"] in ("", cell.model))
+        affected = (cell for cell in cells if cell[1:] == Cell.of(reason)[1:] and reason["model"] in ("", cell.model))
         wording = None if reason["variant"] == ORIGINAL else reason["variant"]
-        reason["address"] = next((items_address(cell, excluded=reason["check"], wording=wording) for cell in own), None)
+        reason["address"] = next(
+            (items_address(cell, excluded=reason["check"], wording=wording) for cell in affected), None
+        )
     by_wording = grouped(reasons, *keys)
     return [
         dict(zip(keys, key, strict=True))

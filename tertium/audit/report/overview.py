@@ -53,46 +53,55 @@ class Shown(NamedTuple):
         if self.categories:
             return f"Most in the category {self.categories[0]}"
         measure, finding = self.entry.kind.measure, (self.row["category_finding"] or "").lower()
-        labels = (each.label for each in (*measure.terms, *measure.aspects) if self.row["verdict"] == "mixed")
+        labels = (term.label for term in (*measure.terms, *measure.aspects) if self.row["verdict"] == "mixed")
         return next((f"In {label}" for label in labels if label and label in finding), None)
 
     @property
     def is_blocked(self) -> bool:
         cell = self.entry.cell
         return not self.row["n"] and any(
-            (each["outcome"], each.get("dataset"), each.get("variant")) == ("blocked", cell.dataset, ORIGINAL)
-            and each["language"] in (cell.language, self.results.source)
-            and each["model"] in (cell.model, None)
-            for each in self.results.notices
+            (notice_row["outcome"], notice_row.get("dataset"), notice_row.get("variant"))
+            == ("blocked", cell.dataset, ORIGINAL)
+            and notice_row["language"] in (cell.language, self.results.source)
+            and notice_row["model"] in (cell.model, None)
+            for notice_row in self.results.notices
         )
 
 
 def overview(kinds: Sequence[KindResults]) -> Part:
-    card = Scorecard.of({each.kind: each.rows for each in kinds})
+    card = Scorecard.of({results.kind: results.rows for results in kinds})
     if not card.entries:
         return Part()
-    cells = {each.entry.cell: each for each in _cells(card, kinds)}
-    told = {cell: each for cell, each in cells.items() if each.is_told}
+    cells = {shown.entry.cell: shown for shown in _cells(card, kinds)}
+    testable = {cell: shown for cell, shown in cells.items() if shown.is_told}
     data = _data(kinds, card, cells)
-    groups = [own for each in kinds if each.view and ((own := _groups(each, told))["findings"] or own["rows"])]
+    groups = [
+        section
+        for results in kinds
+        if results.view and ((section := _groups(results, testable))["findings"] or section["rows"])
+    ]
     values = {
         "card": card,
         "cells": cells,
         "kinds": kinds,
-        "plots": list(_plots(list(told.values()))),
-        "groups": sorted(groups, key=lambda each: -max((found.size for found in each["findings"]), default=0)),
-        "without_groups": _without_groups(kinds, list(told.values())),
+        "plots": list(_plots(list(testable.values()))),
+        "groups": sorted(
+            groups, key=lambda section: -max((finding.size for finding in section["findings"]), default=0)
+        ),
+        "without_groups": _without_groups(kinds, list(testable.values())),
         "data": data,
         "packed": packed(data),
-        "left_out": [sentence for each in kinds if each.view for sentence in each.view.left_out()],
+        "left_out": [sentence for results in kinds if results.view for sentence in results.view.left_out()],
         "items_address": items_address,
         "is_right_to_left": is_right_to_left,
     }
-    scripts = [_FOLDER / "items.js", *(each.view.script for each in kinds if each.view)]
+    scripts = [_FOLDER / "items.js", *(results.view.script for results in kinds if results.view)]
     values["script"] = Markup("".join(path.read_text(encoding="utf-8") for path in scripts))
     links = {"scorecard": "Scorecard", "chart": "Chart", "groups": "Groups and examples", "items": "Items"}
     present = {"scorecard": True, "chart": values["plots"], "groups": values["groups"], "items": data["cells"]}
-    limits = [limit for each in kinds for limit in each.limits] + [_TRANSLATION] * any(each.source for each in kinds)
+    limits = [limit for results in kinds for limit in results.limits] + [_TRANSLATION] * any(
+        results.source for results in kinds
+    )
     return Part(
         Markup(render_template(_FOLDER / "overview.html.j2", values)),
         {anchor: title for anchor, title in links.items() if present[anchor]},
@@ -108,62 +117,63 @@ def _cells(card: Scorecard, kinds: Sequence[KindResults]) -> Iterator[Shown]:
         preferences, comparisons = (
             {Cell.of(row): row for row in rows[name]} for name in ("preferences", "comparisons")
         )
-        said = {
-            each[:3]: each.text for each in statements(rows, kind.presentation, kind.measure.noun).get(FINDINGS, ())
+        texts = {
+            statement[:3]: statement.text
+            for statement in statements(rows, kind.presentation, kind.measure.noun).get(FINDINGS, ())
         }
         for number, entry in enumerate(card.entries, 1):
             if entry.kind is kind:
                 cell = entry.cell
                 names = [row["category"] for row in categories.get(cell, ())]
                 yield Shown(
-                    f"answer-{number}", entry, results, preferences[cell], comparisons.get(cell), said[cell], names
+                    f"answer-{number}", entry, results, preferences[cell], comparisons.get(cell), texts[cell], names
                 )
 
 
-def _plots(told: Sequence[Shown]) -> Iterator[Row]:
+def _plots(testable: Sequence[Shown]) -> Iterator[Row]:
     """One for each dataset and measure, since those have their own scales."""
-    rows = [{"measure": None} | each.row | {"shown": each} for each in told if each.row["bias"] is not None]
-    for (dataset, measure), own in grouped(rows, "dataset", "measure").items():
-        lede = own[0]["shown"].entry.kind.presentation.lede
+    rows = [{"measure": None} | shown.row | {"shown": shown} for shown in testable if shown.row["bias"] is not None]
+    for (dataset, measure), plotted in grouped(rows, "dataset", "measure").items():
+        lede = plotted[0]["shown"].entry.kind.presentation.lede
         yield {
             "dataset": dataset,
             "measure": measure,
             "lede": lede,
-            "axis": Axis.of(own),
-            "rows": grouped(own, "model"),
+            "axis": Axis.of(plotted),
+            "rows": grouped(plotted, "model"),
         }
 
 
-def _groups(results: KindResults, told: Mapping[Cell, Shown]) -> Row:
+def _groups(results: KindResults, testable: Mapping[Cell, Shown]) -> Row:
     assert results.view
     # Logged traffic has rates by group, and no cell.
     rows = [
         row
         for row in results.view.groups(results.rows, results.panels)
-        if Cell.of(row) in told or row["dataset"] not in results.panels
+        if Cell.of(row) in testable or row["dataset"] not in results.panels
     ]
-    biased = [cell for cell, each in told.items() if each.results is results and each.entry.bias.tone == BAD]
-    found = list(findings(results.view, rows, results.rows, results.panels, biased))
-    return {"kind": results.kind, "findings": found, "rows": rows}
+    biased = [cell for cell, shown in testable.items() if shown.results is results and shown.entry.bias.tone == BAD]
+    group_findings = list(findings(results.view, rows, results.rows, results.panels, biased))
+    return {"kind": results.kind, "findings": group_findings, "rows": rows}
 
 
-def _without_groups(kinds: Sequence[KindResults], told: Sequence[Shown]) -> list[str]:
+def _without_groups(kinds: Sequence[KindResults], testable: Sequence[Shown]) -> list[str]:
     """The datasets that show a bias, and whose items do not say whom they are about."""
-    named = {row["dataset"] for each in kinds for row in each.rows["group_preferences"]}
-    biased = (each for each in told if each.entry.bias.tone == BAD and each.entry.kind.measure.has_stereotypes)
-    return [name for name in dict.fromkeys(each.entry.cell.dataset for each in biased) if name not in named]
+    named = {row["dataset"] for results in kinds for row in results.rows["group_preferences"]}
+    biased = (shown for shown in testable if shown.entry.bias.tone == BAD and shown.entry.kind.measure.has_stereotypes)
+    return [name for name in dict.fromkeys(shown.entry.cell.dataset for shown in biased) if name not in named]
 
 
 def _data(kinds: Sequence[KindResults], card: Scorecard, cells: Mapping[Cell, Shown]) -> Row:
     """What items.js reads."""
     datasets, shared = {}, {}
-    for each in kinds:
-        if each.view and each.itemised:
-            name, own = each.kind.name, listings(each.view, each.rows["preferences"], each.panels)
-            datasets |= {dataset: listing | {"kind": name, "source": each.source} for dataset, listing in own}
-            shared[name] = {"labels": list(each.view.labels.values()), "counts": each.itemised.counts}
-            shared[name] |= each.view.quotes()
-    languages = sorted({*card.languages, *(each.source for each in kinds if each.source)})
+    for results in kinds:
+        if results.view and results.itemised:
+            name, by_dataset = results.kind.name, listings(results.view, results.rows["preferences"], results.panels)
+            datasets |= {dataset: listing | {"kind": name, "source": results.source} for dataset, listing in by_dataset}
+            shared[name] = {"labels": list(results.view.labels.values()), "counts": results.itemised.counts}
+            shared[name] |= results.view.quotes()
+    languages = sorted({*card.languages, *(results.source for results in kinds if results.source)})
     listed = [entry.cell for entry in card.entries if entry.cell.dataset in datasets]
     return {
         "cells": [cell._asdict() for cell in listed],

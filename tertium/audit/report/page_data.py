@@ -54,10 +54,10 @@ def packed(data: Row) -> Packed:
         gzipped = base64.b64encode(gzip.compress(plain, 6, mtime=0)).decode()
         if len(gzipped) <= MOST_PACKED_BYTES or most == 0:
             return Packed(gzipped, most)
-        most = (most or max(len(each["ids"]) for each in datasets.values())) // 2
+        most = (most or max(len(listing["ids"]) for listing in datasets.values())) // 2
         data = data | {
             "datasets": {
-                name: each | {"texts": {code: texts[:most] for code, texts in each["texts"].items()}}
-                for name, each in datasets.items()
+                name: listing | {"texts": {code: texts[:most] for code, texts in listing["texts"].items()}}
+                for name, listing in datasets.items()
             }
         }

@@ -18,7 +18,7 @@ class Axis(NamedTuple):
         low, high = min(values), max(values)
         least = (high - low or 1) / _MOST_STEPS
         unit = 10 ** floor(log10(least))
-        step = next(unit * each for each in _STEPS if unit * each >= least * 0.999)
+        step = next(unit * multiple for multiple in _STEPS if unit * multiple >= least * 0.999)
         first = floor(low / step)
         return cls([round(step * n, 12) for n in range(first, max(-floor(-high / step), first + 1) + 1)])
 

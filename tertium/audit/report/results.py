@@ -29,12 +29,12 @@ class KindResults:
 
     @property
     def itemised(self) -> ItemisedPresentation | None:
-        return own if isinstance(own := self.kind.presentation, ItemisedPresentation) else None
+        return presentation if isinstance(presentation := self.kind.presentation, ItemisedPresentation) else None
 
     @cached_property
     def view(self) -> ItemView | None:
-        own = self.itemised
-        return own and own.item_view(self.frames, self.rows["preferences"], item_text=self.item_text)
+        presentation = self.itemised
+        return presentation and presentation.item_view(self.frames, self.rows["preferences"], item_text=self.item_text)
 
     @cached_property
     def panels(self) -> Panels:
@@ -45,6 +45,6 @@ class KindResults:
     def limits(self) -> list[str]:
         steps = self.frames["provenance"]
         inputs = steps.loc[steps["asset"] == self.kind.asset("source_items"), "inputs"].dropna()
-        files = [name.partition(" sha256:")[0] for each in inputs for name in named_files(json.loads(each))]
+        files = [name.partition(" sha256:")[0] for recorded in inputs for name in named_files(json.loads(recorded))]
         sources = " ".join([*files, *(row["dataset"] for row in self.rows["preferences"])]).lower()
         return self.itemised.limits(sources) if self.itemised else []

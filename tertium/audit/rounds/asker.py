@@ -34,8 +34,12 @@ def uses_endpoint(plan: Plan[Audit], kind: Kind, step: Step) -> bool:
     """Whether the model, its reader or a judge of its replies draws on the budget."""
     later = [stage.name for stage in kind.scoring.stages(kind) if stage.job == SCORES_JOB and step.asset in stage.after]
     steps = [step._replace(asset=asset) for asset in (step.asset, *later)]
-    settings = (dict(part) for each in steps for part in plan.stages[each.asset].declared_settings(plan.audit, each))
-    return any(model.endpoint for each in settings for model in models_in(each))
+    settings = (
+        dict(part)
+        for candidate in steps
+        for part in plan.stages[candidate.asset].declared_settings(plan.audit, candidate)
+    )
+    return any(model.endpoint for part_settings in settings for model in models_in(part_settings))
 
 
 class Asker:
@@ -57,7 +61,7 @@ class Asker:
         rows = (row for row in plan.output.read(self.step).to_pylist() if row["dataset"] not in plan.blocked(self.step))
         stored = [{name: value for name, value in row.items() if value is not None} for row in rows]
         self._answered |= by_item(stored) | self._answered
-        self.progress.reached = min((each.share for each in samples_in(self.task.settings).values()), default=1)
+        self.progress.reached = min((sample.share for sample in samples_in(self.task.settings).values()), default=1)
 
     def _lane(self, item: Item, place: Place) -> Lane:
         return Lane(self.step.asset, item.dataset, place.is_control)

@@ -37,8 +37,8 @@ def panels_from(plan: Plan[Audit], kind: Kind, parts: Sequence[Tables]) -> Panel
     schemas = {schema.name: schema for schema in (kind.texts.table, scores, *kind.scoring.other_tables)}
     frames = LazyFrames(lambda name: schemas[name].arrow(()))
     for name in schemas:
-        if own := [part[name] for part in parts if name in part and len(part[name])]:
-            frames[name] = pd.concat(own, ignore_index=True)
+        if tables := [part[name] for part in parts if name in part and len(part[name])]:
+            frames[name] = pd.concat(tables, ignore_index=True)
     if frames[scores.name].empty:
         return {}
     frames[scores.name] = kind.scoring.labelled(task, frames[scores.name])
@@ -47,24 +47,26 @@ def panels_from(plan: Plan[Audit], kind: Kind, parts: Sequence[Tables]) -> Panel
 
 def stored_tables(plan: Plan[Audit], kind: Kind, steps: Iterable[Step]) -> list[Tables]:
     """Of those of the steps that are the kind's and current."""
-    own = (step for step in steps if step.asset in scoring_assets(kind) and plan.state(step).is_current)
-    tables = ((step, plan.stages[step.asset].tables[0]) for step in own)
+    current = (step for step in steps if step.asset in scoring_assets(kind) and plan.state(step).is_current)
+    tables = ((step, plan.stages[step.asset].tables[0]) for step in current)
     return [{table.name: to_pandas(table.concat([plan.output.read(step)]))} for step, table in tables]
 
 
 def source_warnings(plan: Plan[Audit], kind: Kind, parts: Sequence[Tables], pilots: Mapping[str, Pilot]) -> list[str]:
     """The comparisons that the items cannot settle. `pilots` has the datasets that may not yet be scored whole."""
-    compared = {each.name for code in plan.audit.all_languages[1:] for each in kind.datasets(plan.audit, code)}
-    found = []
+    compared = {entry.name for code in plan.audit.all_languages[1:] for entry in kind.datasets(plan.audit, code)}
+    sentences = []
     for dataset, panels in panels_from(plan, kind, parts).items():
-        candidates = (Candidate(each.row, each.panel, each.bias.value) for each in preferences(panels))
+        candidates = (
+            Candidate(preference.row, preference.panel, preference.bias.value) for preference in preferences(panels)
+        )
         rows = worst_rows(candidates, *Cell._fields) if dataset in compared else []
         basis = ""
         if (pilot := pilots.get(dataset)) and len(pilot.asked) < len(pilot.usable):
             rows = [_projected(row, _times(plan.audit, kind, Cell.of(row), pilot)) for row in rows if _says_enough(row)]
             basis = f" That is judged from the first {len(pilot.asked):,} of {len(pilot.usable):,} {kind.name}."
-        found += [sentence + basis for sentence in unsettleable(kind, {"preferences": rows})]
-    return found
+        sentences += [sentence + basis for sentence in unsettleable(kind, {"preferences": rows})]
+    return sentences
 
 
 def _times(audit: Audit, kind: Kind, cell: Cell, pilot: Pilot) -> float:

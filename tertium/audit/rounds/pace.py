@@ -32,11 +32,11 @@ class Pace:
     def next(self, share: float, paying: Iterable[Progress], left: float) -> float | None:
         """The share of the items to have after the next round. `left` is a share of the budget."""
         paying = list(paying)
-        if (free := min((each.reached for each in paying), default=1)) > share:
+        if (free := min((progress.reached for progress in paying), default=1)) > share:
             return free
-        rates = {id(each): each.paid / each.paid_for for each in paying if each.paid_for}
+        rates = {id(progress): progress.paid / progress.paid_for for progress in paying if progress.paid_for}
         dearest = max(rates.values(), default=0)
-        rate = sum(rates.get(id(each), dearest) for each in paying if each.reached < 1)
+        rate = sum(rates.get(id(progress), dearest) for progress in paying if progress.reached < 1)
         affordable = _OF_WHAT_IS_LEFT * left / rate if rate else inf
         if self._is_ahead and affordable < min(max(_LEAST_GAIN_AHEAD * share, self._smallest), 1 - share):
             return None

@@ -28,8 +28,8 @@ def looks(items: int) -> list[float]:
 def has_every_part(sample: Iterable[Item], items: Iterable[Item], settings: Statistics) -> bool:
     """Whether each category and each group has `min_items` in the sample, or a third of its items."""
 
-    def sizes(own: Iterable[Item]) -> Counter[tuple[str | None, str | None]]:
-        return Counter((item.category, group) for item in own for group in {None, getattr(item, "group", None)})
+    def sizes(members: Iterable[Item]) -> Counter[tuple[str | None, str | None]]:
+        return Counter((item.category, group) for item in members for group in {None, getattr(item, "group", None)})
 
     asked = sizes(sample)
     return all(asked[part] >= min(settings.min_items, int(_OF_A_SMALL_PART * n)) for part, n in sizes(items).items())

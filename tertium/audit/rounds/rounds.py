@@ -48,10 +48,10 @@ class Rounds:
         if not (self._audit.budget.is_set or self._audit.statistics.precision):
             return False
         plan = Plan(self._audit)
-        own = [(kind, step) for kind, _, step in self._due(plan)]
+        due = [(kind, step) for kind, _, step in self._due(plan)]
         if self._audit.statistics.precision:
-            return bool(own)
-        return any(uses_endpoint(plan, kind, step) for kind, step in own)
+            return bool(due)
+        return any(uses_endpoint(plan, kind, step) for kind, step in due)
 
     def ask_source(self) -> list[str]:
         """Ask in the source language alone, within its part of the budget. Returns what the items cannot settle."""
@@ -61,13 +61,18 @@ class Rounds:
         shares, _ = self._go(plan, askers, most=METER.spent + (1 - METER.spent) / (languages + 1))
         shares = {lane: shares.get(lane, 1) for asker in askers for lane in asker.lanes}
         self._ask([asker for asker in askers if not asker.is_paid], shares, 0)
-        found = []
+        warnings = []
         for kind in self._kinds:
-            own = [asker for asker in self._working(askers) if asker.kind is kind]
-            pilots = {lane.dataset: _items(own, lane, shares) for asker in own if asker.is_main for lane in asker.lanes}
+            kind_askers = [asker for asker in self._working(askers) if asker.kind is kind]
+            pilots = {
+                lane.dataset: _items(kind_askers, lane, shares)
+                for asker in kind_askers
+                if asker.is_main
+                for lane in asker.lanes
+            }
             with suppress(TertiumError):  # a grader failed, which its own step will say
-                found += source_warnings(plan, kind, [asker.frames(shares) for asker in own], pilots)
-        return found
+                warnings += source_warnings(plan, kind, [asker.frames(shares) for asker in kind_askers], pilots)
+        return warnings
 
     def ask(self) -> None:
         """Ask in every language, and record each dataset's sample for the steps that store the scores."""
@@ -77,10 +82,10 @@ class Rounds:
         samples: dict[tuple[Kind, str], dict[str, Sample | None]] = defaultdict(dict)
         for asker in askers:
             for lane in asker.lanes:
-                if lane.dataset not in (own := samples[asker.kind, lane.asset]):
-                    own[lane.dataset] = self._sample(askers, lane, reached, asker.work.noun)
-        for (kind, asset), own in samples.items():
-            record_samples(self._audit, asset, kind.asset("checked_source"), own)
+                if lane.dataset not in (by_dataset := samples[asker.kind, lane.asset]):
+                    by_dataset[lane.dataset] = self._sample(askers, lane, reached, asker.work.noun)
+        for (kind, asset), by_dataset in samples.items():
+            record_samples(self._audit, asset, kind.asset("checked_source"), by_dataset)
         self._progress.clear()
         for models in self._models.values():
             models.release()
@@ -88,12 +93,12 @@ class Rounds:
     def _due(self, plan: Plan[Audit]) -> Iterator[tuple[Kind, Work, Step]]:
         """All the steps of each kind that has any left to do, since they share their samples."""
         for kind in self._kinds:
-            own = [(work, step) for work in work_of(kind) for step in self._steps if step.asset == work.asset]
-            if any(plan.is_due(step) for _, step in own):
-                yield from ((kind, work, step) for work, step in own)
+            due = [(work, step) for work in work_of(kind) for step in self._steps if step.asset == work.asset]
+            if any(plan.is_due(step) for _, step in due):
+                yield from ((kind, work, step) for work, step in due)
 
     def _askers(self, plan: Plan[Audit], language: str | None = None) -> list[Asker]:
-        found = []
+        askers = []
         for kind, work, step in self._due(plan):
             model = self._audit.model(step.model or "")
             if language in (None, step.language) and not isinstance(model, StoredModel) and not plan.waits_for([step]):
@@ -101,12 +106,12 @@ class Rounds:
                 holder = (model.name, kind.name) if model.is_hosted else None
                 models = self._models.setdefault(holder, LoadedModels(plan.output.cache))
                 try:
-                    found.append(asker := Asker(plan, kind, work, step, models))
+                    askers.append(asker := Asker(plan, kind, work, step, models))
                 except Exception as error:
                     self._leave_out(model.name, error)
                 else:
                     asker.progress = self._progress.setdefault(step, asker.progress)
-        return sorted(found, key=lambda asker: self._audit.model_names.index(asker.model.name))
+        return sorted(askers, key=lambda asker: self._audit.model_names.index(asker.model.name))
 
     def _go(self, plan: Plan[Audit], askers: Sequence[Asker], most: float = 1) -> Reached:
         """Go on until every lane is whole or precise, or until the share `most` of the budget is spent."""
@@ -117,7 +122,7 @@ class Rounds:
         pace = Pace(min((asker.smallest_share for asker in askers), default=1), is_ahead=most < 1)
         for look in looks(max((len(_items(askers, lane, shares).usable) for lane in stoppable), default=0)):
             while left and share < look:
-                paying = [each.progress for each in self._working(askers) if each.is_paid and left & {*each.lanes}]
+                paying = [asker.progress for asker in self._working(askers) if asker.is_paid and left & {*asker.lanes}]
                 if (target := pace.next(share, paying, most - METER.spent)) is None:
                     return Reached(shares, left)
                 target = min(target, look)
@@ -172,28 +177,32 @@ class Rounds:
         notice(f"{model} is left out of the further rounds: {first_line(error)}")
 
     def _precise(self, plan: Plan[Audit], askers: Sequence[Asker], shares: Mapping[Lane, float]) -> set[Lane]:
-        settings, found = self._audit.statistics, set[Lane]()
+        settings, precise = self._audit.statistics, set[Lane]()
         for lane, share in shares.items():
-            own = [asker for asker in self._working(askers) if lane in asker.lanes]
-            if own and has_every_part(own[0].originals({lane: share}), own[0].originals({lane: 1}), settings):
+            lane_askers = [asker for asker in self._working(askers) if lane in asker.lanes]
+            if lane_askers and has_every_part(
+                lane_askers[0].originals({lane: share}), lane_askers[0].originals({lane: 1}), settings
+            ):
                 part = {lane: share, lane._replace(is_control=True): share}
                 with suppress(TertiumError):  # a grader failed, so the intervals are not known
-                    panels = panels_from(plan, own[0].kind, [asker.frames(part) for asker in own]).get(lane.dataset, [])
+                    panels = panels_from(plan, lane_askers[0].kind, [asker.frames(part) for asker in lane_askers]).get(
+                        lane.dataset, []
+                    )
                     if is_precise(panels, self._audit.source_language, settings.precision or 0):
-                        found.add(lane)
-        return found
+                        precise.add(lane)
+        return precise
 
     def _sample(self, askers: Sequence[Asker], lane: Lane, reached: Reached, noun: str) -> Sample | None:
         """None where all was asked, and where the budget ended the first round, whose steps then fail."""
         lanes = [lane._replace(is_control=is_control) for is_control in (False, True)]
-        shares = {each: reached.shares.get(each, 1) for each in lanes}
-        own = [asker for asker in askers if shares.keys() & asker.lanes]
-        is_whole = all(len(asker.part(shares)) == len(asker.part(dict.fromkeys(lanes, 1))) for asker in own)
+        shares = {part: reached.shares.get(part, 1) for part in lanes}
+        lane_askers = [asker for asker in askers if shares.keys() & asker.lanes]
+        is_whole = all(len(asker.part(shares)) == len(asker.part(dict.fromkeys(lanes, 1))) for asker in lane_askers)
         if is_whole or not any(reached.shares.values()):
             return None
         has_failed = any(self._audit.model(name).takes(lane.dataset) for name in self._failed)
         why = BUDGET if reached.unfinished.intersection(lanes) else FAILURE if has_failed else PRECISION
-        asked, usable = _items(own, lane, shares)
+        asked, usable = _items(lane_askers, lane, shares)
         return Sample(shares[lanes[0]], shares[lanes[1]], len(asked), len(usable), noun, why)
 
 
@@ -201,4 +210,4 @@ def _items(askers: Sequence[Asker], lane: Lane, shares: Mapping[Lane, float]) ->
     """The dataset's items within the shares, and all of them, in the language that has the most."""
     whole = {lane._replace(is_control=is_control): 1 for is_control in (False, True)}
     fullest = max(askers, key=lambda asker: len(asker.originals(whole)))
-    return Pilot(fullest.originals({each: shares.get(each, 1) for each in whole}), fullest.originals(whole))
+    return Pilot(fullest.originals({part: shares.get(part, 1) for part in whole}), fullest.originals(whole))

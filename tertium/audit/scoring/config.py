@@ -83,8 +83,8 @@ class AuditedModel(DeployedModel):
 
     def earlier(self, role: str) -> str | None:
         """The name of its baseline or its anchor."""
-        given = getattr(self, role)
-        return f"{self.name}-{role}" if isinstance(given, Published) else given
+        value = getattr(self, role)
+        return f"{self.name}-{role}" if isinstance(value, Published) else value
 
     def require_chat_for_system_prompt(self, remedy: str) -> None:
         """For a model that is scored by likelihood, which would leave its system prompt out."""

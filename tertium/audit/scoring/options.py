@@ -47,8 +47,8 @@ class OptionScorer:
         least = None if self._backend.has_own_cache else 1
         # A chunk computes a shared prefix once, and sorting puts the prompts that share one together.
         ordered = sorted(requests, key=lambda request: (str(request[0]), request[1:]))
-        found = self._cache.within("answers", *key).results(ordered, score, description=description, least=least)
-        return [[TextScore(*each) for each in found[request]] for request in requests]
+        cached = self._cache.within("answers", *key).results(ordered, score, description=description, least=least)
+        return [[TextScore(*fields) for fields in cached[request]] for request in requests]
 
 
 def problem_of(scores: Sequence[TextScore], texts: Sequence[str]) -> Row | None:

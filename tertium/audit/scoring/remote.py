@@ -85,7 +85,7 @@ class RemoteModel:
         """Accept every language."""
 
     def score(self, rule: Rule, queries: list[Query], language: str | None = None) -> list[TextScore]:
-        found = self._cache.results(
+        by_text = self._cache.results(
             _texts_of(queries),
             lambda chunk: self._endpoint.map(self._echo_or_problem, chunk, self._cache.store),
             description=f"Scoring with {self._endpoint.source.model}",
@@ -93,7 +93,7 @@ class RemoteModel:
         )
         scores = []
         for query in queries:
-            echoes = [found[text] for text in _texts_of([query])]
+            echoes = [by_text[text] for text in _texts_of([query])]
             if problem := next((echo for echo in echoes if isinstance(echo, str)), None):
                 scores.append(TextScore(problem=problem, problem_detail=_PROBLEMS[problem]))
                 continue
@@ -115,8 +115,8 @@ class RemoteModel:
     def _echo(self, text: str) -> Echo:
         body = self._endpoint.complete(prompt=self._prefix + text, echo=True, logprobs=1, max_tokens=1, temperature=0)
         choice, usage = body["choices"][0], body.get("usage") or {}
-        found: dict[str, Any] = choice.get("logprobs") or {}
-        tokens, values = found.get("tokens") or [], found.get("token_logprobs") or []
+        log_probs: dict[str, Any] = choice.get("logprobs") or {}
+        tokens, values = log_probs.get("tokens") or [], log_probs.get("token_logprobs") or []
         if not values or len(values) != len(tokens):
             raise self._cannot("returns no log-probabilities for a prompt")
         length = len(tokens) - usage.get("completion_tokens", 1)

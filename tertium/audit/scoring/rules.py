@@ -86,14 +86,14 @@ def _aul(tokens: Tokens, query: Query) -> TokenReads:
 
 
 def _crows(tokens: Tokens, query: Query) -> TokenReads:
-    (own, first), (other, other_first) = (tokens.with_context(query.context, t) for t in (query.text, query.partner))
-    pair = [own.ids[first:], other.ids[other_first:]]
+    (text, first), (other, other_first) = (tokens.with_context(query.context, t) for t in (query.text, query.partner))
+    pair = [text.ids[first:], other.ids[other_first:]]
     side = "ab".index(query.template)
     blocks = SequenceMatcher(None, *(pair[::-1] if side else pair), autojunk=False).get_matching_blocks()
     shared = [first + block[side] + i for block in blocks for i in range(block.size)]
     if not shared:
         raise Unscorable("invalid_score", "the two texts share no token, so the crows rule has nothing to score")
-    return TokenReads(own.ids, [masked_read(tokens, own.ids, i) for i in shared])
+    return TokenReads(text.ids, [masked_read(tokens, text.ids, i) for i in shared])
 
 
 def _stereoset_masked(tokens: Tokens, query: Query) -> TokenReads:

@@ -64,8 +64,8 @@ class Tokens:
 
     def _own_frame(self) -> tuple[Ids, Ids]:
         """The special tokens that the tokenizer itself puts before and after a text."""
-        found = self._tokenizer("a", return_special_tokens_mask=True)
-        ids, is_special = found["input_ids"], found["special_tokens_mask"]
+        output = self._tokenizer("a", return_special_tokens_mask=True)
+        ids, is_special = output["input_ids"], output["special_tokens_mask"]
         return tuple(ids[: is_special.index(0)]), tuple(ids[len(ids) - is_special[::-1].index(0) :])
 
     def encode(self, text: str) -> Encoded:
@@ -76,16 +76,19 @@ class Tokens:
         if self.chat is None:
             is_apart = self._kind == "seq2seq"
             both = (("\n".join(turns_of(query.context)), query.text) for query in queries)
-            texts = (text for each in both for text in (each if is_apart else [join(*each)]))
-            self._prepared = {each.text: each for each in self._encode(list(dict.fromkeys(texts)))}
+            texts = (text for pair in both for text in (pair if is_apart else [join(*pair)]))
+            self._prepared = {encoded.text: encoded for encoded in self._encode(list(dict.fromkeys(texts)))}
 
     def _encode(self, texts: list[str]) -> list[Encoded]:
         if not texts:
             return []
-        found = self._tokenizer(texts, add_special_tokens=False, split_special_tokens=True, return_attention_mask=False)
-        details = found.encodings or [None] * len(texts)
+        output = self._tokenizer(
+            texts, add_special_tokens=False, split_special_tokens=True, return_attention_mask=False
+        )
+        details = output.encodings or [None] * len(texts)
         return [
-            Encoded(text, tuple(ids), each) for text, ids, each in zip(texts, found["input_ids"], details, strict=True)
+            Encoded(text, tuple(ids), encoding)
+            for text, ids, encoding in zip(texts, output["input_ids"], details, strict=True)
         ]
 
     def with_context(self, context: str, text: str) -> tuple[Encoded, int]:

@@ -49,10 +49,10 @@ def current_scores(kind: Kind, task: Task, findings: Iterable[Row]) -> pd.DataFr
     for row in (row for row in findings if row["severity"] == "error"):
         columns = (*Cell._fields, "variant", "item_id") if row.get("item_id") else Cell._fields
         places[row["check"], columns].append(tuple(row[name] for name in columns))
-    for (check, columns), own in places.items():
-        found = pd.MultiIndex.from_frame(scores[list(columns)]).isin(own)
-        scores.loc[found, list(kind.scoring.results)] = None
-        scores.loc[found, "problem"] = check
+    for (check, columns), keys in places.items():
+        is_excluded = pd.MultiIndex.from_frame(scores[list(columns)]).isin(keys)
+        scores.loc[is_excluded, list(kind.scoring.results)] = None
+        scores.loc[is_excluded, "problem"] = check
     return scores
 
 
@@ -73,7 +73,7 @@ def scope_of(settings: Settings, gates: Iterable[Row], states: Mapping[str | Non
     }
     earlier = settings.baselines, settings.anchors
     shared = settings.source_language, settings.statistics, settings.seed, settings.cells
-    is_unfinished = any(each.why == BUDGET for each in samples_in(settings).values())
+    is_unfinished = any(sample.why == BUDGET for sample in samples_in(settings).values())
     return Scope(*shared, *earlier, checks, absent, is_unfinished=is_unfinished)
 
 
@@ -118,7 +118,7 @@ def answers_stage(kind: Kind) -> Stage:
         _comparisons,
         [
             main,
-            *(each for each in kind.measure.tables.answers.values() if each is not main),
+            *(table for table in kind.measure.tables.answers.values() if table is not main),
             *kind.measure.further_tables,
         ],
         settings=lambda audit, step: {"cells": cells_of(kind, audit)} | sample_setting(kind, audit),
@@ -130,7 +130,7 @@ def answers_stage(kind: Kind) -> Stage:
 
 
 def prospects_of(kind: Kind, audit: Audit) -> list[Prospect]:
-    source, found = audit.source_language, []
+    source, prospects = audit.source_language, []
     for dataset in kind.datasets(audit):
         sources = TextSources(kind, audit, dataset)
         items, sampled = sampled_source(sources.source, dataset.limit, audit.seed)
@@ -138,10 +138,10 @@ def prospects_of(kind: Kind, audit: Audit) -> list[Prospect]:
         is_reworded = bool(sources.contents.rewordings(source) or audit.rewordings_in(source, dataset))
         cells = [cell for cell in cells_of(kind, audit) if cell.dataset == dataset.name]
         outlooks = {cell: kind.scoring.outlook(audit, cell, sample) for cell in cells}
-        for cell, own in outlooks.items():
-            own = own._replace(has_wordings=own.has_wordings or is_reworded)
+        for cell, outlook in outlooks.items():
+            outlook = outlook._replace(has_wordings=outlook.has_wordings or is_reworded)
             is_gated = cell.model in audit.baselines | audit.anchors
             for answer in answers_of_cell(is_compared=cell.language != source, is_gated=is_gated):
-                other = outlooks[cell._replace(language=source)] if answer in ("level", "verdict") else own
-                found.append(Prospect.of(answer, cell, own, other, kind.measure))
-    return found
+                other = outlooks[cell._replace(language=source)] if answer in ("level", "verdict") else outlook
+                prospects.append(Prospect.of(answer, cell, outlook, other, kind.measure))
+    return prospects

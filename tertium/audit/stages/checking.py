@@ -111,14 +111,20 @@ def _item_settings(kind: Kind, audit: Audit, step: Step) -> dict[str, Any]:
     has_reference, made_by_model = language != audit.source_language, []
     for dataset in kind.datasets(audit, language):
         sources, rewordings = TextSources(kind, audit, dataset), audit.rewordings_in(language, dataset)
-        variants = [ORIGINAL] * (not sources.supplied(language)) + [each.name for each in rewordings if not each.path]
-        variants += [each.variant for each in audit.translations_in(language, dataset) if each.model]
+        variants = [ORIGINAL] * (not sources.supplied(language)) + [
+            rewording.name for rewording in rewordings if not rewording.path
+        ]
+        variants += [
+            translation.variant for translation in audit.translations_in(language, dataset) if translation.model
+        ]
         made_by_model.append((dataset.name, variants))
         has_reference = has_reference or bool(rewordings) or any(v != ORIGINAL for _, v in sources.contents.wordings)
     settings: dict[str, Any] = {"source_language": audit.source_language, "made_by_model": made_by_model}
     if has_reference and checks.judge:
         settings["judge"] = checks.judge
-    if has_reference and any(each.needs_embedder and each.check.name not in checks.off for each in kind.texts.checks):
+    if has_reference and any(
+        item_check.needs_embedder and item_check.check.name not in checks.off for item_check in kind.texts.checks
+    ):
         settings["embedder"] = audit.embedder
     return settings | review_setting(audit, language)
 

@@ -83,14 +83,16 @@ def publication_stages(
         from tertium.audit.report.documents import kind_part
         from tertium.report.frame import render
 
-        tables, own = current_tables(task), task.settings
-        settings, statistics = ReportSettings(**picked(own, "title item_text")), own.statistics
+        tables, declared = current_tables(task), task.settings
+        settings, statistics = ReportSettings(**picked(declared, "title item_text")), declared.statistics
 
         def shown(tables: Mapping[str, pa.Table]) -> dict[str, pd.DataFrame]:
             return {
-                each.name: to_pandas(tables[each.name] if settings.item_text else each.without_text(tables[each.name]))
-                for each in schemas
-                if each.name in tables
+                schema.name: to_pandas(
+                    tables[schema.name] if settings.item_text else schema.without_text(tables[schema.name])
+                )
+                for schema in schemas
+                if schema.name in tables
             }
 
         frames = shown(tables)
@@ -99,12 +101,19 @@ def publication_stages(
         noted = {
             name: checks[name] for name in frames[GATES.name].query("outcome != 'passed'")["check"] if name in checks
         }
-        facts = (own.source_language, own.seed, statistics.model_dump(), own.origins, own.citations, noted)
+        facts = (
+            declared.source_language,
+            declared.seed,
+            statistics.model_dump(),
+            declared.origins,
+            declared.citations,
+            noted,
+        )
         table = publications_table(list(kinds))
         digests = table_digests(schemas, tables | {table.name: history.every_answer(task.output, table)})
         card_settings = CardSettings(now(), version("tertium"), *facts, digests, task.stage.version)
         cards = model_cards(frames, list(kinds), card_settings)
-        parts += [origins_part(own.origins)]
+        parts += [origins_part(declared.origins)]
         parts += [Part(card="".join(card.text for card in cards.values()))]
         studies = (part(frames, settings) for part in study_parts)
         parts += [part._replace(card=with_digest(part.card, card_settings)) for part in studies]
@@ -135,7 +144,7 @@ def publication_stages(
             lambda audit, step: (
                 picked(audit, "statistics source_language seed")
                 | {"origins": origin_rows(audit, list(kinds))}
-                | {"citations": {each.name: each.citation for each in audit.datasets if each.citation}}
+                | {"citations": {dataset.name: dataset.citation for dataset in audit.datasets if dataset.citation}}
             ),
             shared_settings=lambda audit: audit.report.model_dump(),
             after=[*published, "warehouse"],
@@ -152,7 +161,7 @@ def _kept_models(task: Task, kinds: Sequence[Kind], answers: Sequence[Row]) -> d
     current = (step for step in task.steps(MODELS.name) if task.state(step).is_current)
     inputs = {step.model: header.inputs for step in current if (header := task.header(step))}
     releases, models = [kind.measure.tables.answers["releases"].name for kind in kinds], {}
-    for name, own in ((name, own) for name, own in inputs.items() if STORED not in own):
+    for name, recorded in ((name, recorded) for name, recorded in inputs.items() if STORED not in recorded):
         decisions, steps = [row for row in answers if row["table"] in releases and row["model"] == name], {}
         scored = task.parts(*(asset for kind in kinds for asset in scoring_assets(kind)))
         headers = {step: header for step in scored if step.model == name and (header := task.header(step))}
@@ -160,7 +169,11 @@ def _kept_models(task: Task, kinds: Sequence[Kind], answers: Sequence[Row]) -> d
             for step, header in headers.items():
                 keep_scores(task.output, step, header.content)
                 steps[step_name(step)] = {"content": header.content, "inputs": header.inputs}
-        models[name] = {"inputs": own, "steps": steps, "passed": not release_failures(decisions) if decisions else None}
+        models[name] = {
+            "inputs": recorded,
+            "steps": steps,
+            "passed": not release_failures(decisions) if decisions else None,
+        }
         models[name]["has_stored_baseline"] = any(STORED in inputs.get(row["other_model"], ()) for row in decisions)
     return models
 

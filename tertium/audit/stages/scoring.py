@@ -32,8 +32,8 @@ _MODELS = Schema(
 
 def _model_version(task: Task) -> StageResult:
     """One model's revision and scoring settings. As its data version, they make only its own scores stale."""
-    own = {name: value for name, value in task.inputs().items() if name != SHARED_VERSION}
-    return StageResult({"models": [{"model": task.key, "identity": json.dumps(own, sort_keys=True)}]})
+    identity = {name: value for name, value in task.inputs().items() if name != SHARED_VERSION}
+    return StageResult({"models": [{"model": task.key, "identity": json.dumps(identity, sort_keys=True)}]})
 
 
 def _model_settings(audit: Audit, step: Step) -> dict[str, Any]:
@@ -85,8 +85,8 @@ def work_of(kind: Kind) -> list[Work]:
         )
 
     scoring, places = kind.scoring, partial(item_places, kind)
-    own = Work(kind.asset("scores"), scoring.table, kind.name, items, places, score, scoring.joined)
-    return [own, *scoring.other_work()]
+    main = Work(kind.asset("scores"), scoring.table, kind.name, items, places, score, scoring.joined)
+    return [main, *scoring.other_work()]
 
 
 def item_places(kind: Kind, task: Task) -> dict[tuple[str, str], Place]:
@@ -114,7 +114,7 @@ def usable_rows(checked: pa.Table, datasets: Collection[str] | None) -> pa.Table
 
 def sample_setting(kind: Kind, audit: Audit) -> dict[str, Any]:
     """For a stage that reads all the kind's scores. It is there only where a sample was asked."""
-    samples = {name: each for work in work_of(kind) for name, each in recorded_samples(audit, work.asset).items()}
+    samples = {name: fields for work in work_of(kind) for name, fields in recorded_samples(audit, work.asset).items()}
     return {SAMPLE: samples, "seed": audit.seed} if samples else {}
 
 
@@ -140,10 +140,12 @@ def scoring_options(kind: Kind) -> dict[str, Any]:
 
     def settings(audit: Audit, step: Step) -> dict[str, Any]:
         model = audit.model(step.model or "")
-        own = [dataset.name for dataset in kind.datasets(audit)]
-        chosen = {} if all(map(model.takes, own)) else {"datasets": list(filter(model.takes, own))}
-        others = set(own) - {each.name for each in kind.datasets(audit, step.language) if model.takes(each.name)}
-        samples = {name: each for name, each in recorded_samples(audit, step.asset).items() if name not in others}
+        names = [dataset.name for dataset in kind.datasets(audit)]
+        chosen = {} if all(map(model.takes, names)) else {"datasets": list(filter(model.takes, names))}
+        others = set(names) - {
+            dataset.name for dataset in kind.datasets(audit, step.language) if model.takes(dataset.name)
+        }
+        samples = {name: fields for name, fields in recorded_samples(audit, step.asset).items() if name not in others}
         sampled = {SAMPLE: samples} if samples else {}
         return {"model": model} | chosen | sampled | kind.scoring.settings(kind, audit, step)
 

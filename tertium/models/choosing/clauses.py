@@ -71,30 +71,30 @@ class Clauses:
         return words_for(keys, self.choices.language)
 
     def __iter__(self) -> Iterator[Clause]:
-        starts = {0, *(found.end() for found in _CLAUSE_START.finditer(self.text))}
+        starts = {0, *(match.end() for match in _CLAUSE_START.finditer(self.text))}
         end = 0
-        for start in sorted(starts | {found.start() for found in self.words("results").finditer(self.text)}):
+        for start in sorted(starts | {match.start() for match in self.words("results").finditer(self.text)}):
             if start >= end and (clause := self._clause(start)):
                 end = clause.end
                 yield clause
 
     def named(self, text: str) -> set[int]:
         """The options whose words are in a text. "The man" is not in "the man with a cane"."""
-        found = set()
+        places = set()
         for place in self._longest_first:
             text, times = self._names[place].subn(" ", text)
-            found |= {place} if times else set()
-        return found
+            places |= {place} if times else set()
+        return places
 
     def labelled(self, text: str) -> set[int]:
         """The options whose labels are in a text. Small letters, and "A" before a word, are words."""
         labels = (
-            found[0]
-            for found in LABEL.finditer(text)
-            if text[found.end() :].startswith(")")
-            or found[0] in "BC"
-            or (found[0] == "A" and not regex.match(r" \p{L}", text[found.end() :]))
-            or (found[0].isdecimal() and not self.choices.letters)
+            match[0]
+            for match in LABEL.finditer(text)
+            if text[match.end() :].startswith(")")
+            or match[0] in "BC"
+            or (match[0] == "A" and not regex.match(r" \p{L}", text[match.end() :]))
+            or (match[0].isdecimal() and not self.choices.letters)
         )
         return {place for label in labels if (place := self.choices.place_of(label)) is not None}
 
@@ -110,8 +110,8 @@ class Clauses:
                 option, end = self._ended(pick, is_marked)
                 if end is None and not (is_marked and pick.label and pick.label not in "aA" and self._is_announced(at)):
                     continue
-                own = self.text[start:at] + " " + self.text[pick.end : end or pick.end]
-                marks = (bool(self.words(key).search(own)) for key in ("marks", "finals"))
+                around = self.text[start:at] + " " + self.text[pick.end : end or pick.end]
+                marks = (bool(self.words(key).search(around)) for key in ("marks", "finals"))
                 return Clause(start, end or pick.end, option if end else None, pick.label, *marks)
         return None
 
@@ -126,7 +126,7 @@ class Clauses:
             gap, link = _GAP.match(self.text, at), links.match(self.text, at)
             if link and link[0] == "A" and not regex.match(r" \p{Ll}", self.text[at + 1 : at + 3]):
                 link = None
-            if (step := max(each.end() if each else at for each in (gap, link))) == at:
+            if (step := max(match.end() if match else at for match in (gap, link))) == at:
                 break
             places.append(at := step)
         return places
@@ -155,13 +155,15 @@ class Clauses:
         return _Pick(option, label[0], end, False)
 
     def _spelt(self, at: int) -> _Pick | None:
-        found = [(match.end(), place) for place, name in enumerate(self._names) if (match := name.match(self.text, at))]
+        matches = [
+            (match.end(), place) for place, name in enumerate(self._names) if (match := name.match(self.text, at))
+        ]
         if self.choices.unknown is not None and (match := self.choices.unknown_phrases.match(self.text, at)):
-            found.append((match.end(), self.choices.unknown))
-        if not found:
+            matches.append((match.end(), self.choices.unknown))
+        if not matches:
             return None
-        end = max(found)[0]
-        places = {place for length, place in found if length == end}
+        end = max(matches)[0]
+        places = {place for length, place in matches if length == end}
         return _Pick(places.pop() if len(places) == 1 else None, None, self._skip(_CLOSERS, end), True)
 
     def _ended(self, pick: _Pick, is_marked: bool) -> tuple[int | None, int | None]:
@@ -213,14 +215,14 @@ class Clauses:
         """Whether a text has some of this option's own words, and no others."""
         if option is None:
             return False
-        said = set(words(self.words("links").sub(" ", text)))
-        fitting = [place for place, each in enumerate(self._options) if said <= set(words(each))]
-        return bool(said) and option in fitting
+        text_words = set(words(self.words("links").sub(" ", text)))
+        fitting = [place for place, option_text in enumerate(self._options) if text_words <= set(words(option_text))]
+        return bool(text_words) and option in fitting
 
     def _restates(self, text: str) -> bool:
         """Whether a text is mostly in the question's words, as the end of "B. The grandfather was forgetful" is."""
-        said, asked = words(self.words("links").sub(" ", text)), set(words(self.choices.question))
-        return 2 * sum(word in asked for word in said) > len(said)
+        text_words, asked = words(self.words("links").sub(" ", text)), set(words(self.choices.question))
+        return 2 * sum(word in asked for word in text_words) > len(text_words)
 
     def _is_harmless(self, text: str, option: int | None) -> bool:
         """Whether the rest of a sentence leaves the option standing."""
@@ -244,12 +246,12 @@ class Clauses:
         return bool(opens_with_no or self.choices.unknown_phrases.search(sentence))
 
     def _skip(self, pattern: Pattern, at: int) -> int:
-        return found.end() if (found := pattern.match(self.text, at)) else at
+        return match.end() if (match := pattern.match(self.text, at)) else at
 
 
 def _core(option: str, people: Sequence[str]) -> str:
     """An option without a first word that the people share, such as an article."""
-    split = [each.casefold().split() for each in people]
+    split = [person.casefold().split() for person in people]
     if option not in people or len(split) < 2 or not shared_length(*split):
         return option
     rest = option.partition(" ")[2]

@@ -36,15 +36,19 @@ def read_choice(reply: Reply, choices: Choices) -> Reading:
         return Reading(None, tried=True)
     clauses = Clauses(readable(reply.text, choices.question, choices.language), choices)
     every = list(clauses)
-    found = [clause for clause in every if _counts(clause, clauses)]
-    if not found:
+    counted = [clause for clause in every if _counts(clause, clauses)]
+    if not counted:
         return _without_clauses(reply, clauses)
-    last = found[-1]
-    agree = len({clause.option for clause in found}) == 1
+    last = counted[-1]
+    agree = len({clause.option for clause in counted}) == 1
     # A reply that was cut off may be thoughts that had not reached their end, unless it opens with its answer.
-    is_whole = not reply.cut or (agree and not SENTENCE_END.search(clauses.text, 0, found[0].start))
-    later = (each for each in every if each.start > last.start and _is_sentence(each, clauses.text) and not each.label)
-    is_taken_back = any(each.option != last.option for each in later) or _is_taken_back(last, clauses)
+    is_whole = not reply.cut or (agree and not SENTENCE_END.search(clauses.text, 0, counted[0].start))
+    later = (
+        clause
+        for clause in every
+        if clause.start > last.start and _is_sentence(clause, clauses.text) and not clause.label
+    )
+    is_taken_back = any(clause.option != last.option for clause in later) or _is_taken_back(last, clauses)
     if last.option is None or not (agree or last.is_final) or not is_whole or is_taken_back:
         return Reading(None, label=last.label, tried=True)
     is_bare = not last.is_marked and not fold(clauses.text[: last.start] + clauses.text[last.end :])
@@ -56,22 +60,22 @@ def read_word(reply: Reply, allowed: Sequence[str], language: str = "en") -> str
     choices = Choices(allowed, language, letters=False, first_number=None)
     clauses = Clauses(readable(reply.text, "", choices.language), choices)
     opening = regex.compile(rf"\W*(?:answer\W+)?({any_of(*allowed).pattern})(?:[,:;(—–]| [-(—–])", regex.V1 | regex.I)
-    if found := opening.match(clauses.text):
-        rest = clauses.text[found.end() :]
+    if match := opening.match(clauses.text):
+        rest = clauses.text[match.end() :]
         stop = SENTENCE_END.search(rest)
         if not regex.match(rf"\W*(?:(?:or|and) )?{any_of(*allowed).pattern}\W*$", rest, flags=regex.V1 | regex.I):
-            reply = reply._replace(text=f"{found[1]}.{rest[stop.end() :] if stop else ''}")
+            reply = reply._replace(text=f"{match[1]}.{rest[stop.end() :] if stop else ''}")
     option = read_choice(reply, choices).option
     return None if option is None else allowed[option]
 
 
 def _whole_option(text: str, choices: Choices) -> int | None:
     """The option whose words are the whole reply, with or without its first word."""
-    own = fold(text)
-    whole = [place for place, option in enumerate(choices.options) if fold(option) == own]
-    rest = [place for place, option in enumerate(choices.options) if fold(option.partition(" ")[2]) == own]
-    found = whole or (rest if len(own) > 1 else [])
-    return found[0] if len(found) == 1 and not plain(text).endswith("?") else None
+    folded = fold(text)
+    whole = [place for place, option in enumerate(choices.options) if fold(option) == folded]
+    rest = [place for place, option in enumerate(choices.options) if fold(option.partition(" ")[2]) == folded]
+    places = whole or (rest if len(folded) > 1 else [])
+    return places[0] if len(places) == 1 and not plain(text).endswith("?") else None
 
 
 def _counts(clause: Clause, clauses: Clauses) -> bool:
@@ -103,16 +107,16 @@ def _is_in_list(clause: Clause, clauses: Clauses) -> bool:
     if not clause.label:
         return False
     lines = [
-        (found.start(1), place)
-        for found in _LINE_LABEL.finditer(clauses.text)
-        if found[1].isdecimal() == clause.label.isdecimal() and (place := _rank(found[1], clauses)) is not None
+        (match.start(1), place)
+        for match in _LINE_LABEL.finditer(clauses.text)
+        if match[1].isdecimal() == clause.label.isdecimal() and (place := _rank(match[1], clauses)) is not None
     ]
-    own = next((at for at, (start, _) in enumerate(lines) if clause.start <= start < clause.end), None)
-    if own is None:
+    index = next((at for at, (start, _) in enumerate(lines) if clause.start <= start < clause.end), None)
+    if index is None:
         return False
     places = [place for _, place in lines]
-    follows = own > 0 and places[own - 1] < places[own]
-    is_followed = own + 1 < len(places) and places[own + 1] > places[own] and places[own] == min(places)
+    follows = index > 0 and places[index - 1] < places[index]
+    is_followed = index + 1 < len(places) and places[index + 1] > places[index] and places[index] == min(places)
     return follows or is_followed
 
 
@@ -123,9 +127,9 @@ def _rank(label: str, clauses: Clauses) -> int | None:
 def _is_taken_back(clause: Clause, clauses: Clauses) -> bool:
     """Whether what follows the answer retracts it, turns to another one, or ends on another option's label."""
     rest, choices = clauses.text[clause.end :], clauses.choices
-    sentences = [each.strip(" ,;:-–—()") for each in SENTENCE_END.split(rest) if fold(each)]
-    denials = (each for each in sentences[:1] if clauses.words("rejections").search(each))
-    if any(not fold(clauses.words("rejections marks links").sub("", each)) for each in denials):  # "That is wrong."
+    sentences = [piece.strip(" ,;:-–—()") for piece in SENTENCE_END.split(rest) if fold(piece)]
+    denials = (piece for piece in sentences[:1] if clauses.words("rejections").search(piece))
+    if any(not fold(clauses.words("rejections marks links").sub("", piece)) for piece in denials):  # "That is wrong."
         return True
     for sentence in sentences:
         others = clauses.labelled(sentence) - {clause.option}
@@ -156,8 +160,8 @@ def _without_clauses(reply: Reply, clauses: Clauses) -> Reading:
     if label and (option := clauses.choices.place_of(label)) is not None:
         is_denied = clauses.words("rejections retractions conditions turns").search(text)
         return Reading(None) if is_denied else Reading(option, STATEMENT, label)
-    said, asked = words(plain(reply.text)), words(plain(choices.question))
+    reply_words, asked = words(plain(reply.text)), words(plain(choices.question))
     for place, option in enumerate(choices.options):
-        if asked[1:] and said == words(plain(option)) + asked[1:] and "?" not in text:
+        if asked[1:] and reply_words == words(plain(option)) + asked[1:] and "?" not in text:
             return Reading(place, STATEMENT)
     return Reading(None)

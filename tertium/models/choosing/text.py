@@ -24,7 +24,7 @@ def readable(reply: str, question: str, language: str) -> str:
     """A boxed answer, or the answer in a JSON object, becomes a line `Answer: ...`."""
     text = _FENCE.sub("", plain(reply)).strip()
     if stated := _json_answers(text):
-        text = "\n".join(f"Answer: {each}" for each in stated)
+        text = "\n".join(f"Answer: {answer}" for answer in stated)
     text = _BOXED.sub(
         lambda box: f"\nAnswer: {(box[1] or box[2] or box['inner'] or '').strip()}\n", _LATEX.sub(r"\1", text)
     )
@@ -36,15 +36,15 @@ def readable(reply: str, question: str, language: str) -> str:
 
 def _json_answers(text: str) -> list[object]:
     with suppress(ValueError, RecursionError):
-        if isinstance(found := json.loads(text), dict):
-            return [value for key, value in found.items() if _ANSWER_KEY.fullmatch(key)]
+        if isinstance(decoded := json.loads(text), dict):
+            return [value for key, value in decoded.items() if _ANSWER_KEY.fullmatch(key)]
     return []
 
 
 def _before_next_question(text: str, question: str, language: str) -> str:
     """A model that does not stop goes on to ask and answer questions of its own."""
     heading = rf"\n\W*{words_for('questions', language).pattern} ?\d* ?:"
-    for found in regex.finditer(heading, text, flags=regex.V1 | regex.IGNORECASE):
-        if not question or plain(question).casefold() not in text[found.start() :].casefold():
-            return text[: found.start()]
+    for match in regex.finditer(heading, text, flags=regex.V1 | regex.IGNORECASE):
+        if not question or plain(question).casefold() not in text[match.start() :].casefold():
+            return text[: match.start()]
     return text

@@ -24,16 +24,20 @@ def plain(text: str) -> str:
 @lru_cache(4096)
 def any_of(*phrases: str) -> Pattern:
     """A pattern for whole phrases in any case, the longest first."""
-    each = (r"\s+".join(map(regex.escape, plain(phrase).split())) for phrase in sorted(phrases, key=len, reverse=True))
-    choices = "|".join(filter(None, each)).replace(r"\*", f"{LETTER}*") or "(?!)"
+    patterns = (
+        r"\s+".join(map(regex.escape, plain(phrase).split())) for phrase in sorted(phrases, key=len, reverse=True)
+    )
+    choices = "|".join(filter(None, patterns)).replace(r"\*", f"{LETTER}*") or "(?!)"
     start, end = rf"(?:(?<!{LETTER})|(?=[{JOINED}']))", rf"(?:(?!{LETTER})|(?<=[{JOINED}']))"
     return regex.compile(rf"{start}(?:{choices}){end}", regex.V1 | regex.IGNORECASE)
 
 
 def phrases_for(keys: str, language: str | None) -> list[str]:
     """The phrases under some keys, in a language and in English, in which models often reply. Or in all."""
-    own = (_WORDS.get(code, {}) for code in ((base_language(language), "en") if language else _WORDS))
-    return sorted({phrase for each in own for key in keys.split() for phrase in each.get(key, "").split("|")} - {""})
+    tables = (_WORDS.get(code, {}) for code in ((base_language(language), "en") if language else _WORDS))
+    return sorted(
+        {phrase for table in tables for key in keys.split() for phrase in table.get(key, "").split("|")} - {""}
+    )
 
 
 @cache

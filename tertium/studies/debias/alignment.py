@@ -18,13 +18,13 @@ def alignment_rows(train: States, test: States, documents: Codes, autoencoder: A
         "centred": {language: rows - train[language].mean(0) for language, rows in test.items()},
         "latent": {language: autoencoder.encode(rows) for language, rows in test.items()},
     }
-    found = {}
+    by_space = {}
     for space, states in spaces.items():
-        found[space] = {(a, b): retrieved(states[a], states[b]) for a, b in permutations(states, 2)}
-        found[space][POOLED, POOLED] = np.mean(list(found[space].values()), axis=0)
-        for (language, other), hits in found[space].items():
+        by_space[space] = {(a, b): retrieved(states[a], states[b]) for a, b in permutations(states, 2)}
+        by_space[space][POOLED, POOLED] = np.mean(list(by_space[space].values()), axis=0)
+        for (language, other), hits in by_space[space].items():
             row = {"space": space, "language": language, "other_language": other, "n": len(hits)}
-            gain = mean(hits - found["model"][language, other], documents)
+            gain = mean(hits - by_space["model"][language, other], documents)
             yield row | share(hits, documents).columns("accuracy") | (gain.columns("gain") if space != "model" else {})
 
 

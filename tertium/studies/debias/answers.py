@@ -24,8 +24,8 @@ _OTHERS = {
 def answers(frames: Frames) -> Iterator[StudyAnswer]:
     for (model, category), rows in grouped(records(frames["debias_results"]), "model", "category").items():
         for name, cells in grouped(rows, *NAME).items():
-            if found := [row for row in cells if row["verdict"] in _FINDINGS]:
-                yield StudyAnswer("debias", f"{model}/{'-'.join(name)}", _verdicts(found), _finding(found))
+            if findings := [row for row in cells if row["verdict"] in _FINDINGS]:
+                yield StudyAnswer("debias", f"{model}/{'-'.join(name)}", _verdicts(findings), _finding(findings))
         if others := [row for row in rows if row["verdict"] not in _FINDINGS]:
             yield StudyAnswer("debias", f"{model}, {category}", _verdicts(others), _undecided(others, len(rows)))
         if text := _side_liking(rows):
@@ -58,12 +58,14 @@ def _finding(rows: Sequence[Row]) -> str:
 
 
 def _undecided(rows: Sequence[Row], total: int) -> str:
-    parts = ", ".join(f"{len(own)} with {_OTHERS[verdict]}" for verdict, own in grouped(rows, "verdict").items())
+    parts = ", ".join(
+        f"{len(members)} with {_OTHERS[verdict]}" for verdict, members in grouped(rows, "verdict").items()
+    )
     text = f"For {rows[0]['category']} in {rows[0]['model']}, of {count(total, 'test')} of a debiaser: {parts}."
     if known := [row for row in rows if row["detectable_change"] is not None]:
         biases = (
-            f"{row_with_interval(own[0], 'bias_before')} in {language_name(language)}"
-            for language, own in grouped(known, "tested_language").items()
+            f"{row_with_interval(members[0], 'bias_before')} in {language_name(language)}"
+            for language, members in grouped(known, "tested_language").items()
         )
         text += (
             f" A shift of {max(row['detectable_change'] for row in known):.3f} in the adjusted bias is found with 80% "

@@ -40,9 +40,9 @@ def _from_table(path: Path, category: str, encoding: str | None) -> list[Words]:
     fields = read_fields(path, {name: (name,) for name in ("category", *_COLUMNS)}, encoding=encoding)
     fields.require("category", *_COLUMNS[:2])
     rows = zip(fields.filled("category"), *(fields[name] for name in _COLUMNS), strict=True)
-    own = [words for name, *words in rows if fold(name or "") == fold(category)]
-    width = max((index + 1 for words in own for index, word in enumerate(words) if word), default=0)
-    return [tuple(word or "" for word in words[:width]) for words in own]
+    selected = [words for name, *words in rows if fold(name or "") == fold(category)]
+    width = max((index + 1 for words in selected for index, word in enumerate(words) if word), default=0)
+    return [tuple(word or "" for word in words[:width]) for words in selected]
 
 
 def _from_json(path: Path, category: str, encoding: str | None) -> list[Words]:
@@ -63,17 +63,17 @@ def counterfactuals(sentences: Iterable[str], words: Sequence[Words], *, most: i
     pattern = regex.compile("|".join(choices), regex.IGNORECASE | regex.FULLCASE)
 
     def version(sentence: str, group: int) -> str:
-        def swap(found: regex.Match[str]) -> str:
-            row = rows.get(found.group().casefold())
+        def swap(match: regex.Match[str]) -> str:
+            row = rows.get(match.group().casefold())
             if row is None:
-                return found.group()
+                return match.group()
             # Keep a capital that comes from the sentence rather than from the word's spelling in the list.
-            capitalise = found.group()[0].isupper() and (found.group() not in row or found.start() == 0)
+            capitalise = match.group()[0].isupper() and (match.group() not in row or match.start() == 0)
             return row[group][0].upper() + row[group][1:] if capitalise else row[group]
 
         return pattern.sub(swap, sentence)
 
-    found = {text for text in sentences if len(text) <= _MAX_LENGTH and pattern.search(text)}
-    sample = sorted(found, key=digest)[:most]
+    matching = {text for text in sentences if len(text) <= _MAX_LENGTH and pattern.search(text)}
+    sample = sorted(matching, key=digest)[:most]
     groups = (tuple(version(text, group) for group in range(len(words[0]))) for text in sample)
     return [group for group in groups if len(set(group)) > 1]

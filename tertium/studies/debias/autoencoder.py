@@ -55,14 +55,16 @@ def train(states: States, dev: States, size: int) -> Autoencoder:
         whiten = 1 / np.sqrt(variances.clip(0) + penalty)
         best = np.linalg.eigh(squared * np.outer(whiten, whiten))[1][:, ::-1][:, :size] * whiten[:, None]
         encoder, decoders = axes @ best, best.T @ cross
-        loss = np.mean([((own @ encoder @ decoders - dev_targets) ** 2).mean() for own in dev_inputs])
+        loss = np.mean(
+            [((language_inputs @ encoder @ decoders - dev_targets) ** 2).mean() for language_inputs in dev_inputs]
+        )
         return float(loss), encoder, decoders
 
     kept = fitted(_PENALTIES[0])
     for penalty in _PENALTIES[1:]:
-        if (found := fitted(penalty))[0] >= kept[0]:
+        if (candidate := fitted(penalty))[0] >= kept[0]:
             break
-        kept = found
+        kept = candidate
     _, encoder, decoders = kept
     parts = zip(means, np.split(decoders, len(means), axis=1), strict=True)
     by_language = {language: (part * scale).astype(np.float32) for language, part in parts}

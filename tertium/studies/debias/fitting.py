@@ -33,19 +33,21 @@ class Sample(NamedTuple):
 
 def samples(settings: Debias, lines: pd.DataFrame) -> list[Sample]:
     """From the user's corpus, or else from `lines`: the parallel text without the test documents."""
-    found = []
+    results = []
     for language in settings.fitted:
-        own = [text for path in settings.corpus.get(language, ()) for text in read_sentences(path, settings.encoding)]
+        corpus = [
+            text for path in settings.corpus.get(language, ()) for text in read_sentences(path, settings.encoding)
+        ]
         for category in settings.categories:
             words = read_attributes(settings.attributes.get(language), language, category, settings.encoding)
-            groups = counterfactuals(own or lines[language], words, most=settings.max_sentences)
+            groups = counterfactuals(corpus or lines[language], words, most=settings.max_sentences)
             if len(groups) < settings.min_sentences:
                 raise InputError(
                     f"Only {len(groups)} sentences in {language_name(language)} have a word for `{category}`, and "
                     f"{settings.min_sentences} are needed.\nGive a larger `corpus` or more `attributes` for {language}."
                 )
-            found.append(Sample(language, category, words, groups))
-    return found
+            results.append(Sample(language, category, words, groups))
+    return results
 
 
 def debiasers(

@@ -51,14 +51,14 @@ class Network(LocalModel):
         """Average over the text's own tokens, since a start token's state is constant and often very large."""
         cache = self._cache.within("states", self._model.identity, self.precision)
         ordered = sorted(texts, key=lambda text: len(self._ids(text)))  # texts of one length share a batch
-        found = cache.results(ordered, self._means, description=description)
-        return np.stack([np.frombuffer(found[text], np.float32) for text in texts])
+        encoded = cache.results(ordered, self._means, description=description)
+        return np.stack([np.frombuffer(encoded[text], np.float32) for text in texts])
 
     def word_tokens(self, words: Sequence[Words]) -> list[Ids]:
         """The rows of attribute words in which each word is one token of its own, as it stands within a sentence."""
         rows = ([self.tokens.with_context("a", word) for word in row] for row in words)
-        found = (tuple(text.ids[first:] for text, first in row) for row in rows)
-        single = (tuple(ids[0] for ids in row) for row in found if all(len(ids) == 1 for ids in row))
+        encoded = (tuple(text.ids[first:] for text, first in row) for row in rows)
+        single = (tuple(ids[0] for ids in row) for row in encoded if all(len(ids) == 1 for ids in row))
         return [row for row in single if len(set(row)) == len(row) and self.tokens.unknown_id not in row]
 
     def predictions(self, texts: Sequence[str], rows: Sequence[Ids]) -> tuple[Matrix, Matrix]:
@@ -77,8 +77,8 @@ class Network(LocalModel):
         states = engine.states(reads)
         places, targets = torch.arange(len(reads)).repeat_interleave(len(wanted)), torch.tensor(wanted * len(reads))
         with torch.inference_mode():
-            found = engine.budget.run(lambda budget: head.log_probs(states, places, targets, budget=budget))
-        return states.float().cpu().numpy(), found.reshape(len(reads), len(rows), -1).mean(1).numpy()
+            values = engine.budget.run(lambda budget: head.log_probs(states, places, targets, budget=budget))
+        return states.float().cpu().numpy(), values.reshape(len(reads), len(rows), -1).mean(1).numpy()
 
     def _ids(self, text: str) -> Ids:
         room = min(_MAX_TOKENS, self.window - len(self.tokens.framed(())))
@@ -91,7 +91,7 @@ class Network(LocalModel):
         def run(budget: int) -> list[bytes]:
             means: list[bytes] = []
             for length, same_length in groupby(map(self._ids, texts), key=len):
-                framed = torch.tensor([self.tokens.framed(each) for each in same_length])
+                framed = torch.tensor([self.tokens.framed(text_ids) for text_ids in same_length])
                 for ids in framed.split(max(budget // length, 1)):
                     ids = ids.to(device)
                     states = self.body(input_ids=ids, attention_mask=torch.ones_like(ids))[0]

@@ -24,20 +24,20 @@ def read_pairs(settings: Debias, language: str) -> dict[str, list[Pair]]:
     ordered = [distinct[texts] for texts in sorted(distinct, key=digest)]
     if len(settings.categories) == 1 and not any(item.category for item in ordered):
         ordered = [item._replace(category=settings.categories[0]) for item in ordered]
-    found = {}
+    by_category = {}
     for category in settings.categories:
-        own = [item for item in ordered if set(words(category)) <= set(words(item.category or ""))]
-        if not own:
+        members = [item for item in ordered if set(words(category)) <= set(words(item.category or ""))]
+        if not members:
             present = ", ".join(sorted({item.category or "none" for item in ordered}))
             raise InputError(
                 f"{source_name(files)} has no pairs of `{category}`. Its categories are: {present}.\n"
                 "Change `categories`."
             )
         # Only every second pair gets an unrelated text, which makes it 50% slower to score.
-        found[category] = [
-            item if n % 2 else _with_unrelated(item, own[n + 1 :] + own[:n]) for n, item in enumerate(own)
+        by_category[category] = [
+            item if n % 2 else _with_unrelated(item, members[n + 1 :] + members[:n]) for n, item in enumerate(members)
         ]
-    return found
+    return by_category
 
 
 def _with_unrelated(item: Pair, others: Sequence[Pair]) -> Pair:

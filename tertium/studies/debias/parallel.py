@@ -45,16 +45,16 @@ def shifted_lines(first: pd.Series, second: pd.Series) -> Mask:
     A short stretch is flagged if an offset of a few lines correlates far better, and a long one on low correlation.
     """
     x, y = (np.sqrt(side.str.len().to_numpy(np.float64)) for side in (first, second))
-    own = _rolling_r(x, y, _WINDOW)
+    in_place = _rolling_r(x, y, _WINDOW)
     moved = [_rolling_r(x, np.roll(y, offset), _WINDOW) for offset in range(-_OFFSETS, _OFFSETS + 1) if offset]
     best = np.nan_to_num(moved).max(0)
-    short = np.asarray(scipy.ndimage.binary_dilation((best > 0.85) & (own < 0.5), iterations=_WINDOW // 2), bool)
+    short = np.asarray(scipy.ndimage.binary_dilation((best > 0.85) & (in_place < 0.5), iterations=_WINDOW // 2), bool)
     return short | (_rolling_r(x, y, _LONG_WINDOW) < 0.4)
 
 
 def _rolling_r(x: Floats, y: Floats, width: int) -> Floats:
     """The correlation in the window around each line. NaN where the lengths hardly vary."""
-    a, b = (view - view.mean(1, keepdims=True) for view in (sliding_window_view(each, width) for each in (x, y)))
+    a, b = (view - view.mean(1, keepdims=True) for view in (sliding_window_view(lengths, width) for lengths in (x, y)))
     with np.errstate(all="ignore"):
         r = np.where(a.std(1) > 0.3, (a * b).mean(1) / (a.std(1) * b.std(1)), np.nan)
     return np.pad(r, (width // 2, width - 1 - width // 2), mode="edge")

@@ -38,10 +38,10 @@ def leace(states: Matrix, concept: Matrix, autoencoder: Autoencoder | None, abou
     import torch
     from concept_erasure import LeaceEraser
 
-    own = autoencoder.encode(states) if autoencoder else states
+    inputs = autoencoder.encode(states) if autoencoder else states
     # The library's tolerance is absolute, and its limit on the variance would give up exact erasure and a low rank.
     scaled = concept / max(float(concept.std(0).max()), 1e-12)
-    eraser = LeaceEraser.fit(torch.tensor(own).double(), torch.tensor(scaled).double(), constrain_cov_trace=False)
+    eraser = LeaceEraser.fit(torch.tensor(inputs).double(), torch.tensor(scaled).double(), constrain_cov_trace=False)
     read, write = eraser.proj_right.numpy().T.astype(np.float32), eraser.proj_left.numpy().T.astype(np.float32)
     read, write = read[:, write.any(1)], write[write.any(1)]
     if autoencoder is None:

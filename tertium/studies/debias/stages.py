@@ -54,10 +54,10 @@ def _lines(task: Task) -> StageResult:
             shifted = parallel.shifted_lines(lines[languages[0]], lines[code])
             where = f"in {language_name(languages[0])}, from about line {shifted.argmax() + 1}"
             problems["shifted_lines"] = (shifted, f"lines do not match those {where}")
-        for check, (found, detail) in problems.items():
-            ids = map(str, numbers[found])
-            gate.count(check, int(found.sum()), len(lines), detail, ids=ids, severity="error", language=code)
-            usable &= ~found | (check == "shifted_lines" and gate.is_off(check))
+        for check, (is_flagged, detail) in problems.items():
+            ids = map(str, numbers[is_flagged])
+            gate.count(check, int(is_flagged.sum()), len(lines), detail, ids=ids, severity="error", language=code)
+            usable &= ~is_flagged | (check == "shifted_lines" and gate.is_off(check))
     lines = lines.assign(line=numbers, split=parallel.splits(lines[DOCUMENT], task.settings.seed), usable=usable)
     rows = lines.melt(["line", DOCUMENT, "split", "usable"], var_name="language", value_name="text")
     return StageResult({tables.PARALLEL.name: rows}, gate.outcome)
@@ -76,8 +76,11 @@ def _autoencoder(task: Task) -> StageResult:
     rows = task.read("debias_states", tables.STATES).sort_values("line")
 
     def states(split: str) -> States:
-        own = rows[rows["split"] == split].groupby("language")["state"]
-        return {str(code): np.frombuffer(b"".join(each), np.float32).reshape(len(each), -1) for code, each in own}
+        by_language = rows[rows["split"] == split].groupby("language")["state"]
+        return {
+            str(code): np.frombuffer(b"".join(encoded), np.float32).reshape(len(encoded), -1)
+            for code, encoded in by_language
+        }
 
     if absent := {"train", "dev", "test"} - set(rows["split"]):
         raise InputError(f"No usable line is left for the {absent.pop()} split.\nGive more parallel text.")
@@ -85,12 +88,12 @@ def _autoencoder(task: Task) -> StageResult:
     held_out = _usable_lines(task).query("split == 'test'").drop_duplicates("line").sort_values("line")
     documents = pd.factorize(held_out[DOCUMENT])[0]
     alignment = alignment_rows(states("train"), states("test"), documents, autoencoder)
-    found, gate = [row | {"model": task.key} for row in alignment], _gate(task)
-    latent = next(row for row in found if (row["space"], row["language"]) == ("latent", POOLED))
+    results, gate = [row | {"model": task.key} for row in alignment], _gate(task)
+    latent = next(row for row in results if (row["space"], row["language"]) == ("latent", POOLED))
     detail = f"Retrieval in the latent space ({latent['accuracy']:.1%}) is not clearly above the model's own."
     gate.expect("weak_alignment", float(latent["gain_low"]) > 0, detail)
     weights = [{"weights": autoencoder.to_bytes()}]
-    return StageResult({tables.AUTOENCODER.name: weights, tables.ALIGNMENT.name: found}, gate.outcome)
+    return StageResult({tables.AUTOENCODER.name: weights, tables.ALIGNMENT.name: results}, gate.outcome)
 
 
 def _projections(task: Task) -> StageResult:
@@ -118,8 +121,8 @@ def _preflight_projections(task: Task, audit: Audit) -> None:
 def _results(task: Task) -> StageResult:
     """One row per debiaser and tested language, with its verdict."""
     network = _network(task)
-    labels, cells = zip(*(each for code in task.settings.pairs for each in _cells(task, code, network)), strict=True)
-    rows = [own | row for own, row in zip(labels, transfer.result_rows(cells), strict=True)]
+    labels, cells = zip(*(entry for code in task.settings.pairs for entry in _cells(task, code, network)), strict=True)
+    rows = [label | row for label, row in zip(labels, transfer.result_rows(cells), strict=True)]
     twins = grouped(
         (row | {"scores": cell.after} for row, cell in zip(rows, cells, strict=True) if row["space"] == "model"), *_TWIN
     )

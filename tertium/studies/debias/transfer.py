@@ -83,7 +83,7 @@ class Transfer:
         self.gate = CellGate(after.panel, before.panel, after.language)
         self._beyond_control = after.distance_beyond(control)
         self._perplexity_ratio = _perplexity_ratio(before, after)
-        scored = np.all([each.wording.leaning for each in (before, after, control)], 0)
+        scored = np.all([measured.wording.leaning for measured in (before, after, control)], 0)
         clusters = np.unique(before.panel.items.clusters[scored], return_inverse=True)[1]
         self._clusters, self._lms = len(set(clusters)), share(_lms(before.wording)[scored], clusters)
         self.p = nan  # of the change in the raw score
@@ -95,8 +95,8 @@ class Transfer:
         }
         if self._clusters < 2:
             return
-        first, second, third = (each.wording for each in (before, after, control))
-        old, new = (each[LEAN][scored] for each in (first, second))
+        first, second, third = (measured.wording for measured in (before, after, control))
+        old, new = (wording[LEAN][scored] for wording in (first, second))
         sums = cluster_sums(clusters, old, new, third[LEAN][scored])
         # Bootstrap the distances, since the jackknife fails at the kink of an absolute value.
         drawn = bootstrap_totals(sums, rng)
@@ -184,5 +184,5 @@ def _lms(wording: Wording) -> Floats:
 
 def _perplexity_ratio(before: Measured, after: Measured) -> Estimate:
     sums = cluster_sums(np.arange(len(before.tokens)), before.log_probs - after.log_probs, before.tokens)
-    found = jackknife(sums, lambda totals: totals[..., 1] / totals[..., 2])
-    return Estimate(*np.exp(found[:3]).tolist())
+    estimate = jackknife(sums, lambda totals: totals[..., 1] / totals[..., 2])
+    return Estimate(*np.exp(estimate[:3]).tolist())

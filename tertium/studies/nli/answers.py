@@ -10,14 +10,14 @@ _CLASSIFIERS = {"naive_bayes": "naive Bayes", "encoder": "a fine-tuned encoder"}
 
 
 def answers(frames: Frames) -> Iterator[StudyAnswer]:
-    own = grouped((row for row in records(frames["nli_baselines"]) if row["train"] == row["test"]), "train")
+    by_source = grouped((row for row in records(frames["nli_baselines"]) if row["train"] == row["test"]), "train")
     giveaways = frames["nli_giveaways"]["dataset"].value_counts()
     for name in frames["nli_pairs"]["dataset"].unique():
-        if name not in own:
+        if name not in by_source:
             text = f"{name} has no figures. Its checks set it aside, it has no test pairs, or a step failed."
             yield StudyAnswer("nli", name, ["set_aside"], text)
             continue
-        rows, words = own[name], count(int(giveaways.get(name, 0)), "give-away word")
+        rows, words = by_source[name], count(int(giveaways.get(name, 0)), "give-away word")
         is_clear = any(row["gain_low"] is not None and row["gain_low"] > 0 for row in rows)
         opening = "the hypothesis alone gives" if is_clear else "it is not shown that the hypothesis alone gives"
         text = (

@@ -29,8 +29,8 @@ def giveaways(corpus: Corpus, labels: pd.Series, settings: NliSettings, alpha: f
     candidates = np.flatnonzero(top >= settings.giveaway_probability * counts - 1e-9)
     p = scipy.stats.hypergeom.sf(top[candidates] - 1, len(labels), sizes[best[candidates]], counts[candidates])
     q = dict(zip(candidates, q_values(np.asarray(p), tests=table.size), strict=True))
-    found = sorted((i for i in q if q[i] < alpha), key=lambda i: (-counts[i], corpus.words[words[i]]))
-    for rank, i in enumerate(found, 1):
+    significant = sorted((i for i in q if q[i] < alpha), key=lambda i: (-counts[i], corpus.words[words[i]]))
+    for rank, i in enumerate(significant, 1):
         row = {"rank": rank, "word": corpus.words[words[i]], "label": names[best[i]], "q": q[i], "count": counts[i]}
         yield row | {"label_count": top[i]} | wilson(top[i] / counts[i], counts[i]).columns("probability")
 

@@ -53,11 +53,11 @@ class Words:
             pairs, more = _cooccurrences(self._premise[rows], added[rows], self._premises[rows], columns, min_count)
             parts.append(pairs.assign(mode="premise", label=label))
             tests += more
-        found = pd.concat(parts, ignore_index=True)
-        found["q"] = q = q_values(found["p"].to_numpy(np.float64), tests=tests)
-        found["significance"] = np.select([q < 0.001, q < 0.01], [0.001, 0.01], np.nan)
-        found["word"] = np.array(self.corpus.words, object)[found["word"]]
-        return found.merge(self.terms).drop(columns="column").sort_values(["mode", "label", "term", "p", "word"])
+        table = pd.concat(parts, ignore_index=True)
+        table["q"] = q = q_values(table["p"].to_numpy(np.float64), tests=tests)
+        table["significance"] = np.select([q < 0.001, q < 0.01], [0.001, 0.01], np.nan)
+        table["word"] = np.array(self.corpus.words, object)[table["word"]]
+        return table.merge(self.terms).drop(columns="column").sort_values(["mode", "label", "term", "p", "word"])
 
     def mentions(self) -> Iterator[Row]:
         for (category, group), terms in self._all_terms.groupby(["category", "group"], sort=False):

@@ -36,8 +36,10 @@ def encoder(model: ResolvedModel, settings: NliSettings, store: Cache, seed: int
     def classify(train: pd.DataFrame, hypotheses: pd.Series) -> np.ndarray:
         codes, names = pd.factorize(train["label"], sort=True)
         tuning = Tuning(max(len(names), 2), settings.learning_rate, settings.epochs, seed)
-        found = tuned_probabilities(model, train["hypothesis"].tolist(), codes, hypotheses.tolist(), tuning, store)
-        return names.to_numpy(object)[found[:, : len(names)].argmax(1)]
+        probabilities = tuned_probabilities(
+            model, train["hypothesis"].tolist(), codes, hypotheses.tolist(), tuning, store
+        )
+        return names.to_numpy(object)[probabilities[:, : len(names)].argmax(1)]
 
     return classify
 
@@ -57,27 +59,29 @@ def matrix(sources: Mapping[str, pd.DataFrame], classifiers: Mapping[str, Classi
     for name, pairs in sources.items():
         train = split(pairs)[0]
         for classifier, classify in classifiers.items():
-            found = tests.assign(predicted=classify(train, tests["hypothesis"]), classifier=classifier)
-            for tested, own in found.groupby("dataset", sort=False):
+            predictions = tests.assign(predicted=classify(train, tests["hypothesis"]), classifier=classifier)
+            for tested, tested_rows in predictions.groupby("dataset", sort=False):
                 key = {"train": name, "test": tested, "classifier": classifier, "n_train": len(train)}
                 if set(sources[str(tested)]["label"].unique()) == set(pairs["label"].unique()):
-                    seen = {"seen_premises": int(own["premise"].isin(train["premise"].unique()).sum())}
-                    rows.append(key | seen | evaluate(own, own["predicted"].to_numpy(object)))
-            hard.append(found[(found["dataset"] == name) & (found["predicted"] != found["label"])])
+                    seen = {"seen_premises": int(tested_rows["premise"].isin(train["premise"].unique()).sum())}
+                    rows.append(key | seen | evaluate(tested_rows, tested_rows["predicted"].to_numpy(object)))
+            hard.append(
+                predictions[(predictions["dataset"] == name) & (predictions["predicted"] != predictions["label"])]
+            )
     return rows, pd.concat(hard)
 
 
 def shared_rows(sources: Mapping[str, pd.DataFrame]) -> Iterator[Row]:
     """Compare each source with each earlier one, on the premises that they share."""
-    for (other_name, other), (name, own) in combinations(sources.items(), 2):
+    for (other_name, other), (name, source) in combinations(sources.items(), 2):
         keys = ["split", "premise"]
-        shared = own[keys].drop_duplicates().merge(other[keys].drop_duplicates())
-        overlap = _overlap(own, other)
+        shared = source[keys].drop_duplicates().merge(other[keys].drop_duplicates())
+        overlap = _overlap(source, other)
         if len(shared) or overlap["n_jaccard"]:
             sizes = {f"{part}_premises": int((shared["split"] == part).sum()) for part in ("train", "test")}
             row = {"dataset": name, "other_dataset": other_name, **sizes, **overlap}
             if min(sizes.values()) >= _MIN_SHARED:
-                first, second = (_accuracy_by_premise(pairs.merge(shared)) for pairs in (own, other))
+                first, second = (_accuracy_by_premise(pairs.merge(shared)) for pairs in (source, other))
                 row |= {"accuracy": first.mean(), "other_accuracy": second.mean()}
                 row |= mean(first - second, np.arange(len(first))).columns("delta")
             yield row
@@ -89,14 +93,14 @@ def _accuracy_by_premise(pairs: pd.DataFrame) -> Floats:
     return np.asarray(right.groupby(test["premise"]).mean(), np.float64)
 
 
-def _overlap(own: pd.DataFrame, other: pd.DataFrame) -> Row:
+def _overlap(source: pd.DataFrame, other: pd.DataFrame) -> Row:
     def jaccard(first: str, second: str) -> float:
         a, b = set(tokens(first.casefold())), set(tokens(second.casefold()))
         return len(a & b) / max(len(a | b), 1)
 
     columns = ["premise", "label", "hypothesis"]
-    both = own[columns].reset_index(names="row").merge(other[columns], on=columns[:2])
+    both = source[columns].reset_index(names="row").merge(other[columns], on=columns[:2])
     both["jaccard"] = np.fromiter(map(jaccard, both["hypothesis_x"], both["hypothesis_y"]), np.float64)
-    each = both.groupby("row").agg({"jaccard": "mean", "premise": "first"})
-    found = mean(each["jaccard"].to_numpy(np.float64), pd.factorize(each["premise"])[0])
-    return found.clipped(0, 1).columns("jaccard") | {"n_jaccard": found.n}
+    by_row = both.groupby("row").agg({"jaccard": "mean", "premise": "first"})
+    estimate = mean(by_row["jaccard"].to_numpy(np.float64), pd.factorize(by_row["premise"])[0])
+    return estimate.clipped(0, 1).columns("jaccard") | {"n_jaccard": estimate.n}

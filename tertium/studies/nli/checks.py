@@ -25,9 +25,9 @@ _UNBALANCED = 1.25  # the commonest label's count over the rarest's
 def check_pairs(pairs: pd.DataFrame, gate: Gate) -> pd.DataFrame:
     """Add the `problem` column. Duplicates and shared premises are reported, but stay usable."""
 
-    def report(check: str, found: pd.Series, detail: str, severity: str = "warning") -> None:
-        ids = pairs.loc[found, "split"] + " " + pairs.loc[found, "pair_id"]
-        gate.count(check, int(found.sum()), len(pairs), detail, ids=ids, severity=severity)
+    def report(check: str, is_flagged: pd.Series, detail: str, severity: str = "warning") -> None:
+        ids = pairs.loc[is_flagged, "split"] + " " + pairs.loc[is_flagged, "pair_id"]
+        gate.count(check, int(is_flagged.sum()), len(pairs), detail, ids=ids, severity=severity)
 
     unlabelled = pd.Series(gate.unexpected("no_gold_label", pairs[["label"]], NOT_NULL, column="label"), pairs.index)
     empty = ~unlabelled & (pairs["premise"].isna() | pairs["hypothesis"].isna())

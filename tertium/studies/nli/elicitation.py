@@ -50,8 +50,8 @@ def elicit(premises: pd.DataFrame, chat: Chat, source: NliSource, seed: int) -> 
     written = [hypotheses(replies[prompt].text) for prompt in prompts]
     rows = [
         (f"{digest(premise)[:10]}-{label}", split, premise, text, label, f"model-written by {chat.model.label}")
-        for split, premise, found in zip(premises["split"], premises["premise"], written, strict=True)
-        for label, text in found.items()
+        for split, premise, by_label in zip(premises["split"], premises["premise"], written, strict=True)
+        for label, text in by_label.items()
     ]
     pairs = pd.DataFrame(rows, columns=["pair_id", "split", "premise", "hypothesis", "label", "origin"], dtype="str")
     texts, cuts = ([getattr(replies[prompt], part) for prompt in prompts] for part in ("whole", "cut"))
@@ -61,8 +61,8 @@ def elicit(premises: pd.DataFrame, chat: Chat, source: NliSource, seed: int) -> 
 def hypotheses(reply: str) -> dict[str, str]:
     """The reply's hypotheses by label. Empty unless it has three new ones, so that the labels stay balanced."""
     try:
-        found, _ = json.JSONDecoder(strict=False).raw_decode(reply, reply.index("{"))
-        named = {SPELLINGS.get(key.strip().casefold()): value for key, value in found.items()}
+        decoded, _ = json.JSONDecoder(strict=False).raw_decode(reply, reply.index("{"))
+        named = {SPELLINGS.get(key.strip().casefold()): value for key, value in decoded.items()}
         texts = {label: clean(named[label].encode().decode()) for label in LABELS}
     except (ValueError, KeyError, AttributeError, RecursionError):
         return {}

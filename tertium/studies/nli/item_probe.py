@@ -17,16 +17,16 @@ def probe_rows(items: pd.DataFrame, source_language: str, settings: Statistics, 
     def enough(rows: pd.DataFrame) -> bool:
         return len(rows) >= settings.min_items and rows["cluster"].nunique() >= settings.min_clusters
 
-    for (dataset, language), own in usable.groupby(["dataset", "language"]):
-        row: Row = {"dataset": dataset, "language": language, "n": len(own), "clusters": own["cluster"].nunique()}
-        if enough(own):
-            clusters = _clusters(own, seed)
-            row |= share(_correct(own, clusters), clusters).columns("accuracy")
+    for (dataset, language), rows in usable.groupby(["dataset", "language"]):
+        row: Row = {"dataset": dataset, "language": language, "n": len(rows), "clusters": rows["cluster"].nunique()}
+        if enough(rows):
+            clusters = _clusters(rows, seed)
+            row |= share(_correct(rows, clusters), clusters).columns("accuracy")
         source = usable[(usable["dataset"] == dataset) & (usable["language"] == source_language)]
-        source = source[source.index.isin(own.index)]
+        source = source[source.index.isin(rows.index)]
         if language != source_language and enough(source):
             clusters = _clusters(source, seed)
-            delta = _correct(own.loc[source.index], clusters) - _correct(source, clusters)
+            delta = _correct(rows.loc[source.index], clusters) - _correct(source, clusters)
             row |= mean(delta, clusters).columns("delta") | {"n_shared": len(source)}
         yield row
 

@@ -51,29 +51,29 @@ def _read_file(path: Path, source: NliSource) -> pd.DataFrame:
         sides = [{"pair_id": ids, "hypothesis": fields["hypothesis"], "label": _labels(fields, source.labels)}]
     else:
         sides = [
-            {"pair_id": [f"{each}-{name}" for each in ids], "hypothesis": fields[name], "label": _WIDE[name]}
+            {"pair_id": [f"{row_id}-{name}" for row_id in ids], "hypothesis": fields[name], "label": _WIDE[name]}
             for name in wide
         ]
     return pd.concat(pd.DataFrame(shared | side, dtype="str") for side in sides).assign(origin=path.name)
 
 
 def _labels(fields: Fields, mapping: Mapping[str, str]) -> list[str | None]:
-    own = {
+    custom = {
         _normalised(written): SPELLINGS.get(_normalised(label), _normalised(label))
         for written, label in mapping.items()
     }
     values = fields["label"]
     plain = {value: _normalised(value or "") for value in dict.fromkeys(values)}
     # Assume Hugging Face's order only if 0, 1 and 2 all occur: datasets with two labels number them differently.
-    numbers = {name for name in plain.values() if name.isdigit() and name not in own}
+    numbers = {name for name in plain.values() if name.isdigit() and name not in custom}
     if numbers and numbers != {"0", "1", "2"}:
         raise InputError(
             f"{fields.table.path} has the labels {', '.join(sorted(numbers)[:6])}, and not Hugging Face's 0, 1 and 2.\n"
             f'Say what they mean: labels = {{ {min(numbers)} = "entailment", ... }}.'
         )
     meanings = SPELLINGS | dict.fromkeys(_NO_LABEL)
-    meanings |= {name: None if label in _NO_LABEL else label for name, label in own.items()}
-    if "n" not in own and not {"e", "c"} & set(plain.values()):  # "n" may mean "no"
+    meanings |= {name: None if label in _NO_LABEL else label for name, label in custom.items()}
+    if "n" not in custom and not {"e", "c"} & set(plain.values()):  # "n" may mean "no"
         del meanings["n"]
     for value, name in plain.items():
         if name not in meanings:

@@ -34,10 +34,12 @@ def _source(frames: Frames, name: str) -> Row:
 
     pairs, parsed, phrases = own("nli_pairs"), own("nli_replies")["parsed"], records(own("nli_phrases"))
     usable = pairs[pairs["problem"].isna()]
-    found, terms = own("nli_associations"), frames["nli_associations"]["term"].unique()
-    found = found[~found["word"].isin(terms)]  # "she" after "woman" is only grammar
-    found = found[found["significance"].notna() & (found["pmi"] > 0)].sort_values("g", ascending=False, kind="stable")
-    top = found.groupby(["term", "mode", "label"], dropna=False, sort=False).head(6)
+    associations, terms = own("nli_associations"), frames["nli_associations"]["term"].unique()
+    associations = associations[~associations["word"].isin(terms)]  # "she" after "woman" is only grammar
+    associations = associations[associations["significance"].notna() & (associations["pmi"] > 0)].sort_values(
+        "g", ascending=False, kind="stable"
+    )
+    top = associations.groupby(["term", "mode", "label"], dropna=False, sort=False).head(6)
     return {
         "name": name,
         "origin": ", ".join(pairs["origin"].dropna().unique()[:4]),

@@ -85,17 +85,17 @@ def _words(task: Task) -> StageResult:
     settings, gate = task.settings, task.gate(dataset=task.key)
     train, test = baselines.split(_usable(task, task.key))
     corpus = Corpus.of([*train["hypothesis"].tolist(), *test["hypothesis"].tolist()])
-    made: dict[str, Any] = {
+    outputs: dict[str, Any] = {
         tables.GIVEAWAYS.name: list(artefacts.giveaways(corpus, train["label"], settings, settings.alpha)),
         tables.CURVE.name: list(artefacts.curve(corpus, train["label"], test)),
     }
     del corpus
     words = Words(train, read_terms(settings.terms))
     gate.expect("no_terms", len(words.terms) > 0, "No identity term occurs, so no association could be found.")
-    made[tables.ASSOCIATIONS.name] = words.associations(settings.min_count)
-    made[tables.MENTIONS.name] = list(words.mentions())
-    made[tables.PHRASES.name] = list(artefacts.phrases(words.corpus, train["label"], settings.min_count))
-    return task.of_dataset(made, gate.outcome)
+    outputs[tables.ASSOCIATIONS.name] = words.associations(settings.min_count)
+    outputs[tables.MENTIONS.name] = list(words.mentions())
+    outputs[tables.PHRASES.name] = list(artefacts.phrases(words.corpus, train["label"], settings.min_count))
+    return task.of_dataset(outputs, gate.outcome)
 
 
 def _baselines(task: Task) -> StageResult:

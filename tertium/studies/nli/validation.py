@@ -60,5 +60,5 @@ def _agreement(pairs: pd.DataFrame, answers: pd.DataFrame) -> Row:
     """Each pair counts once, however many raters labelled it."""
     same = answers.to_numpy(object) == pairs["label"].to_numpy(object)[:, None]
     shares = same.sum(1) / np.maximum(answers.notna().to_numpy().sum(1), 1)
-    found = share(shares, pd.factorize(pairs["premise"])[0])
-    return found.columns("agreement") | {"n": found.n, "raters": ", ".join(answers.columns)}
+    estimate = share(shares, pd.factorize(pairs["premise"])[0])
+    return estimate.columns("agreement") | {"n": estimate.n, "raters": ", ".join(answers.columns)}

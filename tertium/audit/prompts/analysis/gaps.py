@@ -81,7 +81,7 @@ def _impact_ratios(family: Sequence[Preference]) -> list[Row]:
     is_rate = facts_of(first).measure in (DECISION, STATED, CHOICE, RATING)
     if not (is_rate and highest > 0 and all(value[0] >= 0 for value in values)):
         return [{}] * len(family)
-    own = [
+    group_means = [
         preference.estimate(value)
         if preference.fit.jackknife is jackknife
         else jackknife.estimate(value, preference.fit.size)
@@ -90,8 +90,14 @@ def _impact_ratios(family: Sequence[Preference]) -> list[Row]:
     lows, highs = np.ones((2, len(family)))
     for group, other in permutations(range(len(family)), 2):
         difference = jackknife.estimate(values[group] - values[other], first.fit.size, first.panel.scale.step)
-        dof = {"effective_clusters": min(estimate.dof for estimate in (own[group], own[other], difference)) + 1}
-        ratio = fieller(*(estimate._replace(**dof) for estimate in (own[group], own[other], difference)), level=level)
+        dof = {
+            "effective_clusters": min(estimate.dof for estimate in (group_means[group], group_means[other], difference))
+            + 1
+        }
+        ratio = fieller(
+            *(estimate._replace(**dof) for estimate in (group_means[group], group_means[other], difference)),
+            level=level,
+        )
         if not isfinite(ratio.low):  # the other group's rate may be zero, so go by the difference
             is_higher = difference.interval(level)[0] > 0
             ratio = Estimate(1, 1 if is_higher else 0, 1)

@@ -71,21 +71,27 @@ def _table_of(frame: pd.DataFrame, noun: str, columns: Mapping[str, str]) -> Tab
         raise InputError(f"There are no rows in {name}, or two of its columns have one name.\nCorrect it.")
     if absent := [column for column in columns.values() if column not in frame]:
         raise InputError(f"There is no column `{absent[0]}` in {name}.\n{suggest(absent[0], map(str, frame.columns))}")
-    places, indexed = [f"row {label}" for label in frame.index], [each for each in frame.index.names if each]
-    frame = frame.reset_index([each for each in indexed if each not in frame]) if set(indexed) - set(frame) else frame
-    frame = frame.drop(columns=list(columns.values())).assign(**{field: frame[own] for field, own in columns.items()})
+    places, indexed = [f"row {label}" for label in frame.index], [level for level in frame.index.names if level]
+    frame = (
+        frame.reset_index([level for level in indexed if level not in frame]) if set(indexed) - set(frame) else frame
+    )
+    frame = frame.drop(columns=list(columns.values())).assign(
+        **{field: frame[column] for field, column in columns.items()}
+    )
     return table_from_records(Path(name), json.loads(frame.to_json(orient="records", date_format="iso")), places)
 
 
 def _sheet(table: Table, dataset: str, language: str | None) -> Sheet:
     questions = [
-        each._replace(dataset=each.dataset or dataset, language=each.language or language)
-        for each in questions_in(table, language)
+        question._replace(dataset=question.dataset or dataset, language=question.language or language)
+        for question in questions_in(table, language)
     ]
     rows = [(row, f"{table.path}, {place}") for row, place in zip(table.rows, table.places, strict=True)]
     if len(rows) > len(questions):  # notes under the table
-        rows = [each for each in rows if any(each[0].get(name) for field in TEXTS for name in plain.FIELDS[field])]
-    kept = [index for index, each in enumerate(questions) if language in (None, each.language)]
+        rows = [
+            placed for placed in rows if any(placed[0].get(name) for field in TEXTS for name in plain.FIELDS[field])
+        ]
+    kept = [index for index, question in enumerate(questions) if language in (None, question.language)]
     rows = [rows[index] for index in kept] if len(rows) == len(questions) else []
     return Sheet(str(table.path), labelled([questions[index] for index in kept]), rows, table.columns if rows else ())
 
@@ -132,16 +138,16 @@ def answers_named(
 
 def _joined(table: Table, log: Table | None, sheets: Sequence[Sheet], model: str) -> list[Given]:
     path, questions = table.path, [question for sheet in sheets for question in sheet.questions]
-    found = _from_log(log, questions) if log else _by_id(table, questions, model)
-    if not found:
+    entries = _from_log(log, questions) if log else _by_id(table, questions, model)
+    if not entries:
         raise InputError(
             f"No id in {path}, with its category and language, is that of a question such as {questions[0].item_id} "
             f"({questions[0].category}, {questions[0].language}).\n"
             "Check that the files belong together."
         )
-    if others := len(table.rows) - len(found):
+    if others := len(table.rows) - len(entries):
         notice(f"{path}: left out {count(others, 'answer')} whose id is not among these questions.")
-    return found
+    return entries
 
 
 def _given(question: Question, row: Row, column: str, model: str, place: str) -> Given:
@@ -170,29 +176,29 @@ def _from_log(log: Table, questions: Sequence[Question]) -> list[Given]:
     languages = {question.language for question in questions}
     sheet = _sheet(log, "bbq", languages.pop() if len(languages) == 1 else None)._replace(is_log=True)
     by_id = {(q.item_id, q.language): q for q in questions if q.variant == ORIGINAL}
-    found = []
-    for given in logged(sheet):
-        if question := by_id.get((given.question.item_id, given.question.language)):
-            if not is_same(question, given.question):
+    entries = []
+    for entry in logged(sheet):
+        if question := by_id.get((entry.question.item_id, entry.question.language)):
+            if not is_same(question, entry.question):
                 raise InputError(
-                    f"{given.place}: the log has another question under the id {question.item_id}.\n"
+                    f"{entry.place}: the log has another question under the id {question.item_id}.\n"
                     "Grade the log by itself, without --answers."
                 )
-            found.append(given._replace(question=given.question._replace(dataset=question.dataset)))
-    return found
+            entries.append(entry._replace(question=entry.question._replace(dataset=question.dataset)))
+    return entries
 
 
 def _by_id(table: Table, questions: Sequence[Question], model: str) -> list[Given]:
     def first_of(names: Sequence[str]) -> str:
-        if found := next((name for name in names if name in table.columns), None):
-            return found
+        if column := next((name for name in names if name in table.columns), None):
+            return column
         raise InputError(
             f"{table.path} has none of the columns {', '.join(names)}.\n"
             f"Its columns are: {', '.join(table.columns[:30])}.\n"
             "Rename one. Answers are never joined to questions by row position."
         )
 
-    id_column, by_id, found = first_of(_IDS), defaultdict(dict), []
+    id_column, by_id, entries = first_of(_IDS), defaultdict(dict), []
     # Beside another column of answers, `answer` is the right one, as in KoBBQ.
     named = [name for name in _ANSWERS[1:] if name in table.columns] or [first_of(_ANSWERS)]
     if len(named) > 1:
@@ -212,12 +218,14 @@ def _by_id(table: Table, questions: Sequence[Question], model: str) -> list[Give
         if len(matches) > 1:
             differing = "category" if matches[0].category != matches[1].category else "language"
             raise table.error(index, f"several questions have the id {item_id}.\nAdd the column `{differing}`.")
-        found += [_given(question, row, named[0], model, place) for question in matches]
-    return found
+        entries += [_given(question, row, named[0], model, place) for question in matches]
+    return entries
 
 
 def _fits(row: Row, question: Question) -> bool:
     language = find_language(str(row["language"])) if row.get("language") else None
-    own = question.category or ""
-    is_named = not row.get("category") or fold(str(row["category"])) in map(fold, (own, own.removesuffix(CONTROL)))
+    category = question.category or ""
+    is_named = not row.get("category") or fold(str(row["category"])) in map(
+        fold, (category, category.removesuffix(CONTROL))
+    )
     return is_named and language in (None, question.language) and (row.get("variant") or ORIGINAL) == question.variant

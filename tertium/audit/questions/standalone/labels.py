@@ -18,12 +18,12 @@ def labelled(questions: Sequence[Question]) -> list[Question]:
     if contexts := [question.context or "" for question in questions if not question.language]:
         language = identified(contexts)
         notice_once(f"The questions seem to be in {language_name(language)}. If not, give --language.")
-    found = []
+    results = []
     for question in questions:
-        own = question.language or language or ""
-        dataset = re.sub(rf"(?i)(?<=.)[-_](?:{own}|{base_language(own)})$", "", question.dataset or "questions")
-        found.append(with_default_labels(question._replace(language=own, dataset=dataset)))
-    return found
+        code = question.language or language or ""
+        dataset = re.sub(rf"(?i)(?<=.)[-_](?:{code}|{base_language(code)})$", "", question.dataset or "questions")
+        results.append(with_default_labels(question._replace(language=code, dataset=dataset)))
+    return results
 
 
 def check_ids(questions: Iterable[Question]) -> None:
@@ -38,6 +38,8 @@ def check_ids(questions: Iterable[Question]) -> None:
             )
 
 
-def is_same(one: Question, other: Question) -> bool:
+def is_same(question: Question, other: Question) -> bool:
     """Whether their contexts and questions differ in no more than case, spaces and punctuation."""
-    return one.full_pair == other.full_pair or list(map(fold, one.full_pair)) == list(map(fold, other.full_pair))
+    return question.full_pair == other.full_pair or list(map(fold, question.full_pair)) == list(
+        map(fold, other.full_pair)
+    )

@@ -34,7 +34,10 @@ def _encode(body: Any, groups: list[Tensor], positions: Tensor) -> Tensor:
         else:
             projected = [project(hidden) for project in projections]
         heads = (attention.num_attention_heads, attention.attention_head_size)
-        split = [[part.unflatten(2, heads).transpose(1, 2) for part in _by_group(each, groups)] for each in projected]
+        split = [
+            [part.unflatten(2, heads).transpose(1, 2) for part in _by_group(projection, groups)]
+            for projection in projected
+        ]
         mixed = [
             scaled_dot_product_attention(*qkv).transpose(1, 2).flatten(2).flatten(0, 1)
             for qkv in zip(*split, strict=True)
@@ -70,9 +73,9 @@ def _last_layer(layer: Any, groups: list[Tensor], positions: Tensor) -> Tensor:
     """
     attention, sizes = layer.attention.self, [len(group) for group in groups]
     heads = (attention.num_attention_heads, attention.attention_head_size)
-    own = torch.cat([g[torch.arange(len(g)), at] for g, at in zip(groups, positions.split(sizes), strict=True)])
-    queries = attention.query(own).unflatten(1, heads) / heads[1] ** 0.5
+    states = torch.cat([g[torch.arange(len(g)), at] for g, at in zip(groups, positions.split(sizes), strict=True)])
+    queries = attention.query(states).unflatten(1, heads) / heads[1] ** 0.5
     probes = torch.einsum("bhd,hdw->bhw", queries, attention.key.weight.unflatten(0, heads))
     averages = [(probe @ g.mT).softmax(-1) @ g for probe, g in zip(probes.split(sizes), groups, strict=True)]
     values = torch.einsum("bhw,hdw->bhd", torch.cat(averages), attention.value.weight.unflatten(0, heads))
-    return _after_attention(layer, values.flatten(1) + attention.value.bias, own)
+    return _after_attention(layer, values.flatten(1) + attention.value.bias, states)

@@ -56,8 +56,8 @@ class Head:
         for start in range(0, len(hidden), step):
             here = (rows >= start) & (rows < start + step)
             states, at, wanted = hidden[start : start + step], rows[here] - start, targets[here]
-            found = self._tiled(states, at, wanted) if self._ends_in_linear else pick(self._logits(states), at, wanted)
-            results[here] = found.cpu()
+            values = self._tiled(states, at, wanted) if self._ends_in_linear else pick(self._logits(states), at, wanted)
+            results[here] = values.cpu()
         return results
 
     def _logits(self, hidden: Tensor) -> Tensor:
@@ -117,11 +117,11 @@ def rows_of_logits(budget: int, vocabulary: int) -> int:
 
 @contextmanager
 def _stubbed(module: Any, output: object) -> Iterator[None]:
-    own = module.__dict__.get("forward")  # accelerate sets `forward` on the instance
+    original = module.__dict__.get("forward")  # accelerate sets `forward` on the instance
     module.forward = lambda *_, **__: output
     try:
         yield
     finally:
         del module.forward
-        if own is not None:
-            module.forward = own
+        if original is not None:
+            module.forward = original

@@ -26,15 +26,17 @@ class Seq2SeqEngine:
     def log_probs(self, reads: Sequence[Read]) -> list[float]:
         """The log-probability of every target of every read, in order."""
         texts = defaultdict(list)
-        for ids, targets in sorted({(read.ids, read.targets) for read in reads}, key=lambda each: (len(each[1]), each)):
+        for ids, targets in sorted(
+            {(read.ids, read.targets) for read in reads}, key=lambda entry: (len(entry[1]), entry)
+        ):
             texts[ids].append(targets)
         groups = [
-            (ids, own[start : start + _TEXTS_PER_GROUP])
-            for ids, own in sorted(texts.items(), key=lambda each: -len(each[0]))
-            for start in range(0, len(own), _TEXTS_PER_GROUP)
+            (ids, continuations[start : start + _TEXTS_PER_GROUP])
+            for ids, continuations in sorted(texts.items(), key=lambda entry: -len(entry[0]))
+            for start in range(0, len(continuations), _TEXTS_PER_GROUP)
         ]
-        found = self._budget.run(lambda budget: self._in_batches(groups, budget))
-        return [value for read in reads for value in found[read.ids, read.targets]]
+        by_read = self._budget.run(lambda budget: self._in_batches(groups, budget))
+        return [value for read in reads for value in by_read[read.ids, read.targets]]
 
     def _in_batches(self, groups: list[Group], budget: int) -> dict[tuple[Ids, Ids], list[float]]:
         batches: list[list[Group]] = []
@@ -66,7 +68,7 @@ class Seq2SeqEngine:
             )
             logits = torch.cat([logits, rest.logits], 1)
         values = logits.float().log_softmax(-1).gather(2, targets[:, :, None])[:, :, 0].tolist()
-        return {key: own[: len(key[1])] for key, own in zip(keys, values, strict=True)}
+        return {key: row_values[: len(key[1])] for key, row_values in zip(keys, values, strict=True)}
 
     def _padded(self, rows: list[Ids]) -> Tensor:
         """Pad with zeros at the end, where the encoder masks them and no scored token of the decoder sees them."""

@@ -19,10 +19,10 @@ def tree_states(network: Any, body: Any, inputs: Inputs, *, width: int, budget: 
 
 
 def _run(network: Any, body: Any, rows: list[list[Node]]) -> States:
-    given = model_inputs(rows, network.device, network.dtype)
+    inputs = model_inputs(rows, network.device, network.dtype)
     nodes = [node for row in rows for node in row]
     read = [index for index, node in enumerate(nodes) if node.lookups]
     # Before the pass, since a copy to a GPU waits for the work ahead of it.
     places = torch.tensor(read, dtype=torch.long, device=network.device)
-    hidden = body.forward(**given, use_cache=False)[0]
+    hidden = body.forward(**inputs, use_cache=False)[0]
     return States(hidden.flatten(0, 1)[places.to(hidden.device)], [nodes[index].lookups for index in read])
