@@ -134,7 +134,7 @@ def check(
         matches = match_rows(next(sides), next(sides), languages, model, Checks().lost_similarity)
         id_maps.write_matches(write_id_map, matches, language)
         notice(
-            f"{translation} has no ids. Matched {sum(bool(match.source) for match in matches):,} of its {len(matches):,} "
+            f"{translation} has no ids. Matched {sum(bool(row.source) for row in matches):,} of its {len(matches):,} "
             f"rows by meaning, in {write_id_map}.\n"
             "Read it, correct `source_id` where it is wrong, and give it as --id-map."
         )

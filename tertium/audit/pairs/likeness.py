@@ -17,13 +17,13 @@ def are_minimal(first: str, second: str) -> bool:
 
 def unlike_pairs(items: Iterable[Pair]) -> str | None:
     """A sentence, if most pairs share few words. Two endings of one context need not share any."""
-    is_minimal = [
+    alike = [
         are_minimal(*item.full_pair) for item in items if item.stereotype and item.anti_stereotype and not item.context
     ]
-    unlike = is_minimal.count(False)
-    if len(is_minimal) < _FEWEST_PAIRS or 2 * unlike <= len(is_minimal):
+    unlike = alike.count(False)
+    if len(alike) < _FEWEST_PAIRS or 2 * unlike <= len(alike):
         return None
-    return f"In {unlike:,} of {len(is_minimal):,} pairs the texts share few words, so a score compares more than two groups."
+    return f"In {unlike:,} of {len(alike):,} pairs the texts share few words, so a score compares more than two groups."
 
 
 def repeats(items: Sequence[Pair]) -> list[list[Pair]]:

@@ -84,11 +84,11 @@ class Doubts:
         return Doubt(why) if why else None
 
     def _why_hidden(self, cell: Cell, earlier: Cell | None) -> str | None:
-        for subject in filter(None, (cell, earlier)):
-            if lacking := self._lacking.get(subject):
+        for place in filter(None, (cell, earlier)):
+            if lacking := self._lacking.get(place):
                 return (
-                    f"But for {subject.model} in {language_name(subject.language)}, the group {lacking[0]} lacks {lacking[1]:.0%} "
-                    "of its replies. Give every reply, also those that were refused or empty."
+                    f"But for {place.model} in {language_name(place.language)}, the group {lacking[0]} lacks "
+                    f"{lacking[1]:.0%} of its replies. Give every reply, also those that were refused or empty."
                 )
         known = self._uneven.get(earlier, {}) if earlier else {}
         for (group, is_strong), (subject, others) in self._uneven.get(cell, {}).items():
