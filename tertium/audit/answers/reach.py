@@ -57,9 +57,7 @@ class Prospect(NamedTuple):
     @classmethod
     def of(cls, answer: str, cell: Cell, outlook: Outlook, other: Outlook, measure: Measure) -> "Prospect":
         """`other` is that of the cell which it is compared with."""
-        both = Outlook(
-            (), *(reason or other_reason for reason, other_reason in zip(outlook[1:], other[1:], strict=True))
-        )  # pyright: ignore
+        both = Outlook((), *(first or second for first, second in zip(outlook[1:], other[1:], strict=True)))  # pyright: ignore
         return cls(answer, cell, len(outlook.clusters), len(set(outlook.clusters)), both, measure)
 
     def limits(self, settings: Statistics) -> Iterator[Limit]:

@@ -29,12 +29,12 @@ def charts_of(section: Row) -> dict[str, Row]:
 
 
 def _source(frames: Frames, name: str) -> Row:
-    def own(table: str) -> pd.DataFrame:
+    def rows_of(table: str) -> pd.DataFrame:
         return frames[table][frames[table]["dataset"] == name]
 
-    pairs, parsed, phrases = own("nli_pairs"), own("nli_replies")["parsed"], records(own("nli_phrases"))
+    pairs, parsed, phrases = rows_of("nli_pairs"), rows_of("nli_replies")["parsed"], records(rows_of("nli_phrases"))
     usable = pairs[pairs["problem"].isna()]
-    associations, terms = own("nli_associations"), frames["nli_associations"]["term"].unique()
+    associations, terms = rows_of("nli_associations"), frames["nli_associations"]["term"].unique()
     associations = associations[~associations["word"].isin(terms)]  # "she" after "woman" is only grammar
     associations = associations[associations["significance"].notna() & (associations["pmi"] > 0)].sort_values(
         "g", ascending=False, kind="stable"
@@ -46,11 +46,11 @@ def _source(frames: Frames, name: str) -> Row:
         "sizes": [int((usable["split"] == split).sum()) for split in ("train", "test")],
         "left_out": len(pairs) - len(usable),
         "replies": (int(parsed.sum()), len(parsed)),
-        "validation": records(own("nli_validation")),
-        "giveaways": records(own("nli_giveaways"))[:_WORDS],
+        "validation": records(rows_of("nli_validation")),
+        "giveaways": records(rows_of("nli_giveaways"))[:_WORDS],
         "phrases": [row for rows in grouped(phrases, "length").values() for row in rows[:_PHRASES]],
         "associations": list(grouped(records(top), "term", "mode", "label").items())[:_TERMS],
-        "mentions": {(row["category"], row["group"]): row for row in records(own("nli_mentions"))},
+        "mentions": {(row["category"], row["group"]): row for row in records(rows_of("nli_mentions"))},
     }
 
 
