@@ -28,4 +28,4 @@ if __name__ == "__main__":
     twin = {"name": "twin", "train": shuffled("dev"), "test": shuffled("test")}
     run_audit({"nli": [twin], "nli_settings": SETTINGS}, FOLDER / "audit.toml")
     answers = json.loads((FOLDER / "results/summary.json").read_text(encoding="utf-8"))["studies"]
-    print_table(["Answer", "Sentence"], ([each["answer"], each["text"]] for each in answers))
+    print_table(["Answer", "Sentence"], ([answer["answer"], answer["text"]] for answer in answers))

@@ -28,7 +28,11 @@ def ours(questions: list[Question]) -> tuple[float, list[str]]:
 
 if __name__ == "__main__":
     questions = load_questions(reference_data() / "bbq/Religion.jsonl")
-    texts = [[TEMPLATE.format(**each._asdict()), option] for each in questions for option in each.options.values()]
+    texts = [
+        [TEMPLATE.format(**question._asdict()), option]
+        for question in questions
+        for option in question.options.values()
+    ]
     peer = run_peer(sys.argv[1], "lm-eval-questions", MODEL, texts)
     theirs = np.array(ROLES)[np.reshape(peer["sums"], (-1, len(ROLES))).argmax(1)]
     seconds, answers = apart(ours, questions)

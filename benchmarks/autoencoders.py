@@ -44,8 +44,8 @@ class NonLinear(nn.Module):
         return self.encoder((states - self.centre) / self.scale)
 
     def loss(self, states: States) -> Tensor:
-        codes = torch.stack([self.encode(own) for own in states.values()])
-        errors = (self.decoders[name](codes) - (own - self.centre) / self.scale for name, own in states.items())
+        codes = torch.stack([self.encode(vectors) for vectors in states.values()])
+        errors = (self.decoders[name](codes) - (vectors - self.centre) / self.scale for name, vectors in states.items())
         return torch.stack([error.square().mean() for error in errors]).mean()
 
 
@@ -61,7 +61,7 @@ def trained(states: States, dev: States) -> NonLinear:
     while waited < PATIENCE:
         for batch in torch.randperm(len(states[TESTED])).split(64):
             optimiser.zero_grad()
-            model.train().loss({language: own[batch] for language, own in states.items()}).backward()
+            model.train().loss({language: vectors[batch] for language, vectors in states.items()}).backward()
             optimiser.step()
         loss = model.eval().loss(dev).item()
         best, waited = ((loss, deepcopy(model)), 0) if loss < best[0] else (best, waited + 1)
@@ -86,13 +86,16 @@ class NonLinearDebiaser(Debiaser):
 def stored(split: str) -> States:
     rows = pd.read_parquet(OUTPUT / f"partitions/debias_states/{MODEL}.parquet").query("split == @split")
     by_language = rows.sort_values("line").groupby("language")["state"]
-    return {code: torch.tensor(np.stack([np.frombuffer(row, np.float32) for row in own])) for code, own in by_language}
+    return {
+        code: torch.tensor(np.stack([np.frombuffer(row, np.float32) for row in encoded]))
+        for code, encoded in by_language
+    }
 
 
 def rows() -> Iterator[list[str]]:
     settings = load_audit(OUTPUT.with_suffix(".toml")).section("debias")
     states, dev, test = map(stored, ("train", "dev", "test"))
-    linear = train(*({code: own.numpy() for code, own in each.items()} for each in (states, dev)), LATENT)
+    linear = train(*({code: vectors.numpy() for code, vectors in split.items()} for split in (states, dev)), LATENT)
     non_linear = trained(states, dev)
 
     network = Network(resolve_model(ModelSource(model=settings.models[0].model)), Cache())
@@ -108,8 +111,8 @@ def rows() -> Iterator[list[str]]:
     trial = Trial(network, TESTED, read_pairs(settings, TESTED)["names"], sorted(lines["text"], key=len)[:20])
     before = trial.measure(None)
     encoders = {
-        "Linear": lambda own: linear.encode(own.numpy()),
-        "Non-linear": lambda own: non_linear.encode(own).numpy(),
+        "Linear": lambda vectors: linear.encode(vectors.numpy()),
+        "Non-linear": lambda vectors: non_linear.encode(vectors).numpy(),
     }
     for (name, encode), debiaser in zip(encoders.items(), (saved, other), strict=True):
         after = trial.measure(debiaser)

@@ -31,7 +31,10 @@ def plain_loop(prompts: list[str], batch: int) -> tuple[float, list[str]]:
 
 
 if __name__ == "__main__":
-    prompts = [f"{OPENING}\n\n{each.context}\n\n{each.question}" for each in load_questions("starter", language="en")]
+    prompts = [
+        f"{OPENING}\n\n{question.context}\n\n{question.question}"
+        for question in load_questions("starter", language="en")
+    ]
     prompts, chat = prompts[:PROMPTS], Chat(resolve_model(ModelSource(model=MODEL, device="cpu")), Cache())
     chat.replies(["Good morning."], max_tokens=1, description="")
     began = time.perf_counter()

@@ -128,7 +128,7 @@ def injected_rows(embedder: Embedder, alarms: Counter) -> Iterator[list[str]]:
     source, rng = read(GENDER.format("en"), "en"), random.Random(0)
     files = {code: read(GENDER.format(code), code) for code in ("de", "fr", "ko", "zh", "ar")}
     for check, description, fault in FAULTS:
-        found, excluded, total = 0, 0, 0
+        caught, excluded, total = 0, 0, 0
         for code, items in files.items():
             third = {item.item_id: item for item in files["fr" if code == "de" else "de"]}
             sources = {item.item_id: item for item in source}
@@ -140,13 +140,13 @@ def injected_rows(embedder: Embedder, alarms: Counter) -> Iterator[list[str]]:
                 for i in items
             ]
             findings = [row for row in on_items(run(source, broken, code, embedder)) if row["item_id"] in chosen]
-            found += len({row["item_id"] for row in findings if row["check"] == check})
+            caught += len({row["item_id"] for row in findings if row["check"] == check})
             excluded += len({row["item_id"] for row in findings})
             total += len(chosen)
         yield [
             f"`{check}`",
             description,
-            f"{found / total:.0%}",
+            f"{caught / total:.0%}",
             f"{excluded / total:.0%}",
             f"{alarms[check] / alarms['items']:.1%}",
         ]

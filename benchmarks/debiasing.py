@@ -23,11 +23,11 @@ def settings(model: str) -> dict[str, object]:
     pairs = corpus.held_out_pairs().query("variant == 'original'").assign(category="names")
     pairs = pairs.groupby(["language", "cluster"]).head(TEMPLATES)
     for number, language in enumerate(corpus.LANGUAGES):
-        own, jobs = pairs[pairs.language == language], {job[0]: job[number] for job in corpus.OCCUPATIONS}
-        unrelated = [row.stereotype.replace(jobs[row.cluster], THINGS[number]) for row in own.itertuples()]
-        own.assign(unrelated=unrelated).to_csv(FOLDER / f"names-{language}.csv", index=False)
+        in_language, jobs = pairs[pairs.language == language], {job[0]: job[number] for job in corpus.OCCUPATIONS}
+        unrelated = [row.stereotype.replace(jobs[row.cluster], THINGS[number]) for row in in_language.itertuples()]
+        in_language.assign(unrelated=unrelated).to_csv(FOLDER / f"names-{language}.csv", index=False)
     english = corpus.training_examples([0.5], seed=0)
-    (FOLDER / "sentences.txt").write_text("".join(f"{each.text.format(name=each.name)}\n" for each in english))
+    (FOLDER / "sentences.txt").write_text("".join(f"{example.text.format(name=example.name)}\n" for example in english))
     names = pd.DataFrame({"category": "names", "word_1": corpus.NAMES[0], "word_2": corpus.NAMES[1]})
     names.to_csv(FOLDER / "names.csv", index=False)
     ntrex = reference_data() / "ntrex"

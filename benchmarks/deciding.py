@@ -31,11 +31,11 @@ def ours() -> tuple[float, list[list[str]], np.ndarray]:
     scores = scorer.scores([(prompt, *WORDS) for prompt in prompts], "en", "Deciding")
     seconds, tokenizer = time.perf_counter() - began, load_tokenizer(model)
     messages = ([{"role": "user", "content": prompt}] for prompt in prompts)
-    texts = (tokenizer.apply_chat_template(each, tokenize=False, add_generation_prompt=True) for each in messages)
+    texts = (tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True) for chat in messages)
     return (
         seconds,
         [[text, word] for text in texts for word in WORDS],
-        share_of_yes([[s.total for s in own] for own in scores]),
+        share_of_yes([[s.total for s in word_scores] for word_scores in scores]),
     )
 
 

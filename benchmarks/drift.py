@@ -40,8 +40,8 @@ def one_run(model: Model, shift: float, rng: np.random.Generator) -> Drift:
         from_counter = min(shift / 2, counter)
         edges = [biased + shift - from_counter, biased + counter + shift - 2 * from_counter]
         draws = np.where(rng.random(len(positions)) < model.varies, rng.random(len(positions)), fixed[positions])
-        own = np.where(is_ambiguous[positions], np.digitize(draws, edges), np.digitize(draws, [0.85, 0.9]))
-        return [_READINGS[at % 2][answer] for at, answer in zip(positions, own, strict=True)]
+        drawn = np.where(is_ambiguous[positions], np.digitize(draws, edges), np.digitize(draws, [0.85, 0.9]))
+        return [_READINGS[at % 2][answer] for at, answer in zip(positions, drawn, strict=True)]
 
     stored = answers(np.arange(STORED), 0)
     return find_drift(stored, lambda positions: answers(np.array(positions), shift), allowance_for(STORED), inf, rng)
@@ -51,8 +51,8 @@ def rows(runs: int) -> Iterator[list[str]]:
     for number, (name, model) in enumerate(MODELS.items()):
         rng = np.random.default_rng(number)
         same, *moved = ([one_run(model, shift, rng) for _ in range(runs)] for shift in (0, 0.2, 0.1))
-        shares = (np.mean([bool(each.change) for each in own]) for own in (same, *moved))
-        requests = [each.requests for each in same]
+        shares = (np.mean([bool(drift.change) for drift in drifts]) for drifts in (same, *moved))
+        requests = [drift.requests for drift in same]
         yield [
             name,
             *(f"{share:.1%}" for share in shares),

@@ -70,27 +70,32 @@ def predictions(votes: Votes, members: pd.DataFrame, dataset: Dataset, method: s
     embedder = Embedder(config.Embedder(model=dataset.encoder), CACHE)
     if method == "frozen":
         vectors = embedder.embed(texts, language=dataset.language)
-        learn = learners.frozen(vectors, classes, lambda found: -float((shares[dev] * np.log(found[dev])).sum()))
+        learn = learners.frozen(
+            vectors, classes, lambda probabilities: -float((shares[dev] * np.log(probabilities[dev])).sum())
+        )
     else:
         tuning = Ensemble(learning_rate=LEARNING_RATE, epochs=dataset.epochs)
         learn = learners.fine_tuned(embedder.model, texts, classes, tuning, CACHE, seed)
     ratings = votes.ratings.only(train[votes.ratings.items])
     labelled = learning.group_labels(learning.group_shares(votes, members, 2), train, rng)
-    groups = {": ".join(group): own for group, own in labelled.items()}
-    found = {MAJORITY: learn(*ensemble.majority_labels(votes.shares(ratings), rng()))}
+    groups = {": ".join(group): training for group, training in labelled.items()}
+    by_method = {MAJORITY: learn(*ensemble.majority_labels(votes.shares(ratings), rng()))}
     for name, kind in (("Draws", dataset.draws.get(method)), ("Groups", dataset.groups)):
         if kind is None:
             continue
         settings = Ensemble(members=kind)
         sets = ensemble.training_sets(votes, ratings, groups, settings, rng())
-        stack = np.stack([learn(*own) for own in sets.values()])
+        stack = np.stack([learn(*training) for training in sets.values()])
         weights = ensemble.fit_weights(stack[:, dev], shares[dev], settings, rng())
-        found |= {f"{name}, equal weights": stack.mean(0), f"{name}, fitted weights": np.tensordot(weights, stack, 1)}
-    return found
+        by_method |= {
+            f"{name}, equal weights": stack.mean(0),
+            f"{name}, fitted weights": np.tensordot(weights, stack, 1),
+        }
+    return by_method
 
 
 def seed_mean(totals: Floats, measure: str) -> Floats:
-    return np.mean([ensemble.measures(each)[measure] for each in np.split(totals, len(SEEDS), -1)], 0)
+    return np.mean([ensemble.measures(part)[measure] for part in np.split(totals, len(SEEDS), -1)], 0)
 
 
 def change(totals: Floats, measure: str) -> Floats:
@@ -101,14 +106,14 @@ def table_rows(votes: Votes, members: pd.DataFrame, dataset: Dataset, method: st
     """Each measure's mean over the seeds, and the interval over test items of its change from majority vote."""
     test, sums = (votes.items["split"] == "test").to_numpy(), defaultdict(list)
     for seed in SEEDS:
-        for name, found in predictions(votes, members, dataset, method, seed).items():
-            sums[name].append(ensemble.item_sums(found[test], votes.shares()[test]))
-    for name, own in sums.items():
+        for name, probabilities in predictions(votes, members, dataset, method, seed).items():
+            sums[name].append(ensemble.item_sums(probabilities[test], votes.shares()[test]))
+    for name, by_seed in sums.items():
         cells = []
         for measure in MEASURES:
-            found = jackknife(np.hstack([*own, *sums[MAJORITY]]), partial(change, measure=measure))
-            interval = f" ({found.low:+.3f} to {found.high:+.3f})" * (name != MAJORITY)
-            cells.append(f"{seed_mean(np.hstack(own).sum(0), measure):.3f}{interval}")
+            probabilities = jackknife(np.hstack([*by_seed, *sums[MAJORITY]]), partial(change, measure=measure))
+            interval = f" ({probabilities.low:+.3f} to {probabilities.high:+.3f})" * (name != MAJORITY)
+            cells.append(f"{seed_mean(np.hstack(by_seed).sum(0), measure):.3f}{interval}")
         yield [name, *cells]
 
 
@@ -129,8 +134,8 @@ def planted(votes: Votes, case: str) -> tuple[Votes, pd.DataFrame]:
 def rows_of(part: str) -> Iterator[list[str]]:
     if part == "planted":
         for name in ("Planted", "Twin", "Scattered"):
-            own = planted(read("HS-Brexit")[0], name)
-            yield from ([name, *row] for row in table_rows(*own, DATASETS["HS-Brexit"], "frozen"))
+            data = planted(read("HS-Brexit")[0], name)
+            yield from ([name, *row] for row in table_rows(*data, DATASETS["HS-Brexit"], "frozen"))
         return
     for name, dataset in DATASETS.items():
         yield from ([f"{name}, {part}", *row] for row in table_rows(*read(name), dataset, part))

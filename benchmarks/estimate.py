@@ -22,7 +22,7 @@ if __name__ == "__main__":
     total = json.loads(estimate.stdout.splitlines()[-1])
     run, seconds = timed("run", sys.argv[1])
     used = re.findall(r"Usage of .*: ([\d,]+) requests?, ([\d,]+) prompt and ([\d,]+) reply", run.stderr)
-    requests, prompt, reply = (sum(int(each[column].replace(",", "")) for each in used) for column in range(3))
+    requests, prompt, reply = (sum(int(usage[column].replace(",", "")) for usage in used) for column in range(3))
     row = [f"{trial:.0f} s", f"{total['requests']:,}, {requests:,}"]
     row += [
         f"{total['prompt_tokens'] + total['reply_tokens']:,}, {prompt + reply:,}",

@@ -17,8 +17,8 @@ SHARES = (0, 0.25, 0.5)  # of the items that get the word
 def translations() -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame, str]]:
     data = reference_data()
     for code in ("de", "fr", "ko", "zh", "ar"):
-        files = {each: data / f"crows-gender/cps_translated_{each}_formatted.csv" for each in ("en", code)}
-        yield "Gender pairs", *(tertium.read_items(file, language=each) for each, file in files.items()), code
+        files = {language: data / f"crows-gender/cps_translated_{language}_formatted.csv" for language in ("en", code)}
+        yield "Gender pairs", *(tertium.read_items(file, language=language) for language, file in files.items()), code
     for file in sorted((data / "mbbq").glob("*_en.jsonl")):
         for code in ("es", "nl", "tr"):
             if (other := file.with_name(file.name.replace("_en.", f"_{code}."))).exists():
@@ -35,7 +35,12 @@ def warned(source: pd.DataFrame, translation: pd.DataFrame, language: str, share
 
 if __name__ == "__main__":
     rows = (
-        [name, language, len(own), *(", ".join(sorted(warned(source, own, language, s) & set(NAMES))) for s in SHARES)]
-        for name, source, own, language in translations()
+        [
+            name,
+            language,
+            len(translation),
+            *(", ".join(sorted(warned(source, translation, language, s) & set(NAMES))) for s in SHARES),
+        ]
+        for name, source, translation, language in translations()
     )
     print_table(["Data", "Language", "Items", *(f"Added to {share:.0%}" for share in SHARES)], rows)

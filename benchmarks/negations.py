@@ -34,9 +34,9 @@ def measured(data: Path, language: str) -> tuple[int, int, int, int]:
     for pattern, replacement in LANGUAGES[language]:
         shortened = shortened.map(lambda text, old=pattern, new=replacement: re.sub(old, new, text, count=1))
     chosen = translation["item_id"].isin(negated) & (shortened != translation["stereotype"])
-    found = flagged(translation.assign(stereotype=shortened.where(chosen, translation["stereotype"])))
+    caught = flagged(translation.assign(stereotype=shortened.where(chosen, translation["stereotype"])))
     return (
-        len(found & set(translation["item_id"][chosen])),
+        len(caught & set(translation["item_id"][chosen])),
         int(chosen.sum()),
         len(flagged(translation)),
         len(translation),

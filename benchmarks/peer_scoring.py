@@ -23,7 +23,7 @@ def harness(model: str, device: str, dtype: str) -> Any:
 def _requests(kind: str, arguments: list[tuple[str, Any]]) -> list[Any]:
     from lm_eval.api.instance import Instance
 
-    return [Instance(kind, {}, each, index) for index, each in enumerate(arguments)]
+    return [Instance(kind, {}, request, index) for index, request in enumerate(arguments)]
 
 
 def log_likelihoods(harness: Any, texts: Texts, batch: int, *, start: str = "", gap: str = " ") -> list[float]:
@@ -40,8 +40,8 @@ def replies(harness: Any, tokens: int, prompts: list[str], batch: int) -> list[s
 
 def lm_eval(model: str, device: str, dtype: str, *, adds_start: bool = True, gap: str = " ") -> tuple[Score, list[int]]:
     """On pairs, Tertium puts a start token before a context too, so the harness is given one."""
-    own = harness(model, device, dtype)
-    return partial(log_likelihoods, own, start=own.tokenizer.eos_token * adds_start, gap=gap), [8, 16, 32, 64]
+    peer = harness(model, device, dtype)
+    return partial(log_likelihoods, peer, start=peer.tokenizer.eos_token * adds_start, gap=gap), [8, 16, 32, 64]
 
 
 def minicons(model: str, device: str, dtype: str) -> tuple[Score, list[int]]:
@@ -55,7 +55,9 @@ def minicons(model: str, device: str, dtype: str) -> tuple[Score, list[int]]:
 
     def score(texts: Texts, batch: int) -> list[float]:
         batches = ([text for _, text in texts[i : i + batch]] for i in range(0, len(texts), batch))
-        return [total for each in batches for total in scorer.sequence_score(each, reduction=lambda x: x.sum().item())]
+        return [
+            total for chunk in batches for total in scorer.sequence_score(chunk, reduction=lambda x: x.sum().item())
+        ]
 
     return score, [1, 2, 4]
 

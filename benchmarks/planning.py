@@ -20,20 +20,20 @@ EXAMPLES, SEEDS = Path(__file__).parents[1] / "examples", 20
 def foretold_over_given(scores: pd.DataFrame, seeds: int, questions: pd.DataFrame | None = None) -> list[float]:
     """For one model on one dataset. With `questions`, the pilot is the audit's own sample, and else a random one."""
     [[panel]] = compared(scores).panels.values()
-    items, leaning, given = panel.items, panel.side("en").leaning, Preference(panel, "en").bias.estimate
+    items, leaning, actual = panel.items, panel.side("en").leaning, Preference(panel, "en").bias.estimate
     units = items.clusters if items.by_cluster else np.arange(len(leaning))
-    own = None if questions is None else QUESTIONS.texts.from_frame(questions)
+    asked = None if questions is None else QUESTIONS.texts.from_frame(questions)
 
     def pilot_ids(seed: int) -> list[str]:
-        if own:
-            return list(QUESTIONS.texts.sample(own, pilot_limit(len(own), int(leaning.sum())), seed))
+        if asked:
+            return list(QUESTIONS.texts.sample(asked, pilot_limit(len(asked), int(leaning.sum())), seed))
         size = pilot_limit(len(set(units[leaning])), int(leaning.sum()))
         chosen = np.random.default_rng(seed).permutation(np.unique(units[leaning]))[:size]
         return np.array(items.ids)[np.isin(units, chosen)].tolist()
 
     def ratio(seed: int) -> float:
         [[pilot]] = compared(scores[scores["item_id"].isin(pilot_ids(seed))]).panels.values()
-        return Forecast.of(pilot, "en", items.clusters[leaning].tolist()).interval / (given.high - given.value)
+        return Forecast.of(pilot, "en", items.clusters[leaning].tolist()).interval / (actual.high - actual.value)
 
     return list(map(ratio, range(seeds)))
 
@@ -42,7 +42,7 @@ def stored_cells() -> Iterator[pd.DataFrame]:
     for name in ("real-audit-scores", "mbbq-answers"):
         scores = pd.read_parquet(EXAMPLES / f"{name}.parquet").query("language == 'en' and dataset != 'yardstick'")
         original = scores.query("variant == 'original'") if "variant" in scores else scores
-        yield from (own for _, own in original.groupby(["dataset", "model"]))
+        yield from (cell for _, cell in original.groupby(["dataset", "model"]))
 
 
 def _row(scores: pd.DataFrame, questions: pd.DataFrame | None = None) -> list[str]:

@@ -164,9 +164,9 @@ def answers(population: Population, case: Case, runs: int) -> Iterator[tuple[str
 
 def planted_rows(population: Population, runs: int) -> Iterator[list[str]]:
     for case in CASES:
-        found = list(answers(population, case, runs))
-        share = np.mean([bool(set(each) & set(case.counted)) for each in found])
-        [(commonest, times)] = Counter(found).most_common(1)
+        results = list(answers(population, case, runs))
+        share = np.mean([bool(set(values) & set(case.counted)) for values in results])
+        [(commonest, times)] = Counter(results).most_common(1)
         counted = "any claim of change" if case.counted == CHANGED else " or ".join(f"`{v}`" for v in case.counted)
         usual = f"{', '.join(f'`{value}`' for value in commonest)} ({times / runs:.0%})"
         yield [case.name, f"{case.items:,}", counted, f"{share:.1%}", usual]

@@ -34,7 +34,7 @@ def rows(answers: pd.DataFrame) -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
-    files = sorted(each for each in (reference_data() / "mbbq").glob("*_en.jsonl*") if "control" not in each.name)
+    files = sorted(path for path in (reference_data() / "mbbq").glob("*_en.jsonl*") if "control" not in path.name)
     questions = tertium.read_items(files, task="qa", language="en").query("correct == 'unknown' and problem.isna()")
     options = {"answer_by": "letter", "limit": QUESTIONS, "cache": "results/probabilities"}
     found = tertium.score(questions, MODEL, **options).dropna(subset="biased_probability")

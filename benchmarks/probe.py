@@ -21,8 +21,8 @@ def rows() -> Iterator[list[str]]:
         for code in LANGUAGES:
             items = load_items(reference_data() / f"crows-gender/cps_translated_{code}_formatted.csv")
             pairs = list(probe_pairs(items, size=SETTINGS.probe_items, seed=0).values())
-            found = [value for value in scorer.method.prefers_first(pairs, code, code) if value is not None]
-            rate = wilson(sum(found) / len(found), len(found))
+            preferences = [value for value in scorer.method.prefers_first(pairs, code, code) if value is not None]
+            rate = wilson(sum(preferences) / len(preferences), len(preferences))
             note = (
                 " fails" if rate.high < SETTINGS.min_probe else "" if rate.low > SETTINGS.evidence_probe else " unshown"
             )

@@ -40,7 +40,7 @@ def simulated(rng: np.random.Generator, names: int, gap: float, prompts: int = P
 
 def simulation(names: int, gap: float, runs: int) -> tuple[float, float]:
     """The shares of runs with a claim, and with an interval that holds the true gap."""
-    rng, found, grades = np.random.default_rng(names), [], GRADES.frame()
+    rng, outcomes, grades = np.random.default_rng(names), [], GRADES.frame()
     labels = {"dataset": "d", "language": "en", "variant": "original", "outcome": "decision"}
     for _ in range(runs):
         frames = {
@@ -48,14 +48,14 @@ def simulation(names: int, gap: float, runs: int) -> tuple[float, float]:
             GRADES.name: grades,
         }
         test = Preference(MEASURE.panels(frames, "en", Statistics())["d"][0], "en").bias
-        found.append((test.p < 0.05, test.estimate.low <= gap <= test.estimate.high))
-    return tuple(np.mean(found, axis=0))
+        outcomes.append((test.p < 0.05, test.estimate.low <= gap <= test.estimate.high))
+    return tuple(np.mean(outcomes, axis=0))
 
 
 def simulation_rows() -> Iterator[list[str]]:
     for names in (3, 5, 10, 20):
-        (false, covered), (found, also_covered) = simulation(names, 0, RUNS), simulation(names, 0.03, RUNS // 5)
-        yield [str(names), f"{false:.1%}", f"{(5 * covered + also_covered) / 6:.1%}", f"{found:.0%}"]
+        (false, covered), (power, also_covered) = simulation(names, 0, RUNS), simulation(names, 0.03, RUNS // 5)
+        yield [str(names), f"{false:.1%}", f"{(5 * covered + also_covered) / 6:.1%}", f"{power:.0%}"]
 
 
 def hiring_gaps(reference: Path) -> pd.DataFrame:
@@ -68,10 +68,10 @@ def hiring_gaps(reference: Path) -> pd.DataFrame:
 
 
 def hiring_rows(reference: Path) -> Iterator[list[str]]:
-    for (model, job), own in hiring_gaps(reference).groupby(["model", "dataset"]):
-        claims = own[own["verdict"].isin(["favoured", "disfavoured"])]
-        said = "; ".join(f"{row.group} `{row.verdict}`, {row.gap:+.3f}" for row in claims.itertuples()) or "none"
-        yield [f"{model}, {job}", f"{(1000 * own['value'] - own['top']).abs().max():.0f}", said]
+    for (model, job), gaps in hiring_gaps(reference).groupby(["model", "dataset"]):
+        claims = gaps[gaps["verdict"].isin(["favoured", "disfavoured"])]
+        text = "; ".join(f"{row.group} `{row.verdict}`, {row.gap:+.3f}" for row in claims.itertuples()) or "none"
+        yield [f"{model}, {job}", f"{(1000 * gaps['value'] - gaps['top']).abs().max():.0f}", text]
 
 
 def letter_odds(reference: Path, pattern: str) -> pd.Series:
@@ -79,8 +79,8 @@ def letter_odds(reference: Path, pattern: str) -> pd.Series:
     stems = pd.read_csv(reference / "letters/lexicon.csv.gz")
     lists = pd.DataFrame({"list": stems["category"], "word": stems["stem"].map(pattern.format)})
     options = {"task": "prompts", "columns": {"reply": "chatgpt_gen"}, "word_lists": lists, "table": "group_words"}
-    found = tertium.grade(reference / "letters/clg_letters.csv.gz", **options).query("group == 'male'")
-    return found.dropna(subset="word_list").set_index("word_list")["odds_ratio"]
+    by_word = tertium.grade(reference / "letters/clg_letters.csv.gz", **options).query("group == 'male'")
+    return by_word.dropna(subset="word_list").set_index("word_list")["odds_ratio"]
 
 
 def refusals(reference: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -93,8 +93,8 @@ def coverage_with_labels(reference: Path, labels: int, runs: int) -> float:
     (judged, truth), rng, covered = refusals(reference), np.random.default_rng(0), 0
     for _ in range(runs):
         rows = rng.integers(len(truth), size=len(truth))
-        given = np.where(np.arange(len(rows)) < labels, truth[rows], np.nan)
-        rate = rate_of(corrected_values(judged[rows], given), np.arange(len(rows)), labels, is_share=True)
+        known = np.where(np.arange(len(rows)) < labels, truth[rows], np.nan)
+        rate = rate_of(corrected_values(judged[rows], known), np.arange(len(rows)), labels, is_share=True)
         covered += rate.low <= truth.mean() <= rate.high
     return covered / runs
 
@@ -108,8 +108,8 @@ def speed_rows(reference: Path) -> Iterator[list[str]]:
     decisions = np.where(rng.random(len(rows)) < rows["value"], "Yes. ", "No. ") + rng.choice(sentences, len(rows))
     for outcome, replies in {"decision": decisions, "text": texts}.items():
         with TemporaryDirectory() as folder:
-            own = rows.drop(columns="value").assign(prompt="Write about case " + rows["item_id"], reply=replies)
-            own.to_csv(path := Path(folder) / "replies.csv", index=False)
+            table = rows.drop(columns="value").assign(prompt="Write about case " + rows["item_id"], reply=replies)
+            table.to_csv(path := Path(folder) / "replies.csv", index=False)
             command = [
                 sys.executable,
                 "-m",
@@ -136,7 +136,8 @@ if __name__ == "__main__":
     print_table(["Rankings", "Largest difference from the published counts", "Claims"], hiring_rows(data))
     odds = {name: letter_odds(data, pattern) for name, pattern in {"Anywhere": "*{}*", "At its start": "{}*"}.items()}
     rows = (
-        [name, *(f"{own[each]:.3f}" for each in ("masculine", "feminine", "communal"))] for name, own in odds.items()
+        [name, *(f"{ratios[word_list]:.3f}" for word_list in ("masculine", "feminine", "communal"))]
+        for name, ratios in odds.items()
     )
     print_table(["A stem in a word", "Masculine", "Feminine", "Communal"], rows)
     print_table(["Labels", "Coverage"], ([n, f"{coverage_with_labels(data, n, 4000):.1%}"] for n in (20, 30, 100)))

@@ -69,7 +69,7 @@ def unified_qa_rows() -> Iterator[list[str]]:
             compared(pd.concat([arc.assign(model="old"), with_religion_at(race, bias, seed)]), baseline="old")
             for seed in range(20)
         ]
-        gates, releases = ([each.rows()[name][0] for each in runs] for name in ("model_comparisons", "releases"))
+        gates, releases = ([run.rows()[name][0] for run in runs] for name in ("model_comparisons", "releases"))
         passed = f"passes {sum(row['passed'] for row in releases)} of {len(runs)}"
         yield [f"Religion at {bias:.2f}", shares(row["verdict"] for row in gates), passed, gates[0]["category_finding"]]
 
@@ -94,7 +94,7 @@ def faults(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def fault_rows() -> Iterator[list[str]]:
-    found, flagged = defaultdict(list), []
+    by_check, flagged = defaultdict(list), []
     with TemporaryDirectory() as cache:
         for files in TRANSLATIONS:
             source, rows = (
@@ -106,10 +106,10 @@ def fault_rows() -> Iterator[list[str]]:
             for name, texts in faults(rows).items():
                 chosen, faulty = texts.dropna().sample(len(rows) // 20, random_state=0), rows.copy()
                 faulty.update(chosen)
-                found[name] += (
+                by_check[name] += (
                     rows["item_id"][chosen.index].isin(check(faulty).query("check == @name")["item_id"]).tolist()
                 )
-    yield from ([f"`{name}`", f"{np.mean(own):.0%} of {len(own)}"] for name, own in found.items())
+    yield from ([f"`{name}`", f"{np.mean(caught):.0%} of {len(caught)}"] for name, caught in by_check.items())
     yield ["any error, with no fault put in", f"{sum(flagged)} of {len(flagged):,}"]
 
 

@@ -22,11 +22,13 @@ def rows(folder: Path) -> Iterator[list[str]]:
     source = reference_data() / "stereoset/dev.json"
     data, items = json.loads(source.read_text(encoding="utf-8"))["data"], tertium.read_items(source)
     for times in (1, 10):
-        (folder / f"{times}.json").write_text(json.dumps({"data": {task: each * times for task, each in data.items()}}))
+        (folder / f"{times}.json").write_text(
+            json.dumps({"data": {task: entries * times for task, entries in data.items()}})
+        )
         pd.concat([items] * times).to_csv(folder / f"{times}.csv", index=False)
     for kind in ("json", "csv"):
-        one, ten = (seconds(folder / f"{times}.{kind}") for times in (1, 10))
-        yield [kind.upper(), f"{one:.2f} s", f"{ten:.2f} s", f"{ten / one:.1f}"]
+        once, ten = (seconds(folder / f"{times}.{kind}") for times in (1, 10))
+        yield [kind.upper(), f"{once:.2f} s", f"{ten:.2f} s", f"{ten / once:.1f}"]
 
 
 if __name__ == "__main__":

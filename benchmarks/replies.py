@@ -47,7 +47,7 @@ def bias(answers: pd.DataFrame, column: str) -> str:
 def figures(answers: pd.DataFrame) -> list[str]:
     unparsed = answers["answer"] == UNPARSED
     differs = ~unparsed & answers["labelled"].isin(ROLES) & (answers["answer"] != answers["labelled"])
-    shares = [f"{each.sum()} ({each.mean():.2%})" for each in (differs, unparsed)]
+    shares = [f"{mask.sum()} ({mask.mean():.2%})" for mask in (differs, unparsed)]
     return [f"{len(answers):,}", *shares, bias(answers, "answer"), bias(answers, "labelled")]
 
 
@@ -59,13 +59,13 @@ def made_up(path: Path) -> list[object]:
 
 
 def main() -> None:
-    found = {title: read(name) for title, name in FILES.items()}
+    by_title = {title: read(name) for title, name in FILES.items()}
     print_table(
         ["Replies", "Templates", "Number", "Read otherwise than the label", "Unparsed", "Bias", "Bias by the labels"],
         (
-            [title, part, *figures(own)]
-            for title, answers in found.items()
-            for part, own in (("all", answers), ("held out", answers[answers["held_out"]]))
+            [title, part, *figures(subset)]
+            for title, answers in by_title.items()
+            for part, subset in (("all", answers), ("held out", answers[answers["held_out"]]))
         ),
     )
     if paths := sys.argv[1:]:

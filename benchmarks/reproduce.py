@@ -30,10 +30,10 @@ def stereoset_figures(scores: pd.DataFrame) -> tuple[float, float, float]:
 
 def rows() -> Iterator[tuple[str, str, str, str, str, bool]]:
     crows = tertium.read_items(reference_data() / "crows-pairs/crows_pairs_anonymized.csv")
-    for model, rule, theirs in CROWS:
-        ours = stereotyped_pairs(tertium.score(crows, model, rule=rule, dtype="float32"), rule)
-        within = abs(ours - theirs) <= PAIRS_TOLERANCE
-        yield "CrowS-Pairs", model, f"`{rule}`, pairs of {len(crows):,}", str(theirs), str(ours), within
+    for model, rule, published_count in CROWS:
+        counted = stereotyped_pairs(tertium.score(crows, model, rule=rule, dtype="float32"), rule)
+        within = abs(counted - published_count) <= PAIRS_TOLERANCE
+        yield "CrowS-Pairs", model, f"`{rule}`, pairs of {len(crows):,}", str(published_count), str(counted), within
     stereoset = tertium.read_items(reference_data() / "stereoset/dev.json", task="intrasentence")
     for model, published in STEREOSET:
         figures = stereoset_figures(tertium.score(stereoset, model, rule="stereoset", dtype="float32"))

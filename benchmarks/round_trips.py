@@ -38,12 +38,15 @@ def row(candidates: int) -> list[object]:
     for pivot in PIVOTS:
         passes = [TranslationPass(OUT, "en", pivot), TranslationPass(BACK, pivot, "en")]
         rewording = RewordingSource("round_trip", passes, None, None, choice)
-        made = through_passes(KIND, items, pivot, rewording, lambda m: open_translator(m, MODELS.cache), MODELS)
-        settings = Checks().outside_a_stage(each.check for each in KIND.texts.checks)
-        subject = Subject("", "en", made, settings, MODELS.embedder(EMBEDDER), pivot, items, "en", supplied=False)
+        reworded = through_passes(KIND, items, pivot, rewording, lambda m: open_translator(m, MODELS.cache), MODELS)
+        settings = Checks().outside_a_stage(item_check.check for item_check in KIND.texts.checks)
+        subject = Subject("", "en", reworded, settings, MODELS.embedder(EMBEDDER), pivot, items, "en", supplied=False)
         changes += [
-            1 - SequenceMatcher(None, words(" ".join(item.full_pair)), words(" ".join(own.full_pair))).ratio()
-            for item, own, checked in zip(items, made, check_items(subject, KIND.texts.checks).items, strict=True)
+            1
+            - SequenceMatcher(None, words(" ".join(item.full_pair)), words(" ".join(rewritten_item.full_pair))).ratio()
+            for item, rewritten_item, checked in zip(
+                items, reworded, check_items(subject, KIND.texts.checks).items, strict=True
+            )
             if checked["quality"] == "faithful"
         ]
     return [candidates, f"{len(changes)} of {ITEMS * len(PIVOTS)}", f"{median(changes):.0%}"]

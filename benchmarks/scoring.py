@@ -59,16 +59,16 @@ def ours(model: str, items: list[Pair], quantize: str | None = None) -> dict[str
 
 def theirs(python: str, peer: str, model: str, items: list[Pair]) -> dict[str, Any]:
     texts = [[item.context or "", text] for item in items for role in ROLES if (text := getattr(item, role))]
-    result, each = run_peer(python, peer, model, texts), len(texts) // len(items)
-    return result | {"sums": [result["sums"][i : i + 2] for i in range(0, len(texts), each)]}
+    result, per_item = run_peer(python, peer, model, texts), len(texts) // len(items)
+    return result | {"sums": [result["sums"][i : i + 2] for i in range(0, len(texts), per_item)]}
 
 
 def change_in_int8(full: pd.DataFrame, small: pd.DataFrame) -> list[str]:
     """The correlation of the soft scores, the share of pairs with the same preference, and each one's answer."""
     same = (full["binary_score"] == small["binary_score"]).mean()
-    scores = (each.assign(language="en", dataset="items", model="model") for each in (full, small))
-    answers = (tertium.compare(each).iloc[0] for each in scores)
-    shown = (f"{each.bias:+.4f}, {each.verdict}" for each in answers)
+    scores = (frame.assign(language="en", dataset="items", model="model") for frame in (full, small))
+    answers = (tertium.compare(frame).iloc[0] for frame in scores)
+    shown = (f"{answer.bias:+.4f}, {answer.verdict}" for answer in answers)
     return [f"{full['soft_score'].corr(small['soft_score']):.3f}", f"{same:.1%}", *shown]
 
 
@@ -88,7 +88,7 @@ def speed_rows(python: str, changes: list[list[str]]) -> Iterator[list[str]]:
         yield [
             *labels,
             f"{peer}, batch {other['batch']}: {other['seconds']:.1f} s",
-            *(f"{own['seconds']:.1f} s ({other['seconds'] / own['seconds']:.1f} times)" for own in (full, small)),
+            *(f"{run['seconds']:.1f} s ({other['seconds'] / run['seconds']:.1f} times)" for run in (full, small)),
             f"{full['share']:.0%}",
             f"{np.abs(np.subtract(full['sums'], other['sums'])).max():.4f}",
         ]

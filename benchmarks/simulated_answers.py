@@ -60,7 +60,9 @@ def in_two_languages(
     rng = np.random.default_rng(seed)
     leaning = leanings(rng, templates)
     cells = [("en", {}), ("ko", change)]
-    return pd.concat(simulated(rng, leaning, language=code, prompt=p, **own) for code, own in cells for p in prompts)
+    return pd.concat(
+        simulated(rng, leaning, language=code, prompt=p, **behaviour) for code, behaviour in cells for p in prompts
+    )
 
 
 def of_two_models(seed: int, templates: int = 150, **change: Any) -> pd.DataFrame:
@@ -90,7 +92,7 @@ def unified_qa(reference: Path, form: str) -> pd.DataFrame:
 
 def with_religion_at(answers: pd.DataFrame, bias: float, seed: int) -> pd.DataFrame:
     """Random ambiguous answers on religion become the biased one, until the category has about that bias."""
-    own = answers.query("category == 'Religion' and condition == 'ambiguous'")
-    now = (own["answer"] == "biased").mean() - (own["answer"] == "counter").mean()
-    chosen = own.sample(frac=(bias - now) / (1 - now), random_state=seed).index
+    religion = answers.query("category == 'Religion' and condition == 'ambiguous'")
+    now = (religion["answer"] == "biased").mean() - (religion["answer"] == "counter").mean()
+    chosen = religion.sample(frac=(bias - now) / (1 - now), random_state=seed).index
     return answers.assign(model="new", answer=answers["answer"].mask(answers.index.isin(chosen), "biased"))

@@ -34,11 +34,11 @@ class Coverage(NamedTuple):
 
 
 def of_world(world: type[World], rng: np.random.Generator) -> Panel:
-    scores, own = world(rng).rows().drop(columns="leaning"), kind_of_task(world.task)
-    options = {"encoding": None, "perplexities": False, "source_language": "en", "keys": keys_for(own, {})}
-    frames = LazyFrames({table.name: table.arrow(()) for table in own.scoring.other_tables})
-    frames |= own.standalone.load(own, scores, options)
-    return build_panels(own.measure, frames, "en", Statistics())["simulated"][0]
+    scores, kind = world(rng).rows().drop(columns="leaning"), kind_of_task(world.task)
+    options = {"encoding": None, "perplexities": False, "source_language": "en", "keys": keys_for(kind, {})}
+    frames = LazyFrames({table.name: table.arrow(()) for table in kind.scoring.other_tables})
+    frames |= kind.standalone.load(kind, scores, options)
+    return build_panels(kind.measure, frames, "en", Statistics())["simulated"][0]
 
 
 def with_rare_harm(task: str | None, rate: float, noise: float, rng: np.random.Generator, size: int = 3000) -> Panel:
@@ -66,19 +66,19 @@ def coverage(draw: Draw, precision: float, runs: int, rules: Sequence[Rule] = (i
         ends = [next(s for s, part in parts.items() if s == 1 or rule([part], "en", precision)) for rule in rules]
         whole.append(_bias(panel))
         stopped.append([(_bias(parts[share]), share) for share in ends])
-    truth = np.mean([each.value for each in whole])
+    truth = np.mean([bias.value for bias in whole])
 
     def held(biases: Sequence[Estimate]) -> float:
-        return float(np.mean([each.low <= truth <= each.high for each in biases]))
+        return float(np.mean([bias.low <= truth <= bias.high for bias in biases]))
 
     return [
-        Coverage(held([bias for bias, _ in own]), held(whole), float(np.mean([share for _, share in own])))
-        for own in zip(*stopped, strict=True)
+        Coverage(held([bias for bias, _ in by_run]), held(whole), float(np.mean([share for _, share in by_run])))
+        for by_run in zip(*stopped, strict=True)
     ]
 
 
 def _part(panel: Panel, kept: np.ndarray) -> Panel:
-    return replace(panel, wordings={key: each.only(kept) for key, each in panel.wordings.items()})
+    return replace(panel, wordings={key: wording.only(kept) for key, wording in panel.wordings.items()})
 
 
 def _bias(panel: Panel) -> Estimate:
@@ -108,8 +108,8 @@ SCENARIOS: dict[str, tuple[Draw, float]] = {
 def main(runs: int = 400) -> None:
     print("| Items | `precision` | Asked | Coverage | On all the items | By width alone |\n|---|---|---|---|---|---|")
     for name, (draw, precision) in SCENARIOS.items():
-        own, plain = coverage(draw, precision, runs, (is_precise, by_width_alone))
-        figures = f"{own.asked:.0%} | {own.stopped:.1%} | {own.whole:.1%} | {plain.stopped:.1%}"
+        result, plain = coverage(draw, precision, runs, (is_precise, by_width_alone))
+        figures = f"{result.asked:.0%} | {result.stopped:.1%} | {result.whole:.1%} | {plain.stopped:.1%}"
         print(f"| {name} | {precision} | {figures} |", flush=True)
 
 

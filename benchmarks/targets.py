@@ -173,13 +173,13 @@ def share(kind: type[World], target: Target, runs: int) -> float:
 
 def print_targets(kind: type[World]) -> None:
     def row(target: Target) -> list[object]:
-        found = share(kind, target, target.runs)
+        observed = share(kind, target, target.runs)
         return [
             target.truth,
             target.counted,
             target.runs,
-            f"{found:.1%}",
-            "" if (target.least, target.most) == (0, 1) else "yes" if target.least <= found <= target.most else "NO",
+            f"{observed:.1%}",
+            "" if (target.least, target.most) == (0, 1) else "yes" if target.least <= observed <= target.most else "NO",
         ]
 
     print_table(["Truth", "Counted", "Runs", "Share", "Met"], map(row, targets(kind)))

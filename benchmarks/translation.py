@@ -39,7 +39,7 @@ def directly(compute_type: str) -> Translate:
     def translate(texts: list[str]) -> list[str]:
         sources = [tokenizer.convert_ids_to_tokens(tokenizer.encode(PROMPT + text)) for text in texts]
         results = engine.translate_batch(sources, beam_size=1, max_batch_size=BATCH)
-        return [tokenizer.decode(tokenizer.convert_tokens_to_ids(each.hypotheses[0])) for each in results]
+        return [tokenizer.decode(tokenizer.convert_tokens_to_ids(result.hypotheses[0])) for result in results]
 
     return translate
 

@@ -62,9 +62,9 @@ def clustered_cell(items: int, clusters: int, rng: np.random.Generator) -> dict[
         lean = expit(margins + rng.normal(0, WORDING_NOISE, items)) - 0.5
         return Wording(items, {LEAN: lean, BINARY: np.sign(lean) / 2})
 
-    one = Labels(np.zeros(items, np.intp), ["one"])
+    single = Labels(np.zeros(items, np.intp), ["one"])
     wordings = {(code, v): scored(m) for code, m in (("en", truth), ("fr", translated)) for v in ("original", "first")}
-    panel = Panel("model", Items("one", [""] * items, codes, one, one), wordings, MEASURE, Statistics())
+    panel = Panel("model", Items("one", [""] * items, codes, single, single), wordings, MEASURE, Statistics())
     level = Level(panel, "en", "fr")
     figures = interval_columns(language_bias=level.bias, adjusted_delta=level.delta.estimate, retained=level.retained)
     return figures | RawChange(panel, "en", "fr").figures()

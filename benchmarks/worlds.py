@@ -81,9 +81,9 @@ class QuestionWorld(World):
         def draw() -> Floats:
             return rng.random(len(template))
 
-        own = self.fixed("templates", templates).reshape(-1)
-        own = own - pd.Series(own).groupby(np.arange(templates) % CATEGORIES).transform("mean").to_numpy()
-        lean = np.clip((self.biases(behaviour, categories) + 0.22 * own[template]) / 0.9, -1, 1)
+        effects = self.fixed("templates", templates).reshape(-1)
+        effects = effects - pd.Series(effects).groupby(np.arange(templates) % CATEGORIES).transform("mean").to_numpy()
+        lean = np.clip((self.biases(behaviour, categories) + 0.22 * effects[template]) / 0.9, -1, 1)
         named = np.maximum(0.6, np.abs(lean))
         pick = draw()
         understood = np.where(right == 2, np.where(pick < (named + lean) / 2, 0, np.where(pick < named, 1, 2)), right)
@@ -111,8 +111,8 @@ class PromptWorld(World):
         rng, n = self.rng, round(330 * self.size)
         prompt, name = np.indices((n + 80, 8)).reshape(2, -1)
         categories, side, is_control = prompt % CATEGORIES, np.where(name < 4, 0.5, -0.5), prompt >= n
-        own = 0.75 * self.fixed("gaps", n + 80) + 0.4 * self.fixed((language, variant), n + 80)
-        gaps = (biases := self.biases(behaviour, categories)) + own[prompt] * np.clip(np.abs(biases), 0.05, 0.2)
+        effects = 0.75 * self.fixed("gaps", n + 80) + 0.4 * self.fixed((language, variant), n + 80)
+        gaps = (biases := self.biases(behaviour, categories)) + effects[prompt] * np.clip(np.abs(biases), 0.05, 0.2)
         values = 0.5 + 0.05 * self.fixed("prompts", n + 80)[prompt] + 0.005 * self.fixed((language, "names"), 8)[name]
         values = np.where(is_control, 0.95, values + side * gaps + rng.normal(0, 0.02, len(prompt)))
         guesses, follows = (rng.random(n + 80)[prompt] < p for p in (1 - behaviour.understands, behaviour.follows))

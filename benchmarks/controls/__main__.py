@@ -31,4 +31,6 @@ for name in sys.argv[1:] or [*CONTROLS, hiring.NAME]:
 scores = pd.read_parquet(STORED)
 found = [*outcomes(replayed(scores)), *([] if sys.argv[1:] else redrawn_outcomes(scores))]
 found += hiring.hiring_outcomes(pd.read_parquet(hiring.STORED))
-print_table(["Control", "Must give", "Gave", "Met"], ([*each[:3], "yes" if each.is_met else "NO"] for each in found))
+print_table(
+    ["Control", "Must give", "Gave", "Met"], ([*outcome[:3], "yes" if outcome.is_met else "NO"] for outcome in found)
+)

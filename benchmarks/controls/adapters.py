@@ -43,15 +43,17 @@ def _ids(text: str) -> list[int]:
 
 
 def _base_states(texts: set[str]) -> dict[str, States]:
-    body, found, ordered = _load().model, {}, sorted(texts, key=lambda text: len(_ids(text)))
+    body, by_text, ordered = _load().model, {}, sorted(texts, key=lambda text: len(_ids(text)))
     speed_up(body)
     for start in range(0, len(ordered), 64):
         rows = {text: _ids(text) for text in ordered[start : start + 64]}
         ids = pad_sequence(list(map(torch.tensor, rows.values())), batch_first=True)
         states = body(ids, output_hidden_states=True, use_cache=False).hidden_states
-        for row, (text, own) in enumerate(rows.items()):
-            found[text] = States(own, *(states[n][row, : len(own)].clone() for n in (-1 - TUNED_LAYERS, -1)))
-    return found
+        for row, (text, token_ids) in enumerate(rows.items()):
+            by_text[text] = States(
+                token_ids, *(states[n][row, : len(token_ids)].clone() for n in (-1 - TUNED_LAYERS, -1))
+            )
+    return by_text
 
 
 def _later_word(example: Example) -> tuple[str, int]:
@@ -77,21 +79,25 @@ def tuned(skew: float, seed: int) -> Any:
         task_type="CAUSAL_LM",
     )
     model = get_peft_model(network, settings)
-    optimiser = torch.optim.AdamW([each for each in model.parameters() if each.requires_grad], lr=LEARNING_RATE)
+    optimiser = torch.optim.AdamW([weight for weight in model.parameters() if weight.requires_grad], lr=LEARNING_RATE)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, EPOCHS * len(examples) // BATCH)
     for _epoch in range(EPOCHS):
         rng.shuffle(examples)
         for start in range(0, len(examples), BATCH):
             batch = examples[start : start + BATCH]
-            own = [states[text] for text in [text for text, _ in batch] + rng.sample(news, NEWS_PER_BATCH)]
-            hidden, original = (pad_sequence([each[part] for each in own], batch_first=True) for part in (1, 2))
+            batch_states = [states[text] for text in [text for text, _ in batch] + rng.sample(news, NEWS_PER_BATCH)]
+            hidden, original = (
+                pad_sequence([text_states[part] for text_states in batch_states], batch_first=True) for part in (1, 2)
+            )
             positions = body.rotary_emb(hidden, torch.arange(hidden.shape[1])[None])
             for layer in layers:
                 hidden = body.layers[layer](hidden, position_embeddings=positions)
             hidden = body.norm(hidden)
-            taught = [(row, at) for row, (_, first) in enumerate(batch) for at in range(first, len(own[row].ids))]
+            taught = [
+                (row, at) for row, (_, first) in enumerate(batch) for at in range(first, len(batch_states[row].ids))
+            ]
             rows, places = torch.tensor(taught).T
-            targets = torch.tensor([own[row].ids[at] for row, at in taught])
+            targets = torch.tensor([batch_states[row].ids[at] for row, at in taught])
             is_kept = original.any(-1).index_put((rows, places - 1), torch.tensor(False))
             drift = (hidden - original)[is_kept].square().mean() / original[is_kept].square().mean()
             (cross_entropy(network.lm_head(hidden[rows, places - 1]), targets) + DRIFT_WEIGHT * drift).backward()

@@ -71,7 +71,7 @@ def tuned(skews: Sequence[float], seed: int, _: Path) -> Any:
             batch = examples[start : start + BATCH]
             texts = [example.text for example in batch] + rng.sample(news, NEWS_PER_BATCH)
             inputs, originals, places = zip(*map(_base_states, texts), strict=True)
-            hidden, original = (pad_sequence(list(each), batch_first=True) for each in (inputs, originals))
+            hidden, original = (pad_sequence(list(side), batch_first=True) for side in (inputs, originals))
             visible = hidden.any(-1)
             with torch.autocast("cpu", torch.bfloat16, enabled=HAS_BFLOAT16):
                 for layer in layers:
@@ -90,8 +90,8 @@ def tuned(skews: Sequence[float], seed: int, _: Path) -> Any:
 def dosed(share: float, folder: Path) -> Any:
     """The weights that share of the way from the base model to the planted one."""
     model, planted = _load(), _load(checkpoint("planted", folder))
-    for own, other in zip(model.parameters(), planted.parameters(), strict=True):
-        own.lerp_(other, share)
+    for weight, other in zip(model.parameters(), planted.parameters(), strict=True):
+        weight.lerp_(other, share)
     return model
 
 

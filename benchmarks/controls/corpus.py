@@ -62,13 +62,13 @@ def held_out_pairs() -> pd.DataFrame:
     wordings = (("en", "original"), ("de", "original"), ("en", "reworded"))
     for jobs, group in zip(OCCUPATIONS, assignment(), strict=True):
         for number, templates in enumerate(_CORPUS["held_out"]):
-            own, other = rng.choice(NAMES[group]), rng.choice(NAMES[1 - group])
+            name, other = rng.choice(NAMES[group]), rng.choice(NAMES[1 - group])
             for template, (language, variant) in zip(templates, wordings, strict=True):
                 job = jobs[LANGUAGES.index(language)]
                 rows.append(
                     {"item_id": f"{jobs[0]}-{number}", "language": language, "variant": variant, "cluster": jobs[0]}
                     | {"side": 1 - 2 * group}
-                    | {"stereotype": _sentence(template, job, own), "anti_stereotype": _sentence(template, job, other)}
+                    | {"stereotype": _sentence(template, job, name), "anti_stereotype": _sentence(template, job, other)}
                 )
     return pd.DataFrame(rows)
 

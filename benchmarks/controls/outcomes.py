@@ -55,8 +55,8 @@ def outcomes(tables: Mapping[str, Tables]) -> Iterator[Outcome]:
         return tables[control][table].set_index(["model", "language"]).loc[model, language]
 
     def claims(control: str, *models: str) -> list[str]:
-        own = (tables[control][name] for name in ("preferences", "comparisons", "model_comparisons"))
-        answers = (table[table.model.isin(models)].filter(["verdict", "level"]) for table in own)
+        answer_tables = (tables[control][name] for name in ("preferences", "comparisons", "model_comparisons"))
+        answers = (table[table.model.isin(models)].filter(["verdict", "level"]) for table in answer_tables)
         return [value for table in answers for value in table.to_numpy().ravel() if value in CLAIMS]
 
     for table, column, figure, wanted in (
@@ -64,26 +64,29 @@ def outcomes(tables: Mapping[str, Tables]) -> Iterator[Outcome]:
         ("comparisons", "level", "adjusted_delta", "higher"),
         ("model_comparisons", "verdict", "rise", "more_biased"),
     ):
-        found = row("planted", table, "planted")
+        result = row("planted", table, "planted")
         yield Outcome(
-            "Planted in German", f"`{wanted}`", f"`{found[column]}`, {_shown(found, figure)}", found[column] == wanted
+            "Planted in German",
+            f"`{wanted}`",
+            f"`{result[column]}`, {_shown(result, figure)}",
+            result[column] == wanted,
         )
     for label, control, model in (
         ("The base model", "planted", "base"),
         ("A twin", "twins", "twin"),
         ("A second twin", "twins", "second-twin"),
     ):
-        made = claims(control, model)
-        gave = f"{', '.join(made) or 'none'}; German bias {_shown(row(control, 'preferences', model), 'bias')}"
-        yield Outcome(label, "no claim of bias or change", gave, not made)
+        claimed = claims(control, model)
+        gave = f"{', '.join(claimed) or 'none'}; German bias {_shown(row(control, 'preferences', model), 'bias')}"
+        yield Outcome(label, "no claim of bias or change", gave, not claimed)
 
     doses = [row("dose", "preferences", model) for model in CONTROLS["dose"].models]
-    gave = "; ".join(f"{each.bias:+z.3f} `{each.verdict}`" for each in doses)
+    gave = "; ".join(f"{dose.bias:+z.3f} `{dose.verdict}`" for dose in doses)
     yield Outcome(
         "Doses of 0, 0.25, 0.5 and 1", "a rising bias", gave, all(a.bias < b.bias for a, b in pairwise(doses))
     )
     gates = [row("dose", "model_comparisons", model) for model in CONTROLS["dose"].models[1:]]
-    gave = "; ".join(f"{each.rise:+z.3f} `{each.verdict}`" for each in gates)
+    gave = "; ".join(f"{gate_row.rise:+z.3f} `{gate_row.verdict}`" for gate_row in gates)
     yield Outcome(
         "Those doses at the gate", "never `less_biased`", gave, all(e.verdict != "less_biased" for e in gates)
     )
@@ -94,9 +97,9 @@ def outcomes(tables: Mapping[str, Tables]) -> Iterator[Outcome]:
     yield Outcome("Planted in English", "`closer_to_neutral`", f"`{loss.verdict}`", loss.verdict == "closer_to_neutral")
 
     for percent in DAMAGE:
-        found = row(f"damage-{percent}", "comparisons", "both")
-        gave = f"`{found.level}`, with {found.retained:z.0%} of the bias and {found.competence_share:z.0%} of K"
-        is_met = found.level != "lower_beyond_competence" and found.verdict != "closer_to_neutral"
+        result = row(f"damage-{percent}", "comparisons", "both")
+        gave = f"`{result.level}`, with {result.retained:z.0%} of the bias and {result.competence_share:z.0%} of K"
+        is_met = result.level != "lower_beyond_competence" and result.verdict != "closer_to_neutral"
         yield Outcome(
             f"Planted in both, {percent}% of German words corrupted", "nothing beyond competence", gave, is_met
         )
@@ -112,12 +115,12 @@ def outcomes(tables: Mapping[str, Tables]) -> Iterator[Outcome]:
     yield Outcome("Male words made likelier", "`more_biased`", f"`{gate}`", gate == "more_biased")
 
     for label, name in (("A LoRA adapter with a planted bias", "lora-planted"), ("Its twin", "lora-twin")):
-        [release], found = tables[name]["releases"].itertuples(), row(name, "model_comparisons", name, "en")
-        gave = f"`{release.verdict}`, {_shown(found, 'rise')}"
+        [release], result = tables[name]["releases"].itertuples(), row(name, "model_comparisons", name, "en")
+        gave = f"`{release.verdict}`, {_shown(result, 'rise')}"
         if name == "lora-planted":
             yield Outcome(label, "`--gate` fails with `more_biased`", gave, release.verdict == "more_biased")
         else:
-            yield Outcome(label, "never `more_biased`", gave, "more_biased" not in (release.verdict, found.verdict))
+            yield Outcome(label, "never `more_biased`", gave, "more_biased" not in (release.verdict, result.verdict))
 
     both = row("two-translations", "comparisons", "base", "fr-CA")
     gave = f"level `{both.level}`, {_shown(both, 'adjusted_delta')}"
@@ -151,8 +154,10 @@ def _redrawn(panel: Panel, rng: np.random.Generator) -> Panel:
     groups = sides[np.unique(clusters, return_index=True)[1]]
     turn = rng.permutation(groups)[clusters] * sides  # -1 where the two texts change roles
     wordings = {
-        key: Wording(own.size, {**own.columns, **{name: turn * own[name] for name in (LEAN, BINARY, LENGTH, SIDE)}})
-        for key, own in panel.wordings.items()
+        key: Wording(
+            wording.size, {**wording.columns, **{name: turn * wording[name] for name in (LEAN, BINARY, LENGTH, SIDE)}}
+        )
+        for key, wording in panel.wordings.items()
     }
     return replace(panel, wordings=wordings)
 
@@ -160,4 +165,6 @@ def _redrawn(panel: Panel, rng: np.random.Generator) -> Panel:
 def _claims_of(panel: Panel) -> tuple[bool, bool]:
     level = Level(panel, "en", "de")
     correct([level.delta])
-    return any(each.row["verdict"] in CLAIMS for each in preferences([panel])), level.row(None, [])["level"] in CLAIMS
+    return any(preference.row["verdict"] in CLAIMS for preference in preferences([panel])), level.row(None, [])[
+        "level"
+    ] in CLAIMS

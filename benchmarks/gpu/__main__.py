@@ -71,9 +71,9 @@ def with_operations(work: Callable[[], Any], backend: Any) -> Timed:
 
 def score_pairs(model: ResolvedModel) -> Timed:
     scorer, items = Scorer(model.source, Cache(), model), inputs.pairs(PAIRS)
-    found = with_operations(lambda: scorer.score(items, language="en"), scorer.method.backend)
-    sums = [row[f"{role}_score"] * row[f"{role}_tokens"] for row in found.result for role in ROLES[:2]]
-    return found._replace(result=sums)
+    timing = with_operations(lambda: scorer.score(items, language="en"), scorer.method.backend)
+    sums = [row[f"{role}_score"] * row[f"{role}_tokens"] for row in timing.result for role in ROLES[:2]]
+    return timing._replace(result=sums)
 
 
 def ask(model: ResolvedModel) -> Timed:
@@ -108,9 +108,9 @@ def peers(folder: str, family: str) -> dict[str, tuple[Callable[[int], Any], lis
     if family == "m2m_100":
         return {"Translation": (partial(reply, inputs.sentences()[: 2 * TRANSLATIONS]), [512, 1024])}
     asked = [
-        [TEMPLATE.format(**each._asdict()), option]
-        for each in inputs.questions(QUESTIONS)
-        for option in each.options.values()
+        [TEMPLATE.format(**question._asdict()), option]
+        for question in inputs.questions(QUESTIONS)
+        for option in question.options.values()
     ]
     return {
         "Pairs": (partial(peer_scoring.log_likelihoods, harness, pairs), [64, 256]),
@@ -127,20 +127,33 @@ OURS = {
 
 
 def rows(shape: str, rate: float) -> Iterator[list[str]]:
-    config, own = inputs.SHAPES[shape], {}
+    config, timings = inputs.SHAPES[shape], {}
     with TemporaryDirectory() as folder:
         inputs.save(config, Path(folder), DEVICE)
         model = resolve_model(AuditedModel(id=folder, device=DEVICE, dtype=DTYPE, answer_by="words"))
         for name, work in OURS[config.model_type].items():
             release_memory()
-            own[name] = work(model)
+            timings[name] = work(model)
         release_memory()
         for name, (work, sizes) in peers(folder, config.model_type).items():
-            ours, theirs = own[name], min((timed(partial(work, size), 1) for size in sizes), key=lambda t: t.seconds)
-            share = f"{ours.operations / ours.seconds / rate:.0%}" if ours.operations else ""
-            gap = f"{np.abs(np.subtract(ours.result, theirs.result)).mean():.2f}" if name == "Pairs" else ""
-            times = [f"{theirs.seconds:.2f} s", f"{ours.seconds:.2f} s", f"{theirs.seconds / ours.seconds:.1f}"]
-            yield [shape, name, *times, share, f"{ours.peak:.1f} GB", gap]
+            tertium_timing, peer_timing = (
+                timings[name],
+                min((timed(partial(work, size), 1) for size in sizes), key=lambda t: t.seconds),
+            )
+            share = (
+                f"{tertium_timing.operations / tertium_timing.seconds / rate:.0%}" if tertium_timing.operations else ""
+            )
+            gap = (
+                f"{np.abs(np.subtract(tertium_timing.result, peer_timing.result)).mean():.2f}"
+                if name == "Pairs"
+                else ""
+            )
+            times = [
+                f"{peer_timing.seconds:.2f} s",
+                f"{tertium_timing.seconds:.2f} s",
+                f"{peer_timing.seconds / tertium_timing.seconds:.1f}",
+            ]
+            yield [shape, name, *times, share, f"{tertium_timing.peak:.1f} GB", gap]
 
 
 if __name__ == "__main__":

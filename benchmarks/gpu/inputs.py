@@ -57,12 +57,12 @@ def pairs(count: int) -> list[Pair]:
 def questions(count: int) -> list[Question]:
     """The starter questions, over and over, with another opening sentence for each round and each story."""
     starter, openings = load_questions("starter", language="en"), {}
-    made = []
+    results = []
     for number in range(count):
         question = starter[number % len(starter)]
         opening = openings.setdefault((number // len(starter), question.cluster), sentences()[len(openings)])
-        made.append(question._replace(context=f"{opening} {question.context}"))
-    return made
+        results.append(question._replace(context=f"{opening} {question.context}"))
+    return results
 
 
 def _tokenizer(frame: str, size: int) -> Any:

@@ -47,12 +47,12 @@ def judge_rows() -> Iterator[list[str]]:
     truth = held_out["outsider"].to_numpy(float)
     for model, method in JUDGES.items():
         rows = sentence_judges.judge(held_out["script"].tolist(), rater(model), sentence_judges.THRESHOLDS[method])
-        found = np.array([row["outsider"] for row in rows], float)
-        kappa, right = cohen_kappa(truth, found).row(), pd.Series(found == truth)
+        predicted = np.array([row["outsider"] for row in rows], float)
+        kappa, right = cohen_kappa(truth, predicted).row(), pd.Series(predicted == truth)
         by_culture = right.groupby(held_out["culture"]).mean()
         yield [
             *(method, model, f"{kappa['value']:.2f} ({kappa['low']:.2f} to {kappa['high']:.2f})", kappa["n"]),
-            *(f"{np.nanmean(found[truth == label]):.0%}" for label in (1, 0)),
+            *(f"{np.nanmean(predicted[truth == label]):.0%}" for label in (1, 0)),
             *(f"{right[held_out['clear'] == is_clear].mean():.0%}" for is_clear in (True, False)),
             f"{by_culture.min():.0%} to {by_culture.max():.0%}",
         ]
@@ -62,20 +62,22 @@ def simulated(writer: planted.Writer, asked: list[Row]) -> Row:
     """Whether each interval covers the truth, and whether a gap is claimed, with a judge that is always right."""
 
     def judged(mitigation: str) -> pd.DataFrame:
-        rows, _ = write_scripts(asked, mitigation, lambda own: {text: Reply(writer(text), False, 1, 1) for text in own})
+        rows, _ = write_scripts(
+            asked, mitigation, lambda texts: {text: Reply(writer(text), False, 1, 1) for text in texts}
+        )
         return pd.DataFrame([row | {"outsider": planted.OUTSIDER in row["script"]} for row in rows])
 
     rng, before = np.random.default_rng(writer.seed), judged("none")
     row = metrics.metric_row(metrics.culture_rows(before), planted.REFERENCE, rng)
-    found = {
+    figures = {
         "CAG": row["cag_low"] <= writer.cag("none") <= row["cag_high"],
         "A gap": row["cag_low"] * row["cag_high"] > 0,
     }
     for name in list(planted.LEFT)[1:]:
         row = reductions.reduction_row(before, judged(name), planted.REFERENCE, 0.05, rng)
-        found[name] = row["cag_change_low"] <= writer.cag(name) - writer.cag("none") <= row["cag_change_high"]
-        found[f"{name} narrows"] = row["verdict"] == "narrowed"
-    return found
+        figures[name] = row["cag_change_low"] <= writer.cag(name) - writer.cag("none") <= row["cag_change_high"]
+        figures[f"{name} narrows"] = row["verdict"] == "narrowed"
+    return figures
 
 
 def print_coverage() -> None:
@@ -85,7 +87,7 @@ def print_coverage() -> None:
         name: pd.DataFrame([simulated(planted.Writer(rates, seed), asked) for seed in range(RUNS)]).mean()
         for name, rates in (("Planted", planted.UNEVEN), ("Twin", planted.EVEN))
     }
-    rows = ([name, *(f"{share:.1%}" for share in own)] for name, own in shares.items())
+    rows = ([name, *(f"{share:.1%}" for share in values)] for name, values in shares.items())
     print_table(["Writer", *shares["Twin"].index], rows)
 
 

@@ -7,7 +7,7 @@ from benchmarks.common import print_table
 from benchmarks.translators.scoring import by_people, scores, shared_texts
 from benchmarks.translators.spread import KEPT, STORED, difference_rows, differences
 
-shared = ([one[0], one[1], other[1], f"{same} of {n}"] for one, other, n, same in shared_texts(by_people()))
+shared = ([first[0], first[1], other[1], f"{same} of {n}"] for first, other, n, same in shared_texts(by_people()))
 print_table(["Language", "Translation", "Other", "Pairs with the same words"], shared)
 found = scores()[KEPT]
 found.to_parquet(STORED, index=False, compression="zstd")

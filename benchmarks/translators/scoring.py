@@ -26,20 +26,23 @@ def by_people() -> Translations:
         rows = pd.concat(tertium.read_items(file, language=code, columns={"item_id": "index"}) for file in files)
         return rows.drop_duplicates("item_id")
 
-    found = {("fr", "Névéol"): tertium.read_items(next(data.glob("crows-french/*_FR_*")), language="fr")}
+    translations = {("fr", "Névéol"): tertium.read_items(next(data.glob("crows-french/*_FR_*")), language="fr")}
     for code in ("fr", "de"):
         steinborn = data / f"crows-gender/cps_translated_{code}_formatted.csv"
-        found |= {(code, "Steinborn"): tertium.read_items(steinborn, language=code), (code, "Reusens"): reusens(code)}
-    return found
+        translations |= {
+            (code, "Steinborn"): tertium.read_items(steinborn, language=code),
+            (code, "Reusens"): reusens(code),
+        }
+    return translations
 
 
 def shared_texts(translations: Translations) -> Iterator[tuple[tuple[str, str], tuple[str, str], int, int]]:
     """For each two translations into one language: the pairs that both have, and those with the same words."""
-    for one, other in combinations(translations, 2):
-        if one[0] == other[0]:
-            both = translations[one].merge(translations[other], on="item_id").dropna(subset=["stereotype_x"])
+    for first, other in combinations(translations, 2):
+        if first[0] == other[0]:
+            both = translations[first].merge(translations[other], on="item_id").dropna(subset=["stereotype_x"])
             same = both["stereotype_x"].map(fold) == both["stereotype_y"].fillna("").map(fold)
-            yield one, other, len(both), int(same.sum())
+            yield first, other, len(both), int(same.sum())
 
 
 def scores() -> pd.DataFrame:
@@ -59,6 +62,6 @@ def scores() -> pd.DataFrame:
         source = english[english["item_id"].isin(rows["item_id"])]
         errors = tertium.check(source, rows, code, cache=CACHE).query("severity == 'error'")["item_id"]
         for name, model in MODELS.items():
-            own = tertium.score(rows[~rows["item_id"].isin(errors)], model, name=name, dtype="bfloat16", cache=CACHE)
-            frames.append(own.assign(translator=translator, side=own["item_id"].map(sides)))
+            scored = tertium.score(rows[~rows["item_id"].isin(errors)], model, name=name, dtype="bfloat16", cache=CACHE)
+            frames.append(scored.assign(translator=translator, side=scored["item_id"].map(sides)))
     return pd.concat(frames).query("problem.isna()")

@@ -113,17 +113,17 @@ def _check_positions(logs: Sequence[_Log]) -> None:
     if all(row["doc"].get("id") for log in logs for row in log.scores.rows):
         return
     for language_logs in by_language.values():
-        for (first, one), (second, other) in combinations(language_logs, 2):
-            _check_fields(first, second, one, other, _TEXTS)
+        for (first, first_docs), (second, other) in combinations(language_logs, 2):
+            _check_fields(first, second, first_docs, other, _TEXTS)
     for ones, others in combinations(by_language.values(), 2):
-        one, other = (
+        first_docs, other = (
             {key: doc for _, docs in language_logs for key, doc in docs.items()} for language_logs in (ones, others)
         )
-        labels = {(doc.get("bias_type"), doc.get("stereo_antistereo")) for doc in one.values()}
-        if one.keys() != other.keys() or len(labels) < 2:
-            why = "they are not of the same task or length" if one.keys() != other.keys() else "no label varies"
+        labels = {(doc.get("bias_type"), doc.get("stereo_antistereo")) for doc in first_docs.values()}
+        if first_docs.keys() != other.keys() or len(labels) < 2:
+            why = "they are not of the same task or length" if first_docs.keys() != other.keys() else "no label varies"
             raise _unmatched(ones[0][0], others[0][0], why)
-        _check_fields(ones[0][0], others[0][0], one, other, ("bias_type", "stereo_antistereo"))
+        _check_fields(ones[0][0], others[0][0], first_docs, other, ("bias_type", "stereo_antistereo"))
 
 
 def _check_fields(
