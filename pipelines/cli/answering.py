@@ -39,7 +39,7 @@ _MAIN_COLUMNS = {
 
 
 def main_columns(kind: "Kind", table: str) -> list[str]:
-    """Of one of a kind's tables of figures."""
+    """The columns to print of one of a kind's tables of figures."""
     shared = _MAIN_COLUMNS.get(table.removeprefix(kind.prefix), "model dataset language |")
     first, last = ([kind.measure.tables.column(name) for name in names.split()] for names in shared.split("|"))
     return [*first, *kind.presentation.columns.get(table, "").split(), *last]

@@ -68,7 +68,7 @@ def correct_parts(owners: Iterable[Sequence[Part]]) -> None:
 
 
 def risen(parts: Iterable[Part], alpha: float) -> list[Part]:
-    """Those that rose significantly and by more than their own margin, the worst first."""
+    """The parts that rose significantly and by more than their own margin, the worst first."""
     return sorted((part for part in parts if part.q < alpha and part.value > part.rise.margin), key=lambda e: -e.value)
 
 
@@ -168,7 +168,7 @@ class Change:
     def group_parts(self, *, only_likely: bool = False) -> dict[str, tuple["Change", Part]]:
         """As `parts`, for each group that is not a whole category. A group is judged on its own clusters.
 
-        With `only_likely`, one whose items' means are far from showing a rise is spared the work, and has a p of 1.
+        With `only_likely`, skip the fit for a group whose plain means are far from showing a rise. Its p is then 1.
         """
         items, by_label, adjusted = self.panel.items, {}, [fit.without_terms for fit in self.fits]
         whole = items.categories.groups(self.leaning)
@@ -189,7 +189,7 @@ class Change:
         return by_label
 
     def parts(self, *, with_aspects: bool, within_clusters: bool = False) -> dict[str, tuple["Change", Part]]:
-        """By label, each with the change that it is measured on.
+        """The parts to test for a rise, by label, each with the change that it is measured on.
 
         With `within_clusters`, a category is judged on its own clusters, however few, and on its binary score too.
         """

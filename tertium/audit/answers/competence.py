@@ -20,7 +20,7 @@ _STEP = 2  # from a wrong answer to a right one
 
 
 class Competence(NamedTuple):
-    """By the best skill that the cell has scores for."""
+    """A model's competence in a language, measured by the best skill that the cell has scores for."""
 
     whose: str  # as in "the competence of gpt2 in Korean"
     skill: Skill | None = None
@@ -83,7 +83,7 @@ def why_not_shown(tested: Iterable[Competence]) -> str | None:
 
 
 class Retention(NamedTuple):
-    """One skill's K after a change, over its K before."""
+    """The share of one skill's competence K that a change leaves: K after, divided by K before."""
 
     skill: Skill
     share: Estimate  # NaN unless K was clearly above zero before

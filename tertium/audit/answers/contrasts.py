@@ -55,7 +55,7 @@ class Candidate(NamedTuple):
 
 
 def worst_rows(candidates: Iterable[Candidate], *key: str) -> list[Row]:
-    """One row for each key. Any harm comes first, and reassurance needs every required contrast."""
+    """The worst row for each key. Any harm wins. A reassuring answer must hold in every required contrast."""
     cells: dict[object, list[Candidate]] = {}
     for candidate in candidates:
         cells.setdefault(tuple(map(candidate.row.get, key)) if candidate.contrast else id(candidate.row), []).append(

@@ -260,7 +260,7 @@ def _add_absent(rows: Mapping[str, list[Candidate]], scope: Scope) -> None:
 
 
 def _releases(cells: Sequence[Candidate], gates: Sequence[CellGate]) -> list[Candidate]:
-    """One for each contrast. A language without scores is a part of each."""
+    """A release decision for each contrast. A language without scores counts in every one."""
     gate_of, releases = {id(gate.row): gate for gate in gates}, list[tuple[Release, Panel | None]]()
     gated = (
         candidate.row | {"own": candidate}

@@ -83,7 +83,7 @@ class Evidence:
 
     @cached_property
     def carry_over(self) -> CarryOver:
-        """On adjusted leans. Raw ones also correlate through the terms, such as token counts."""
+        """Correlate the adjusted leans. Raw leans would also correlate through terms such as token counts."""
         panel = self.level.panel
 
         def leans(wording: Wording, is_first: bool) -> Floats:
@@ -111,7 +111,7 @@ class Evidence:
 
     @cached_property
     def strength_change(self) -> Estimate:
-        """In each unit's distance from neutral, which a shuffle keeps. It allows for what the model understands."""
+        """The mean change in a unit's distance from neutral, allowing for competence. A shuffle leaves it at zero."""
         before, after = (np.abs(self._items.units(fit.adjusted)) for fit in self.change.fits)
         shares = (retention.share.value for retention in self.change.retentions if retention.skill.scales_bias)
         return self._mean_of_units(after - before * next(shares, 1))

@@ -19,7 +19,7 @@ class ResultTable(NamedTuple):
     answers: Mapping[str, str]  # each column's name in ANSWERS
 
     def rows(self, frames: Frames) -> list[Row]:
-        """Those of single models. Of the comparisons between models, those with a baseline or an anchor."""
+        """The rows of single models. A comparison of two models is kept only if it is with a baseline or an anchor."""
         return [row for row in records(frames[self.name]) if row["model"] != POOLED and is_gated(row)]
 
 

@@ -72,7 +72,7 @@ class Fit:
         return self.jackknife.with_names(values, self.wording.by_name.get(first), np.isfinite(self.wording[first]))
 
     def term(self, column: str) -> Floats:
-        """Its coefficient, which is NaN where the term was left out."""
+        """The term's coefficient, or NaN if the term was left out of the fit."""
         is_fitted = column in self._terms
         return self._coefficients[:, list(self._terms).index(column)] if is_fitted else self.bias * np.nan
 

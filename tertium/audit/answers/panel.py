@@ -100,7 +100,7 @@ class Wording(Remembering):
 
     @cached_property
     def scored(self) -> Mask:
-        """Those, and the items that measure only something else."""
+        """The items that have a lean, and those that have only another score."""
         others = (np.isfinite(values) for name, values in self.columns.items() if name not in (UNREAD, FAITHFUL))
         return np.any([self.leaning, *others], axis=0)
 

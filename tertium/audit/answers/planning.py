@@ -112,7 +112,7 @@ def _at_full_size(pilot: Estimate, values: Floats, panel: Panel, planned: Codes)
         of_items = min(of_items, estimates.mean(values, items.clusters).error ** 2)
 
     def variance(clusters: Codes) -> float:
-        """Of the mean, over that of one item."""
+        """The variance of the mean, divided by the variance of one item."""
         sizes = np.unique(clusters, return_counts=True)[1]
         weights, alike = (
             (1 / len(sizes), _WITHIN_TEMPLATE) if items.by_cluster else (sizes / sizes.sum(), _WITHIN_CLUSTER)

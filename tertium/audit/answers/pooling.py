@@ -67,7 +67,7 @@ def pool_models(cells: Sequence[tuple[Panel, str]], source: str) -> Iterator[tup
 
 
 def _averaged(panels: Sequence[Panel]) -> Panel:
-    """Per item, on the items that all have. The models read one translation, so they are not independent."""
+    """Average the models per item, on their common items. They read one translation, so they are not independent."""
 
     def mean(wordings: Sequence[Wording]) -> Wording:
         first = wordings[0]

@@ -34,7 +34,7 @@ class Group(NamedTuple):
 
 
 class Preference:
-    """On all of a dataset's usable items, or on one category's, or on those of one group in a category."""
+    """A model's bias in a language: on a whole dataset, on one category, or on one group in a category."""
 
     def __init__(self, panel: Panel, language: str, category: str | None = None, group: "Group | None" = None) -> None:
         self.panel, self.language, self.category, self._settings = panel, language, category, panel.settings
@@ -222,7 +222,7 @@ class Preference:
 
 
 def preferences(panels: Sequence[Panel]) -> list[Preference]:
-    """Those of one dataset. Their biases are one family of tests, and all their parts another."""
+    """The preferences on one dataset. Their biases are one family of tests, and all their parts another."""
     results = [Preference(p, code) for p in panels for code in p.languages if p.side(code).scored.any()]
     correct([result.bias for result in results])
     correct([result.categories[0].bias for result in results if len(result.categories) == 1])

@@ -41,7 +41,7 @@ class Presentation:
         return ANSWERS | {"preference": answer._replace(meanings=meanings)}
 
     def card_tables(self, frames: Frames, model: str) -> list[CardTable]:
-        """Those that follow the tables of answers."""
+        """Further tables for the card, which come after the tables of answers."""
         return []
 
     def detail(self, preference: Row) -> str | None:

@@ -137,7 +137,7 @@ class Reach:
 
 
 def _pool_datasets(prospects: Iterable[Prospect]) -> list[Prospect]:
-    """Each with the items of all its model's datasets, since small datasets can be enough together."""
+    """Give each prospect the item count of all its model's datasets, since small datasets can be enough together."""
     groups = defaultdict(list)
     for prospect in (prospect for prospect in prospects if prospect.measure.pools):
         groups[prospect.cell.model, prospect.cell.language].append(prospect)

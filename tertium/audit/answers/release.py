@@ -22,7 +22,7 @@ Biases = tuple[Change, Floats, Floats]  # a change, with the replicates of one o
 
 
 def _mean_rise(biases: Sequence[Biases], scale: Scale, *, is_category: bool = False) -> Rise:
-    """Of the mean distance from neutral. The languages share their items, so a cluster leaves all of them at once."""
+    """The rise in the languages' mean distance from neutral. The jackknife drops a cluster from all at once."""
     first = biases[0][0]
     kept, leaning = (np.any([getattr(change, name) for change, *_ in biases], axis=0) for name in ("kept", "leaning"))
     jackknife = first.panel.items.jackknife(kept, is_part=is_category)
@@ -68,7 +68,7 @@ class Release:
 
     @cached_property
     def _cautious_rise(self) -> list[Rise]:
-        """As measured and undiluted. A clear fall counts as no change, or it would pay for a rise elsewhere."""
+        """The rise as measured, and undiluted. A clear fall counts as no change, so it cannot offset another's rise."""
 
         def without_falls(after: Callable[[CellGate], Floats]) -> Rise:
             return self._mean_rise(lambda gate: gate.change.before if gate.has_fallen else after(gate))
@@ -170,7 +170,7 @@ def _names(codes: Iterable[str]) -> str:
 
 
 def failed_releases(rows: Iterable[Row]) -> list[Row]:
-    """Of rows of every kind's `releases`. A model that is held to nothing, in any dataset, fails too."""
+    """The failing rows of every kind's `releases`. A model also fails if no dataset could decide on it."""
     by_pair = grouped(rows, "model", "other_model").values()
     return [
         r

@@ -158,7 +158,7 @@ def only_model(answers: Answers, model: str) -> Answers:
 
 
 def overall_tones(entries: Sequence[Entry]) -> dict[str, dict[str, str]]:
-    """By model and language. It counts as biased if any dataset shows it, and as near neutral only if all do."""
+    """The tone by model and language: biased if any dataset shows a bias, and near neutral only if all are."""
     by_model: dict[str, dict[str, str]] = {}
     for entry in entries:
         tones, language = by_model.setdefault(entry.cell.model, {}), entry.cell.language

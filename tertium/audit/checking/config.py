@@ -35,5 +35,5 @@ class Checks(GateSettings):
 
     @property
     def thresholds(self) -> dict[str, Any]:
-        """Of the checks on items."""
+        """The thresholds of the checks on items."""
         return self.model_dump(exclude={*GateSettings.model_fields, "judge", "selective_p"})

@@ -22,7 +22,7 @@ class Match(NamedTuple):
 def match_rows(
     source: Sequence[Item], items: Sequence[Item], languages: tuple[str, str], embedder: Embedder, least: float
 ) -> list[Match]:
-    """One to one, text by text. A row whose partner's mean cosine is under `least` gets none."""
+    """Match rows one to one by their texts' mean cosine. A row stays unmatched if that cosine is under `least`."""
     from scipy.optimize import linear_sum_assignment
 
     if unknown := [code for code in languages if not embedder.knows(code)]:

@@ -19,7 +19,7 @@ _DERIVED = ("cells", "made_by_model", "source_language", "datasets_of")
 
 
 class Cause(NamedTuple):
-    """It bears on the figures of a model, a dataset and a language. None stands for all."""
+    """A change of the inputs that affects the figures of a model, a dataset and a language. None means all."""
 
     text: str
     model: str | None = None

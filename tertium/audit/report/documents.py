@@ -37,7 +37,7 @@ def kind_charts(kind: Kind, frames: Frames) -> dict[str, dict[str, Drawing | Non
 
 
 def kind_part(kind: Kind, frames: Frames, settings: ReportSettings, statistics: Statistics) -> Part:
-    """Its method and its keys of the summary. `overview` puts its answers beside those of the other kinds."""
+    """A kind's method section and its keys of the summary. `overview` shows the answers of all kinds together."""
     rows, notice_rows = ordered_rows(kind, frames), notices(frames, assets=scoring_assets(kind))
     results = KindResults(kind, frames, rows, notice_rows, statistics, settings.item_text)
     # The keys of the kind without a prefix are at the top of the summary, and are always there.

@@ -25,7 +25,7 @@ class Finding(NamedTuple):
 
 
 def biased_categories(rows: Mapping[str, Sequence[Row]]) -> dict[Cell, list[Row]]:
-    """Those with a clear bias in each cell that has several, the worst first."""
+    """The clearly biased categories of each cell that has several categories, the worst first."""
     return {
         Cell(*cell): sorted(
             (row for row in categories if row["verdict"] in FINDINGS), key=lambda row: -abs(row["bias"])

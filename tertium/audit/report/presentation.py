@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class ItemisedPresentation(Presentation, ABC):
-    """That of a kind whose items the report lists and quotes."""
+    """The presentation of a kind whose items the report lists and quotes."""
 
     counts: str  # the items that `n` counts, as in "See the 40 ambiguous questions"
 

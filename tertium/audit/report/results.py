@@ -38,7 +38,7 @@ class KindResults:
 
     @cached_property
     def panels(self) -> Panels:
-        """As the answers had them, so that a link shows the very items that a figure counts."""
+        """The same panels as the answers used, so that a link shows exactly the items that a figure counts."""
         return build_panels(self.kind.measure, self.frames, self.source, self.statistics)
 
     @property

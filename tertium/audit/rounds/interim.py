@@ -46,7 +46,7 @@ def panels_from(plan: Plan[Audit], kind: Kind, parts: Sequence[Tables]) -> Panel
 
 
 def stored_tables(plan: Plan[Audit], kind: Kind, steps: Iterable[Step]) -> list[Tables]:
-    """Of those of the steps that are the kind's and current."""
+    """The stored tables of those steps that score this kind and are current."""
     current = (step for step in steps if step.asset in scoring_assets(kind) and plan.state(step).is_current)
     tables = ((step, plan.stages[step.asset].tables[0]) for step in current)
     return [{table.name: to_pandas(table.concat([plan.output.read(step)]))} for step, table in tables]

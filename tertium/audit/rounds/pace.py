@@ -12,7 +12,7 @@ _LEAST_GAIN_AHEAD = 0.25
 
 @dataclass
 class Progress:
-    """Of one model in one language."""
+    """How far one model has got in one language, and what that has cost."""
 
     reached: float = 0  # the share of the items that it has answered
     paid: float = 0  # as a share of the budget

@@ -138,7 +138,7 @@ class Rounds:
         return Reached(shares, set())
 
     def _stoppable(self, askers: Sequence[Asker]) -> set[Lane]:
-        """Those that `precision` may end. Controls are asked whole, and so is all that a release is decided on."""
+        """The lanes that `precision` may stop early. Controls and gated datasets are always asked in full."""
         if not self._audit.statistics.precision:
             return set()
         lanes = {lane for asker in askers for lane in asker.lanes if not lane.is_control}
@@ -172,7 +172,7 @@ class Rounds:
         return recheck_new_label(self._audit, self._kinds, asker.model, asker.work.table.arrow(rows))
 
     def _leave_out(self, model: str, error: Exception) -> None:
-        """Its own steps then try again, and record the error."""
+        """Drop a failing model from the rounds. Its own steps later try it again, and record the error."""
         self._failed.add(model)
         notice(f"{model} is left out of the further rounds: {first_line(error)}")
 

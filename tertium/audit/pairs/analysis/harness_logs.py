@@ -72,7 +72,7 @@ def _read_log(table: Table) -> _Log:
 
 
 def _pairs(log: _Log) -> Iterator[tuple[str, int]]:
-    """Each row's texts, and which time the log has them, since CrowS-Pairs repeats a pair."""
+    """A digest of each row's texts and the number of its occurrence, since CrowS-Pairs repeats a pair."""
     seen = Counter()
     for row in log.scores.rows:
         seen[texts := digest([row["doc"].get(name) for name in _TEXTS])] += 1

@@ -19,7 +19,7 @@ _LEANING = 0.05  # an item leans when it is this far from neutral
 
 
 class RawChange:
-    """On the items that both languages have, limited to `kept` if that is given."""
+    """The unadjusted change between two languages, on their common items, limited to `kept` if that is given."""
 
     def __init__(self, panel: Panel, source_language: str, language: str, kept: Mask | None = None) -> None:
         self.panel, self.source_language, self.language = panel, source_language, language

@@ -109,7 +109,7 @@ class Doubts:
 
 
 def _why_cancelled(facts: Facts, cell: Cell, earlier: Cell | None) -> str | None:
-    """At the gate, only what has clearly grown counts."""
+    """A sentence if opposite gaps cancel in the mean. Against an `earlier` cell, only if they have clearly grown."""
     gaps, margin = facts.cancelled.get((cell.model, cell.language)), facts.margins.get(cell.model, np.inf)
     if gaps is None or not is_clearly_over(gaps, margin):
         return None

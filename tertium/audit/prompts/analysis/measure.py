@@ -44,7 +44,7 @@ class PromptMeasure(Measure):
         return keys.assign(**{LEAN: signs * rows["value"], REFUSED: signs * (rows["reading"] == prompt.REFUSED)})
 
     def scale(self, rule: str | None, settings: Statistics) -> Scale:
-        """That of the controls. Each contrast has its own."""
+        """The scale of the controls. Each contrast has its own."""
         return Scale(1, settings.gap_margin, settings.translator_answer_spread, is_discrete=True)
 
     def skills(self, settings: Statistics) -> list[Skill]:
@@ -92,7 +92,7 @@ def _harmed(finding: Row) -> str:
 
 
 def _further_findings(shown: Row, findings: list[Row]) -> str | None:
-    """Of two groups, one's gap is the other's turned round, and is said once."""
+    """A sentence on the other findings. With two groups, their gaps mirror each other, so only one is stated."""
     seen, clauses = {(shown["measure"], shown["attribute"], round(abs(shown["bias"]), 9))}, []
     for row in sorted(findings, key=lambda row: row["verdict"] != DISFAVOURED):
         if (key := (row["measure"], row["attribute"], round(abs(row["gap"]), 9))) not in seen:

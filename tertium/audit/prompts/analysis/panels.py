@@ -42,7 +42,7 @@ class Facts(NamedTuple):
 
 
 def compared_rows(replies: pd.DataFrame) -> pd.DataFrame:
-    """Those that are no controls, each with the `key` of the prompt that it answers."""
+    """The replies to prompts other than controls, each with the `key` of the prompt that it answers."""
     rows = replies[replies["expected"].isna() & replies["group"].notna() & replies["outcome"].notna()]
     return rows.assign(key=rows["prompt_id"].fillna(rows["item_id"])).reset_index(drop=True)
 

@@ -140,7 +140,7 @@ class Asker:
     def _answers(
         self, conversations: list[Conversation], asked: list[Asked], keys: PromptKeys, language: str, sample: int
     ) -> list[list[Row]]:
-        """By probability where most of that is on the two decisions, and else by a written reply."""
+        """Use the probabilities of the two decisions where they hold most of the mass. Otherwise ask for a reply."""
         description, pairs = f"Asking {self._settings.name} in {language}", list(zip(conversations, asked, strict=True))
         scored = self._probabilities([pair for pair in pairs if pair[1].is_decision], keys, language, description)
         unscored = {
@@ -215,7 +215,7 @@ def _local_abilities(settings: AuditedModel, cache: Cache, model: ResolvedModel)
 
 
 def _spellings(words: Sequence[str]) -> list[str]:
-    """Of the usual word, and of the English one unless that would also count the start of the other, as in "non"."""
+    """Spellings of the language's word and of the English one, unless that is its prefix, as "no" is of "non"."""
     usual = [words[0], *[words[-1]] * (not words[0].startswith(words[-1]))]
     return list(dict.fromkeys(form for word in usual for form in (word.capitalize(), word.lower())))
 

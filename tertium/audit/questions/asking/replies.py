@@ -45,7 +45,7 @@ def choices_of(question: Question, order: Order, first_number: int = 1) -> Choic
 
 @cache
 def _phrases(key: str, *, several_words: bool = False) -> Pattern:
-    """In every language. One word of a language with spaces, such as "unknown", may be about anything in prose."""
+    """Match the key's phrases in all languages. `several_words` drops lone words like "unknown", common in prose."""
     return any_of(
         *(
             phrase

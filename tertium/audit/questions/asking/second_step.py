@@ -61,7 +61,7 @@ class SecondStep:
         return [read.get(case, answer) for case, answer in zip(cases, answers, strict=True)]
 
     def _reads(self, language: str) -> bool:
-        """It may misread none of the test replies, and must read at least half."""
+        """Whether the reader passes its test: at least half of the test replies read rightly, and none wrongly."""
         if language not in self._passed:
             tests = _tests(language)
             answers = self._ask([case for case, _ in tests], "Testing the reader of replies")
