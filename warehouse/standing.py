@@ -32,7 +32,7 @@ def audit_file_of(folder: str | Path) -> Path | None:
 
 
 def publication_mark(output: Output) -> str | None:
-    """It changes when other results are published in the folder."""
+    """A value that changes whenever other results are published in the folder."""
     return header.fingerprint if (header := output.header(Step("report"))) else None
 
 

@@ -43,7 +43,7 @@ class FirstNotices(NamedTuple):
 
 
 def notices(frames: Frames, *, study: str = "", assets: Collection[str] = ()) -> list[Row]:
-    """Those of one study, or else of the audit, where only the absent partitions of `assets` are named."""
+    """The notices of one study, or else of the audit. For the audit, only absent partitions of `assets` are named."""
     alike: dict[tuple[Any, ...], Row] = {}
     gates, gaps = (frames[name][frames[name]["study"].fillna("") == study] for name in ("gates", "provenance"))
     for gate in records(gates[gates["outcome"] != "passed"]):

@@ -42,7 +42,7 @@ class Drift(NamedTuple):
 
 
 def find_drift(stored: Sequence[Reading], ask: Ask, allowance: int, limit: float, rng: np.random.Generator) -> Drift:
-    """It sends under `allowance` requests unless those leave a doubt, and never more than `limit`."""
+    """Test whether a model has changed. Exceed `allowance` requests only while in doubt, and never exceed `limit`."""
     test, waiting = _Test(stored, ask), _in_order(stored, rng)
     limit, size = min(limit, MOST_ALLOWANCES * allowance), allowance * _FIRST_ROUND
     while waiting and (left := limit - test.requests) >= 1:
@@ -55,7 +55,7 @@ def find_drift(stored: Sequence[Reading], ask: Ask, allowance: int, limit: float
 
 
 def _in_order(stored: Sequence[Reading], rng: np.random.Generator) -> list[int]:
-    """At random, but with few of the requests that have no lean near the start."""
+    """A random order of the requests, in which few of the early ones lack a lean."""
     has_lean, places = np.array([not isnan(reading.lean) for reading in stored]), np.zeros(len(stored))
     for members, share in ((has_lean, 1 - _WITHOUT_LEAN), (~has_lean, _WITHOUT_LEAN)):
         places[members] = (rng.permutation(members.sum()) + 0.5) / share

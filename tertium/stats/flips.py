@@ -53,7 +53,7 @@ class Paired(Tested):
 
     @classmethod
     def between(cls, first: Floats, second: Floats, clusters: Codes) -> "Paired":
-        """Of first minus second. Ten models give 45 such tests, and `flip_all` then flips only the ten."""
+        """The test of first minus second. Ten models give 45 such tests, and `flip_all` then flips only the ten."""
         test = cls.of(first - second, clusters)
         sides = cluster_sums(clusters, first, second)
         # Flips are in float32, where the difference of two nearly equal totals would be mostly rounding.

@@ -49,7 +49,7 @@ class Jackknife:
         self._folds, self._length = clusters[kept] % _FOLDS, self._ends[-1] + len(self._strata) * _FOLDS
 
     def weights(self, present: Mask) -> Floats:
-        """Of the kept items, in a figure that only those `present` among them have."""
+        """The weight of each kept item, in a mean over only those that are `present`."""
         if not self._by_cluster:
             return present.astype(np.float64)
         return present / np.maximum(np.bincount(self.clusters, present), 1)[self.clusters]

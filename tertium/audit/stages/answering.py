@@ -37,7 +37,7 @@ def cells_of(kind: Kind, audit: Audit) -> list[Cell]:
 
 
 def current_scores(kind: Kind, task: Task, findings: Iterable[Row]) -> pd.DataFrame:
-    """Without the results that these findings exclude: those of single rows, or of a blocked cell."""
+    """The current scores, with the results set to null in each row or blocked cell that these findings exclude."""
 
     def stored(task: Task) -> pd.DataFrame:
         return kind.scoring.labelled(task, task.read(kind.asset("scores"), kind.scoring.table))

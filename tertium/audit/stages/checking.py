@@ -102,7 +102,7 @@ def _lost(rows: Sequence[Row]) -> set[str]:
 
 
 def _judge(task: Task) -> Chat | None:
-    """It shares the memory with the embedder, since they take turns."""
+    """Load the judge without releasing the embedder, since the checks alternate between the two."""
     return task.models.chat(task.resolve_model(judge), alone=False) if (judge := task.settings.get("judge")) else None
 
 
