@@ -7,6 +7,8 @@ from functools import cache
 from itertools import groupby
 from typing import Any, Self
 
+from transformers import StopStringCriteria
+
 from tertium.core.errors import InputError
 from tertium.models import migrations
 from tertium.models.architectures import text_config
@@ -68,8 +70,8 @@ class LocalChat:
         opening = decoding.opening if self._template else ""
         inputs = self._inputs(prompts, max_tokens, opening)
         options: dict[str, Any] = {"num_beams": 1}
-        if decoding.closing:
-            options |= {"stop_strings": decoding.closing, "tokenizer": self._tokenizer}
+        if decoding.closing:  # `generate` cannot combine its own `stop_strings` with a custom loop
+            options["stopping_criteria"] = [StopStringCriteria(self._tokenizer, decoding.closing)]
         if decoding.temperature:
             seeds = [decoding.seed_of(prompts[i]) for i in inputs]
             options["sampling"] = Sampling(decoding.temperature, decoding.top_p, seeds)

@@ -195,7 +195,7 @@ class Generator:
     def _decode(self, prompts: list[list[int]], caps: list[int], options: dict[str, Any]) -> list[Generated]:
         ends = self._network.generation_config.eos_token_id
         ends = set(ends) if isinstance(ends, list) else {ends}
-        if "stop_strings" in options:  # a row that ends on a stop string is padded without an end token
+        if "stopping_criteria" in options:  # a row that ends on a stop string is padded without an end token
             ends.add(self._pad)
         results = []
         for output in self._run(prompts, caps, options)[:, len(prompts[0]) if self._is_causal else 1 :].tolist():

@@ -5,7 +5,12 @@ import pytest
 import torch
 import transformers
 
+from tertium.models.chat import Chat
+from tertium.models.config import ModelSource
 from tertium.models.generating import Generator, Sampling
+from tertium.models.replies import Decoding
+from tertium.models.resolving import resolve_model
+from tertium.store.cache import Cache
 from tests.support.models import ARCHITECTURES, MASKED
 
 PROMPTS = [[5, 6, 7, 8, *range(10 + start, 10 + start + length)] for start, length in enumerate([1, 9, 4, 2, 7])]
@@ -76,3 +81,13 @@ def test_a_model_that_ignores_positions_gets_transformers_loop(tiny):
         lambda _, arguments, options: (arguments, options | {"position_ids": None}), with_kwargs=True
     )
     assert not own.has_own_loop
+
+
+def test_a_local_chat_model_goes_on_from_the_opening_and_stops_at_the_closing():
+    chat = Chat(resolve_model(ModelSource(model="HuggingFaceTB/SmolLM2-135M-Instruct")), Cache())
+    prompts = ["Name the capital of France, and describe it.", "What colour is grass? Explain why at length."]
+    decoding = Decoding(0, 1, 0, opening="It is", closing=".")
+    replies = chat.replies(prompts, max_tokens=60, description="", decoding=decoding).values()
+    assert [(reply.text[:5], reply.text.count("."), reply.text[-1], reply.cut) for reply in replies] == [
+        ("It is", 1, ".", False)
+    ] * 2
