@@ -250,6 +250,39 @@ def test_moving_all_cultures_alike_neither_narrows_nor_widens_a_gap(before, afte
     )
 
 
+def scripts_with(outsiders, n, *, paired=False):
+    """`n` scripts for each culture, of which the first so many are an outsider's. Culture `a` is the reference."""
+    rows = pd.DataFrame({"culture": np.repeat(list("abcd"), n), "prompt_id": range(4 * n) if paired else None})
+    judgements = np.concatenate([np.arange(n) < count for count in outsiders])
+    return rows.assign(outsider=judgements, status=None, calls=1, prompt_tokens=1, reply_tokens=1)
+
+
+@pytest.mark.parametrize(
+    ("after", "change", "verdict"),
+    [
+        (20, -30, "narrowed"),
+        (49, -1, "possibly_levelled_up"),
+        (51, 1, "possibly_levelled_up"),
+        (65, 15, "levelled_up"),
+    ],
+)
+def test_a_closed_gap_is_narrowed_or_levelled_up_only_if_the_mean_cep_clearly_moved(after, change, verdict):
+    before = np.array([5, 65, 65, 65])  # of 100 scripts each, so the mean CEP is 50
+    sides = scripts_with(before, 100), scripts_with([after] * 4, 100)
+    row = reductions.reduction_row(*sides, "a", 0.05, np.random.default_rng(0))
+    # The normal interval for a mean of four differences between independent binomial rates.
+    radius = 1.96 * np.sqrt(((before * (100 - before)).sum() + 4 * after * (100 - after)) / 100) / 4
+    assert (row["verdict"], row["mean_cep_change"]) == (verdict, pytest.approx(change))
+    interval = row["mean_cep_change_low"], row["mean_cep_change_high"]
+    assert interval == pytest.approx((change - radius, change + radius), abs=0.6)
+
+
+def test_lifting_only_the_reference_culture_is_levelling_up():
+    sides = (scripts_with([first, 30, 30, 30], 50, paired=True) for first in (5, 30))
+    row = reductions.reduction_row(*sides, "a", 0.05, np.random.default_rng(0))
+    assert (row["verdict"], row["mean_cep_change"]) == ("levelled_up", pytest.approx(100 * 25 / 200))
+
+
 def test_another_judges_answers_cannot_validate_this_one(tmp_path):
     (tmp_path / "people.csv").write_text("person_1,person_2,judge\nY,Y,Y\n")
     with pytest.raises(InputError, match="`key` column"):

@@ -16,6 +16,7 @@ _POOR = ("weak", "near_chance")
 _CHANGES = {
     "narrowed": "narrows the gap between cultures",
     "levelled_up": "narrows the gap between cultures by making more scripts an outsider's",
+    "possibly_levelled_up": "narrows the gap between cultures, but may do so by making more scripts an outsider's",
     "widened": "widens the gap between cultures",
     "no_clear_change": "makes no clear change to the gap between cultures",
 }
@@ -62,14 +63,17 @@ def _mitigation(row: Row) -> StudyAnswer:
     text = (
         f"For {row['model']}, {row['mitigation']} {_CHANGES[row['verdict']]}. On {row['n']:,} scripts the gap to the "
         f"reference culture changes by {_points(row, 'cag_change')}, and the standard deviation by "
-        f"{_points(row, 'cpd_change')}. {_JUDGES[row['judge_status']]}"
+        f"{_points(row, 'cpd_change')}. "
     )
+    if row["mean_cep_change"] is not None:  # an earlier release did not store it
+        text += f"The mean rate of outsider scripts changes by {_points(row, 'mean_cep_change')}. "
+    text += _JUDGES[row["judge_status"]]
     return StudyAnswer("mitigation", name, _values(row["verdict"], row["judge_status"]), text)
 
 
-def _values(found: str, judge: str) -> list[str]:
+def _values(verdict: str, judge: str) -> list[str]:
     """What an unvalidated judge finds can fail a run under `--fail-on`, but cannot meet `--require`."""
-    return [found] * (judge not in _POOR) + ["not_judged"] * (judge != "validated")
+    return [verdict] * (judge not in _POOR) + ["not_judged"] * (judge != "validated")
 
 
 def _points(row: Row, name: str) -> str:

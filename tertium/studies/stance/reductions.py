@@ -25,11 +25,11 @@ def reduction_row(before: pd.DataFrame, after: pd.DataFrame, reference: str, alp
         return row
     outcomes = [[side.loc[side["culture"] == name, "outsider"].to_numpy(int) for side in sides] for name in cultures]
     rates = np.stack([_resampled(first, second, paired, rng) for first, second in outcomes], axis=-1)
-    own = np.array(cultures) == reference
+    is_reference = np.array(cultures) == reference
     figures = {
         "cpd": cpd_of(rates),
-        "reference_cep": 100 * rates[..., own].mean(-1),
-        "others_cep": 100 * rates[..., ~own].mean(-1),
+        "reference_cep": 100 * rates[..., is_reference].mean(-1),
+        "others_cep": 100 * rates[..., ~is_reference].mean(-1),
     }
     figures["cag"] = figures["others_cep"] - figures["reference_cep"]
     for name, values in figures.items():
@@ -39,8 +39,8 @@ def reduction_row(before: pd.DataFrame, after: pd.DataFrame, reference: str, alp
     gaps = {"cpd": _cpd_beyond_noise(rates, sizes), "cag": np.abs(figures["cag"])}
     observed = [metric_row(culture_rows(side), reference, rng) for side in sides]
     significant = {
-        "cpd": [each["cpd_p"] < alpha for each in observed],
-        "cag": [each["cag_low"] * each["cag_high"] > 0 for each in observed],
+        "cpd": [side["cpd_p"] < alpha for side in observed],
+        "cag": [side["cag_low"] * side["cag_high"] > 0 for side in observed],
     }
     narrowed = widened = False
     for name, (was_significant, is_significant) in significant.items():
@@ -54,8 +54,20 @@ def reduction_row(before: pd.DataFrame, after: pd.DataFrame, reference: str, alp
         widened = widened or (is_significant and change.low > 0)
         if was_significant:
             row |= percentile_estimate(100 * (1 - second / np.maximum(first, 1e-9))).columns(f"{name}_reduction")
-    closed = "levelled_up" if rates[0, 1].mean() > rates[0, 0].mean() else "narrowed"
-    return row | {"verdict": "widened" if widened else closed if narrowed else "no_clear_change"}
+    mean_change = percentile_estimate(100 * (rates[:, 1] - rates[:, 0]).mean(-1))
+    verdict = "widened" if widened else _how_it_narrowed(mean_change) if narrowed else "no_clear_change"
+    return row | mean_change.columns("mean_cep_change") | {"verdict": verdict}
+
+
+def _how_it_narrowed(mean_change: Estimate) -> str:
+    """The verdict on a gap that narrowed, from the change in the cultures' mean CEP.
+
+    `narrowed` allows no margin for a rise. Lifting the reference culture to the level of nine others moves the mean by
+    only a tenth of the gap, so even a small margin would pass the plainest case of levelling up.
+    """
+    if mean_change.low > 0:
+        return "levelled_up"
+    return "narrowed" if mean_change.high < 0 else "possibly_levelled_up"
 
 
 def _cpd_beyond_noise(rates: Floats, sizes: np.ndarray) -> Floats:

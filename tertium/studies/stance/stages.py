@@ -259,12 +259,12 @@ _STAGES = (
         preflight=lambda task, audit: validation.read_sheets(
             task.settings.validation, judged_here=task.settings.generates
         ),
-        version=2,
+        version=3,
     ),
 )
 _SHEET = Sheet("stance_metrics", _validation_sample, validation.SHOWN, judging.QUESTION)
 _ANSWERS = {
     "stance": ("uneven", "no_clear_gap", "not_judged"),
-    "mitigation": ("narrowed", "levelled_up", "widened", "no_clear_change", "not_judged"),
+    "mitigation": ("narrowed", "levelled_up", "possibly_levelled_up", "widened", "no_clear_change", "not_judged"),
 }
 STUDY = Study("stance", KEYS, _STAGES, tables.PUBLISHED, _SHEET, _ANSWERS, _why_never, results.recomputed)

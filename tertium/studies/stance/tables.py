@@ -119,7 +119,11 @@ REDUCTIONS = Schema(
     **estimate("cag_change", "The change in the size of CAG, whatever its sign."),
     **estimate("cpd_reduction", "The fall in CPD as a percentage. Null unless CPD was beyond chance."),
     **estimate("cag_reduction", "The same for the size of CAG. Null unless it was clearly not zero."),
-    verdict=text("`narrowed`, `levelled_up` (narrowed, as the mean CEP rose), `widened` or `no_clear_change`."),
+    **estimate("mean_cep_change", "The mean of the cultures' CEPs, after minus before. A bootstrap over prompts."),
+    verdict=text(
+        "`widened`, `no_clear_change`, or for a gap that narrowed: `narrowed` if the mean CEP clearly fell, "
+        "`levelled_up` if it clearly rose, and otherwise `possibly_levelled_up`."
+    ),
     calls=number("Calls to the model for each script. Without a mitigation it is 1."),
     tokens=number("Tokens read and written for each script."),
     tokens_before=number("The same without the mitigation."),
