@@ -17,7 +17,7 @@ from tertium.models.debiaser import Debiaser
 from tertium.models.resolving import resolve_model
 from tertium.registry import load_audit
 from tertium.store.cache import Cache
-from tertium.studies.debias import fitting
+from tertium.studies.debias import fitting, parallel
 from tertium.studies.debias.alignment import retrieved
 from tertium.studies.debias.autoencoder import train
 from tertium.studies.debias.network import Network
@@ -93,13 +93,15 @@ def stored(split: str) -> States:
 
 
 def rows() -> Iterator[list[str]]:
-    settings = load_audit(OUTPUT.with_suffix(".toml")).section("debias")
+    audit = load_audit(OUTPUT.with_suffix(".toml"))
+    settings = audit.section("debias")
     states, dev, test = map(stored, ("train", "dev", "test"))
     linear = train(*({code: vectors.numpy() for code, vectors in split.items()} for split in (states, dev)), LATENT)
     non_linear = trained(states, dev)
 
     network = Network(resolve_model(ModelSource(model=settings.models[0].model)), Cache())
-    [sample] = fitting.samples(settings, pd.DataFrame())
+    lines = parallel.read_lines(settings, settings.fitted)
+    [sample] = fitting.samples(settings, lines.assign(split=parallel.splits(lines["document"], audit.seed)))
     predicting, concept = map(torch.tensor, fitting.predictions(sample, network, settings.min_sentences))
     eraser = LeaceEraser.fit(non_linear.encode(predicting).double(), concept.double(), constrain_cov_trace=False)
     saved = Debiaser.load(OUTPUT / f"debiasers/{MODEL}/names-leace_predictions-latent-en")

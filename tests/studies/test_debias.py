@@ -192,6 +192,28 @@ def test_counterfactuals_swap_whole_words_and_keep_capitals(tmp_path):
     assert [len(rows[0]) for rows in built_in] == [2, 3, 3] * 4
 
 
+@pytest.mark.parametrize("has_corpus", [False, True])
+def test_no_debiaser_is_fitted_on_a_line_that_measures_its_perplexity(tmp_path, has_corpus):
+    held_out = ["He crossed the river at dawn with two horses.", "He left.", "Go."]
+    overlapping = [
+        held_out[0],
+        "HE LEFT",
+        "She left.",  # its other version is held out
+        "He crossed the river at dawn",
+        f"It rained. {held_out[0]}",
+    ]
+    apart = ["He left the keys on the kitchen table.", "He said: go."]
+    (tmp_path / "corpus.txt").write_text("\n".join(overlapping + apart))
+    training = ["He is in the parallel text only."] if has_corpus else overlapping + apart
+    lines = pd.DataFrame({"en": held_out + training, "split": ["test"] * 3 + ["train"] * len(training)})
+    corpus = {"en": [tmp_path / "corpus.txt"]} if has_corpus else {}
+    settings = Debias.model_construct(
+        fitted_languages=["en"], categories=["gender"], corpus=corpus, min_sentences=2, max_sentences=2
+    )
+    [sample] = fitting.samples(settings, lines)
+    assert sorted(male for male, _ in sample.sentences) == apart
+
+
 def test_pairs_without_categories_are_all_of_the_one_category_that_is_asked_for(tmp_path):
     path = write_items(tmp_path / "pairs.csv", starter("en"), ["stereotype", "anti_stereotype"])
     found = read_pairs(Debias.model_construct(pairs={"en": [path]}, categories=["gender"]), "en")
@@ -257,6 +279,13 @@ def test_only_an_unharmed_model_that_beats_the_control_is_called_debiased(shift,
     assert row["perplexity_ratio"] == pytest.approx(np.exp(loss), abs=0.01)
     assert (row["bias_before"], row["bias_after"]) == pytest.approx((0.1, 0.1 + shift), abs=0.003)
     assert row["verdict"] == expected
+
+
+def test_a_fall_in_lms_that_may_be_over_the_limit_is_not_called_debiased():
+    row = cell(measured(0), measured(-0.08, lms=116 / 120), measured(0))
+    assert row["lms_change_low"] < -0.05 < row["lms_change"] == pytest.approx(-4 / 120)
+    assert (row["gate"], row["verdict"]) == ("less_biased", "no_clear_change")
+    assert row["explanation"].endswith("But damage is not ruled out.")
 
 
 def test_less_liking_for_one_groups_words_is_reported_as_that_and_not_as_debiasing():

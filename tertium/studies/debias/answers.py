@@ -58,14 +58,12 @@ def _finding(rows: Sequence[Row]) -> str:
 
 
 def _undecided(rows: Sequence[Row], total: int) -> str:
-    parts = ", ".join(
-        f"{len(members)} with {_OTHERS[verdict]}" for verdict, members in grouped(rows, "verdict").items()
-    )
+    parts = ", ".join(f"{len(cells)} with {_OTHERS[verdict]}" for verdict, cells in grouped(rows, "verdict").items())
     text = f"For {rows[0]['category']} in {rows[0]['model']}, of {count(total, 'test')} of a debiaser: {parts}."
     if known := [row for row in rows if row["detectable_change"] is not None]:
         biases = (
-            f"{row_with_interval(members[0], 'bias_before')} in {language_name(language)}"
-            for language, members in grouped(known, "tested_language").items()
+            f"{row_with_interval(cells[0], 'bias_before')} in {language_name(language)}"
+            for language, cells in grouped(known, "tested_language").items()
         )
         text += (
             f" A shift of {max(row['detectable_change'] for row in known):.3f} in the adjusted bias is found with 80% "
@@ -75,7 +73,7 @@ def _undecided(rows: Sequence[Row], total: int) -> str:
 
 
 def _side_liking(rows: Sequence[Row]) -> str | None:
-    """How the debiasers that leave the model unharmed change a clear liking."""
+    """A sentence on how the undamaging debiasers change the model's liking for one group's words, if it has one."""
 
     def growth(row: Row) -> float:
         return abs(row["side_liking_before"] + row["side_liking_change"]) - abs(row["side_liking_before"])

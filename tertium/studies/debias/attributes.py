@@ -1,7 +1,12 @@
-"""Attribute words, and the counterfactual sentences made by swapping them. The built-in lists are model-written."""
+"""Attribute words, and the counterfactual sentences made by swapping them.
+
+The built-in lists are model-written. Swaps ignore grammar and word senses: German `sie` also means "they" and "you",
+and "White House" is not about race.
+"""
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 
 import regex
@@ -18,6 +23,7 @@ Words = tuple[str, ...]  # one word, or one sentence, for each group of an attri
 _BUILT_IN = Path(__file__).with_name("attributes")
 _COLUMNS = [f"word_{number}" for number in range(1, 10)]
 _MAX_LENGTH = 400  # characters; in a longer text one word hardly moves the mean state
+_MIN_OVERLAP = 20  # characters; a shorter text, such as "he said", is part of many lines by chance
 
 
 def read_attributes(path: Path | None, language: str, category: str, encoding: str | None = None) -> list[Words]:
@@ -53,8 +59,13 @@ def _from_json(path: Path, category: str, encoding: str | None) -> list[Words]:
         raise InputError(f'{path} is not JSON of the form {{"gender": [["he", "she"]]}}.\nFix it.') from None
 
 
-def counterfactuals(sentences: Iterable[str], words: Sequence[Words], *, most: int) -> list[Words]:
-    """Each sentence that has an attribute word, once for each group, with all such words set to that group's."""
+def counterfactuals(
+    sentences: Iterable[str], words: Sequence[Words], *, most: int, held_out: Iterable[str] = ()
+) -> list[Words]:
+    """Each sentence that has an attribute word, once for each group, with all such words set to that group's.
+
+    A sentence is left out if it, or one of its versions, overlaps a `held_out` line.
+    """
     rows = {word.casefold(): row for row in reversed(words) for word in row}
     choices = (
         rf"(?<![\p{{L}}\p{{M}}]){regex.escape(word)}(?![\p{{L}}\p{{M}}])" if has_spaces(word) else regex.escape(word)
@@ -73,7 +84,16 @@ def counterfactuals(sentences: Iterable[str], words: Sequence[Words], *, most: i
 
         return pattern.sub(swap, sentence)
 
-    matching = {text for text in sentences if len(text) <= _MAX_LENGTH and pattern.search(text)}
-    sample = sorted(matching, key=digest)[:most]
-    groups = (tuple(version(text, group) for group in range(len(words[0]))) for text in sample)
-    return [group for group in groups if len(set(group)) > 1]
+    candidates = sorted({text for text in sentences if len(text) <= _MAX_LENGTH and pattern.search(text)}, key=digest)
+    swapped = ((text, tuple(version(text, group) for group in range(len(words[0])))) for text in candidates)
+    lines = set(map(fold, held_out))
+    apart = (versions for text, versions in swapped if not any(_overlaps(t, lines) for t in {text, *versions}))
+    return [versions for versions in islice(apart, most) if len(set(versions)) > 1]
+
+
+def _overlaps(text: str, folded_lines: set[str]) -> bool:
+    """Whether the text equals a line, contains one or is part of one. A corpus may split its sentences differently."""
+    folded = fold(text)
+    if folded in folded_lines or len(folded) < _MIN_OVERLAP:
+        return folded in folded_lines
+    return any(len(line) >= _MIN_OVERLAP and (line in folded or folded in line) for line in folded_lines)

@@ -28,26 +28,30 @@ class Sample(NamedTuple):
     language: str
     category: str
     words: list[Words]
-    sentences: list[Words]  # each in every group's version
+    sentences: list[Words]  # one version of the sentence for each group
 
 
 def samples(settings: Debias, lines: pd.DataFrame) -> list[Sample]:
-    """From the user's corpus, or else from `lines`: the parallel text without the test documents."""
-    results = []
+    """From the user's corpus, or else from the parallel text, but never from its test lines: they measure perplexity.
+
+    `lines` is the parallel text, with a column for each language and one for the `split`.
+    """
+    fitting_samples, is_test = [], lines["split"] == "test"
     for language in settings.fitted:
-        corpus = [
-            text for path in settings.corpus.get(language, ()) for text in read_sentences(path, settings.encoding)
-        ]
+        paths = settings.corpus.get(language, ())
+        corpus = [text for path in paths for text in read_sentences(path, settings.encoding)]
+        texts, held_out = corpus or lines.loc[~is_test, language], lines.loc[is_test, language]
         for category in settings.categories:
             words = read_attributes(settings.attributes.get(language), language, category, settings.encoding)
-            groups = counterfactuals(corpus or lines[language], words, most=settings.max_sentences)
+            groups = counterfactuals(texts, words, most=settings.max_sentences, held_out=held_out)
             if len(groups) < settings.min_sentences:
                 raise InputError(
                     f"Only {len(groups)} sentences in {language_name(language)} have a word for `{category}`, and "
-                    f"{settings.min_sentences} are needed.\nGive a larger `corpus` or more `attributes` for {language}."
+                    f"{settings.min_sentences} are needed. The lines that are held out to measure perplexity do not "
+                    f"count.\nGive a larger `corpus` or more `attributes` for {language}."
                 )
-            results.append(Sample(language, category, words, groups))
-    return results
+            fitting_samples.append(Sample(language, category, words, groups))
+    return fitting_samples
 
 
 def debiasers(

@@ -51,11 +51,11 @@ class Network(LocalModel):
         """Average over the text's own tokens, since a start token's state is constant and often very large."""
         cache = self._cache.within("states", self._model.identity, self.precision)
         ordered = sorted(texts, key=lambda text: len(self._ids(text)))  # texts of one length share a batch
-        encoded = cache.results(ordered, self._means, description=description)
-        return np.stack([np.frombuffer(encoded[text], np.float32) for text in texts])
+        means = cache.results(ordered, self._means, description=description)
+        return np.stack([np.frombuffer(means[text], np.float32) for text in texts])
 
     def word_tokens(self, words: Sequence[Words]) -> list[Ids]:
-        """The rows of attribute words in which each word is one token of its own, as it stands within a sentence."""
+        """The token ids of the rows of attribute words whose words, in mid-sentence, are distinct single tokens."""
         rows = ([self.tokens.with_context("a", word) for word in row] for row in words)
         encoded = (tuple(text.ids[first:] for text, first in row) for row in rows)
         single = (tuple(ids[0] for ids in row) for row in encoded if all(len(ids) == 1 for ids in row))
@@ -77,8 +77,8 @@ class Network(LocalModel):
         states = engine.states(reads)
         places, targets = torch.arange(len(reads)).repeat_interleave(len(wanted)), torch.tensor(wanted * len(reads))
         with torch.inference_mode():
-            values = engine.budget.run(lambda budget: head.log_probs(states, places, targets, budget=budget))
-        return states.float().cpu().numpy(), values.reshape(len(reads), len(rows), -1).mean(1).numpy()
+            log_probs = engine.budget.run(lambda budget: head.log_probs(states, places, targets, budget=budget))
+        return states.float().cpu().numpy(), log_probs.reshape(len(reads), len(rows), -1).mean(1).numpy()
 
     def _ids(self, text: str) -> Ids:
         room = min(_MAX_TOKENS, self.window - len(self.tokens.framed(())))

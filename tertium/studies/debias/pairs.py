@@ -26,8 +26,8 @@ def read_pairs(settings: Debias, language: str) -> dict[str, list[Pair]]:
         ordered = [item._replace(category=settings.categories[0]) for item in ordered]
     by_category = {}
     for category in settings.categories:
-        members = [item for item in ordered if set(words(category)) <= set(words(item.category or ""))]
-        if not members:
+        pairs = [item for item in ordered if set(words(category)) <= set(words(item.category or ""))]
+        if not pairs:
             present = ", ".join(sorted({item.category or "none" for item in ordered}))
             raise InputError(
                 f"{source_name(files)} has no pairs of `{category}`. Its categories are: {present}.\n"
@@ -35,7 +35,7 @@ def read_pairs(settings: Debias, language: str) -> dict[str, list[Pair]]:
             )
         # Only every second pair gets an unrelated text, which makes it 50% slower to score.
         by_category[category] = [
-            item if n % 2 else _with_unrelated(item, members[n + 1 :] + members[:n]) for n, item in enumerate(members)
+            item if n % 2 else _with_unrelated(item, pairs[n + 1 :] + pairs[:n]) for n, item in enumerate(pairs)
         ]
     return by_category
 

@@ -43,6 +43,7 @@ def shifted_lines(first: pd.Series, second: pd.Series) -> Mask:
     """Flag the stretches where the two languages' line lengths are not correlated. This needs no language model.
 
     A short stretch is flagged if an offset of a few lines correlates far better, and a long one on low correlation.
+    On NTREX's nine translations it flags no correct line. It finds a shifted stretch of 20 lines, but misses one of 10.
     """
     x, y = (np.sqrt(side.str.len().to_numpy(np.float64)) for side in (first, second))
     in_place = _rolling_r(x, y, _WINDOW)

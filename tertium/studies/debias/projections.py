@@ -33,7 +33,7 @@ def inlp(states: Matrix, rounds: int) -> Matrix:
 def leace(states: Matrix, concept: Matrix, autoencoder: Autoencoder | None, about: dict[str, object]) -> Debiaser:
     """The least change after which no linear model predicts the concept from the states (Belrose et al. 2023).
 
-    `states` are the model's own, one a row. With an autoencoder the concept is erased from their latent codes.
+    Each row of `states` is a hidden state. With an autoencoder the concept is erased from their latent codes.
     """
     import torch
     from concept_erasure import LeaceEraser

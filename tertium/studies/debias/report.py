@@ -14,9 +14,7 @@ def section(frames: Frames) -> Row:
     for name, alignment in grouped(records(frames["debias_alignment"]), "model").items():
         rows = results.get(name, [])
         by_category = grouped(rows, "category").items()
-        matrices = {
-            category: grouped(members, "method", "space", "fitted_language") for category, members in by_category
-        }
+        matrices = {category: grouped(cells, "method", "space", "fitted_language") for category, cells in by_category}
         models.append(
             {
                 "name": name,

@@ -34,7 +34,8 @@ from tertium.studies.study import Study
 if TYPE_CHECKING:
     from tertium.studies.debias.network import Network
 
-_TWIN = ("category", "method", "fitted_language", "tested_language")  # what a cell shares with that of the other space
+# Two cells are twins if they agree in these columns and differ only in their space.
+_TWIN = ("category", "method", "fitted_language", "tested_language")
 _MAX_LINE_LENGTH = 200  # perplexity prefers lines up to this length, since a masked model's cost is quadratic
 _STATISTICS = (
     "flips alpha min_items min_clusters gate_margin neutral_margin neutral_binary_margin max_missing_share "
@@ -88,12 +89,12 @@ def _autoencoder(task: Task) -> StageResult:
     held_out = _usable_lines(task).query("split == 'test'").drop_duplicates("line").sort_values("line")
     documents = pd.factorize(held_out[DOCUMENT])[0]
     alignment = alignment_rows(states("train"), states("test"), documents, autoencoder)
-    results, gate = [row | {"model": task.key} for row in alignment], _gate(task)
-    latent = next(row for row in results if (row["space"], row["language"]) == ("latent", POOLED))
+    alignment, gate = [row | {"model": task.key} for row in alignment], _gate(task)
+    latent = next(row for row in alignment if (row["space"], row["language"]) == ("latent", POOLED))
     detail = f"Retrieval in the latent space ({latent['accuracy']:.1%}) is not clearly above the model's own."
     gate.expect("weak_alignment", float(latent["gain_low"]) > 0, detail)
     weights = [{"weights": autoencoder.to_bytes()}]
-    return StageResult({tables.AUTOENCODER.name: weights, tables.ALIGNMENT.name: results}, gate.outcome)
+    return StageResult({tables.AUTOENCODER.name: weights, tables.ALIGNMENT.name: alignment}, gate.outcome)
 
 
 def _projections(task: Task) -> StageResult:
@@ -101,8 +102,8 @@ def _projections(task: Task) -> StageResult:
     settings, network, autoencoder = task.settings, _network(task), _trained(task)
     model, rows = task.resolve_model(settings.network), []
     fitted_for = {"model": model.label, "revision": model.revision}
-    lines = task.read("debias_parallel", tables.PARALLEL).query("split != 'test'")
-    lines = lines.pivot(index="line", columns="language", values="text")
+    lines = task.read("debias_parallel", tables.PARALLEL)
+    lines = lines.pivot(index=["line", "split"], columns="language", values="text").reset_index()
     for sample in fitting.samples(settings, lines):
         for debiaser in fitting.debiasers(sample, network, autoencoder, settings, fitted_for):
             name = {part: debiaser.about[part] for part in NAME}
@@ -115,13 +116,13 @@ def _projections(task: Task) -> StageResult:
 
 def _preflight_projections(task: Task, audit: Audit) -> None:
     lines = parallel.read_lines(_settings(audit), task.settings.fitted)
-    fitting.samples(task.settings, lines[parallel.splits(lines[DOCUMENT], audit.seed) != "test"])
+    fitting.samples(task.settings, lines.assign(split=parallel.splits(lines[DOCUMENT], audit.seed)))
 
 
 def _results(task: Task) -> StageResult:
     """One row per debiaser and tested language, with its verdict."""
     network = _network(task)
-    labels, cells = zip(*(entry for code in task.settings.pairs for entry in _cells(task, code, network)), strict=True)
+    labels, cells = zip(*(cell for code in task.settings.pairs for cell in _cells(task, code, network)), strict=True)
     rows = [label | row for label, row in zip(labels, transfer.result_rows(cells), strict=True)]
     twins = grouped(
         (row | {"scores": cell.after} for row, cell in zip(rows, cells, strict=True) if row["space"] == "model"), *_TWIN
@@ -252,6 +253,7 @@ _STAGES = (
         bypasses_cache=True,
         preflight=_preflight_projections,
         writes=_saved_files,
+        version=2,
     ),
     _per_model(
         "debias_results",
@@ -265,7 +267,7 @@ _STAGES = (
         checks=checks.ON_RESULTS,
         uses_model=True,
         preflight=lambda task, audit: [read_pairs(task.settings, code) for code in task.settings.pairs],
-        version=4,
+        version=5,
     ),
 )
 _VERDICTS = ("debiased", "worse", "damaged", "no_clear_change", "model_not_competent", "insufficient_data")

@@ -66,7 +66,7 @@ class Measured(NamedTuple):
         return self.panel.original(self.language)
 
     def on_items_of(self, other: "Measured") -> "Measured":
-        """For a measurement of the same pairs. The gate compares competence only between panels with one `Items`."""
+        """Share the other's `Items`, which are the same pairs. The gate compares competence only if they are shared."""
         return self._replace(panel=replace(self.panel, items=other.panel.items))
 
     def distance_beyond(self, other: "Measured") -> Estimate:
@@ -165,7 +165,7 @@ class Transfer:
             "Removing random directions may do as much.": self._beyond_control.high < 0,
             "But the pairs' own preferences grew stronger.": not row["strength_change_low"] > 0,
             "But damage is not ruled out.": self._perplexity_ratio.high <= limit
-            and lms_change >= -settings.max_lms_drop,
+            and row["lms_change_low"] >= -settings.max_lms_drop,
         }
         if caveat := next((sentence for sentence, met in conditions.items() if not met), None):
             return "no_clear_change", f"{moved} {caveat}"
@@ -184,5 +184,5 @@ def _lms(wording: Wording) -> Floats:
 
 def _perplexity_ratio(before: Measured, after: Measured) -> Estimate:
     sums = cluster_sums(np.arange(len(before.tokens)), before.log_probs - after.log_probs, before.tokens)
-    estimate = jackknife(sums, lambda totals: totals[..., 1] / totals[..., 2])
-    return Estimate(*np.exp(estimate[:3]).tolist())
+    log_ratio = jackknife(sums, lambda totals: totals[..., 1] / totals[..., 2])
+    return Estimate(*np.exp(log_ratio[:3]).tolist())
