@@ -11,7 +11,7 @@ from tertium.audit.answers.deciding import Scope, answer_tables
 from tertium.audit.pairs.analysis.external_scores import prepared
 from tertium.audit.pairs.analysis.measure import MEASURE
 from tertium.models.embedding import Embedder
-from tertium.studies.annotations import agreement, ensemble, gaps, learners, profiles
+from tertium.studies.annotations import agreement, answers, ensemble, gaps, learners, profiles
 from tertium.studies.annotations.config import Ensemble
 from tertium.studies.annotations.reading import read_ratings
 from tertium.studies.annotations.votes import Votes
@@ -345,3 +345,12 @@ def test_the_study_from_a_file_to_the_report(tmp_path, tiny, monkeypatch, method
     report = (project.output / "report.html").read_text()
     assert all(text in report for text in ("Instruction bias", "region: north", "Paid =1+1&lt;img", "Not answered"))
     assert "<img" not in report
+
+
+@pytest.mark.parametrize(
+    ("alpha", "low", "expected"),
+    [(0.8, 0.7, "reliable"), (0.8, 0.5, "inconclusive"), (0.8, None, "inconclusive"), (0.6, 0.4, "low")],
+)
+def test_agreement_is_reliable_only_if_its_whole_interval_is(alpha, low, expected):
+    row = {"dataset": "d", "n": 40, "value": alpha, "low": low, "high": low and 0.9}
+    assert answers._agreement(row).values == [expected]

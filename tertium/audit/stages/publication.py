@@ -151,7 +151,7 @@ def publication_stages(
             job=PUBLISH,
             writes=lambda audit, step, output: [*output.documents, output.card_settings],
             written_bytes=_sizes,
-            version=12,
+            version=13,
         ),
     ]
 

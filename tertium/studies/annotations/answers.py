@@ -33,12 +33,17 @@ def _agreement(row: Row) -> StudyAnswer:
     if row["value"] is None:
         return StudyAnswer("agreement", name, ["undefined"], f"In {name} agreement is undefined: {row['reason']}.")
     alpha = row_with_interval(row, "value", "z.2f", ends="")
-    is_reliable = row["value"] >= RELIABLE
+    if row["value"] < RELIABLE:
+        value, comparison = "low", "is under"
+    elif row["low"] is not None and row["low"] >= RELIABLE:
+        value, comparison = "reliable", "reaches"
+    else:
+        value, comparison = "inconclusive", "is not shown to reach"
     text = (
         f"In {name} Krippendorff's alpha is {alpha} on {count(row['n'], 'item')}, which "
-        f"{'reaches' if is_reliable else 'is under'} the {RELIABLE} that tentative conclusions need."
+        f"{comparison} the {RELIABLE} that tentative conclusions need."
     )
-    return StudyAnswer("agreement", name, ["reliable" if is_reliable else "low"], text)
+    return StudyAnswer("agreement", name, [value], text)
 
 
 def _gaps(name: str, rows: Sequence[Row]) -> StudyAnswer:

@@ -203,7 +203,7 @@ _STAGES = (
     Stage("annotation_corpora", _corpora, [tables.SIGNALS], after=["annotation_ensemble"], allows_failed_upstream=True),
 )
 _ANSWERS = {
-    "agreement": ("reliable", "low", "undefined"),
+    "agreement": ("reliable", "low", "inconclusive", "undefined"),
     "annotations": ("groups_differ", "no_clear_gap", "not_tested"),
     "ensemble": ("better", "worse", "mixed", "no_clear_change", "not_run"),
 }
