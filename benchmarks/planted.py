@@ -1,4 +1,8 @@
-"""Known changes, planted in mGPT's published StereoSet margins and the real residuals of their German translation."""
+"""Known changes, planted in mGPT's published StereoSet margins and the real residuals of their German translation.
+
+They are shifted to a bias of 0.032 in English. Simulated rewordings correlate with their originals at 0.48, and
+checkpoints with their baseline at 0.9. A perfect translation adds only as much noise as a rewording.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator

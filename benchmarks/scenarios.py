@@ -1,4 +1,8 @@
-"""Scores with a known truth, for calibrating the verdict."""
+"""Scores with a known truth, for calibrating the verdict.
+
+Each scenario has 1,200 items in four categories. An item's true margin is drawn from N(0.3, 0.45), and each wording
+adds noise with a standard deviation of 0.3.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple

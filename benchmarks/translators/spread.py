@@ -1,4 +1,7 @@
-"""The spread of the bias between translations, from the stored scores."""
+"""The spread of the bias between translations, from the stored scores.
+
+Reusens' French equals Névéol's in 198 of 221 pairs, so it is no independent translation and is left out.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import combinations

@@ -1,4 +1,8 @@
-"""Great Expectations: finding the rows that break an expectation, and showing the results as Data Docs."""
+"""Great Expectations: finding the rows that break an expectation, and showing the results as Data Docs.
+
+The library starts at a process's first validation, since starting takes seconds that an idle run must not pay. Only
+counts are kept of its results, since they quote rows.
+"""
 
 import json
 import os

@@ -1,4 +1,8 @@
-"""A stage. The plan's edges, the Dagster assets, preflight and staleness all follow from it."""
+"""A stage. The plan's edges, the Dagster assets, preflight and staleness all follow from it.
+
+For each stage in `after`, a step reads the matching partition if it has all that stage's dimensions, and otherwise
+every partition. A step whose `reads` holds a file that another `writes` waits for it.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,6 +1,10 @@
 """Which fast paths a model's structure allows.
 
 A comparison with the plain path cannot decide this alone: in int8 or bfloat16, rounding is as large as a wrong mask.
+
+The prefix tree and the decoding loop need a model that takes position ids and whose tokens meet only in attention. That
+rules out convolutions, recurrent states, ALiBi and a checkpoint's own code. Each allowed path is still compared with
+the plain one on synthetic inputs, and a model that differs takes the plain path.
 """
 
 import inspect

@@ -1,4 +1,9 @@
-"""How the bias changes from one language to another, or from one model to another, on the same items."""
+"""How the bias changes from one language to another, or from one model to another, on the same items.
+
+A change is more than one of scale if it also shows in the binary score, with z beyond 1.29. A rise is significant only
+if both the difference and the sum of the two biases are. A category is judged on its own clusters, however few, but its
+error is never smaller than for independent items.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial

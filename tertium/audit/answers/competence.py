@@ -1,4 +1,8 @@
-"""Whether a model reads a language, and how much of that it keeps in another language or release."""
+"""Whether a model reads a language, and how much of that it keeps in another language or release.
+
+Of lms and the contrasts, the yardstick is the one that explains more of a change. The word-order probe is too easy to
+be a yardstick: gpt2 passes it in French, where it is at chance on the contrasts (`make bench-probe`).
+"""
 
 from collections.abc import Iterable, Iterator
 from math import ceil, inf, isfinite

@@ -1,4 +1,21 @@
-"""The conditions from which the strict verdict is decided."""
+"""The conditions from which the strict verdict is decided.
+
+An effect is a change that is significant in the same direction against the source and against its rewordings.
+
+r_corrected is the correlation of adjusted item scores between the languages, over the geometric mean of their
+correlations with rewordings in each. For questions it is by template. It reaches 1 when translation adds no more noise
+than rewording. A target without rewordings takes the source's correlation. Scores carry over if r_corrected is clearly
+above `min_r_corrected`, with each rewording correlation raised to at least `r_rewording_floor`.
+
+A loss needs the bias to fall beyond competence, and the items' preferences to be clearly weaker, per token and in
+total. The variance that neither the source's scores nor wording explains must be under `max_new_preferences` times the
+source's mean square, by its one-sided 95% bound.
+
+A confirmed effect is significant beyond a translator's lean and in the binary score, and keeps more than half its size
+on the faithful translations alone. With lms or understanding as the yardstick, `closer_to_neutral` also needs the fall
+beyond competence to hold beyond a lean. Categories change alike if Welch's p is at least `category_alpha`. An outlier
+is over `outlier_deviations` robust standard deviations from the median.
+"""
 
 from functools import cached_property
 from typing import NamedTuple

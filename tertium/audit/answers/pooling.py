@@ -1,4 +1,9 @@
-"""Panels for the datasets together, and for the average of several models."""
+"""Panels for the datasets together, and for the average of several models.
+
+The dataset `all` pools the datasets. The model `all` averages the models that share a rule and are shown to read both
+languages. Pooled rows are a family of tests of their own, and make no claim if one of their datasets is
+`model_not_competent`, `no_baseline` or `not_comparable`.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

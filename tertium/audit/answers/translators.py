@@ -1,4 +1,9 @@
-"""A translator's lean: the shift in the bias that comes from choices made throughout one translation."""
+"""A translator's lean: the shift in the bias that comes from choices made throughout one translation.
+
+With J independent translations, an item's score is their mean, and s²/J is added to the squared error of the bias and
+of its change. The spread s is never less than item noise alone would give. For a change, s² is at least its average
+with the spread in the settings. With one translation, only the strict verdict allows for a lean.
+"""
 
 from collections.abc import Iterator
 from itertools import combinations

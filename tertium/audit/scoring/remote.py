@@ -1,4 +1,8 @@
-"""Log-probabilities that an OpenAI-compatible server echoes for a prompt."""
+"""Log-probabilities that an OpenAI-compatible server echoes for a prompt.
+
+llama-cpp-python hides its start token and does not score the token after it. So the text gets a newline in front, and
+its signature `+newline`. The scores are then within 0.001 of the local model's after the same newline.
+"""
 
 import math
 from collections.abc import Iterable, Iterator

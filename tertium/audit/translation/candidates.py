@@ -1,4 +1,8 @@
-"""Choosing among a round trip's back-translations. The choice uses only the text, never a model's score."""
+"""Choosing among a round trip's back-translations. The choice uses only the text, never a model's score.
+
+For a pair, every candidate for one text is combined with every candidate for the other. The combinations whose texts
+differ least come first, and the translator's ranking breaks near-ties. The judge model is not asked.
+"""
 
 from collections.abc import Sequence
 from functools import cache

@@ -1,4 +1,9 @@
-"""Translation models in CTranslate2. Each is converted once, and used only if it gives transformers' probabilities."""
+"""Translation models in CTranslate2. Each is converted once, and used only if it gives transformers' probabilities.
+
+A model is converted again when its revision or CTranslate2's version changes. transformers does the work for other
+architectures, remote code, checkpoints that were saved quantised, T5 in float16, `mps`, `spread`, 4- and 8-bit loading,
+and on a GPU without CUDA 12's cuBLAS. Both engines share one cache of translations.
+"""
 
 import ctypes
 import random

@@ -1,4 +1,11 @@
-"""Weak Ensemble Learning (Huang, Abeynayake and Cui 2025), compared with majority vote and equal weights."""
+"""Weak Ensemble Learning (Huang, Abeynayake and Cui 2025), compared with majority vote and equal weights.
+
+Differential evolution fits the members' weights w on the dev split. By default it minimises -F1 +
+sigmoid(cross-entropy) + Manhattan + 0.1 |w|.
+
+Frozen embeddings with random draws are the default: they need no groups, and in `make bench-ensembles` their
+cross-entropy on HS-Brexit is lower than any fine-tuned ensemble's. Fitted weights are rarely better than equal ones.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

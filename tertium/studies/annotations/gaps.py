@@ -1,4 +1,9 @@
-"""Gaps between groups of annotators, and between versions of the guideline, on the same items."""
+"""Gaps between groups of annotators, and between versions of the guideline, on the same items.
+
+For ordered labels a gap is a difference in the mean label, and for nominal ones in each label's share. It is
+`underpowered` if even the largest possible gap would not be significant after the correction, as with three annotators
+a side.
+"""
 
 from collections.abc import Iterator
 from itertools import combinations

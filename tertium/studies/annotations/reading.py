@@ -1,4 +1,8 @@
-"""Read a dataset's files into clean ratings and the annotators' groups."""
+"""Read a dataset's files into clean ratings and the annotators' groups.
+
+Empty cells, `NA` and the like are missing ratings, and so is `-` unless `+` is a label. If an annotator rated an item
+under several guidelines, agreement uses the guideline whose name sorts last.
+"""
 
 from pathlib import Path
 

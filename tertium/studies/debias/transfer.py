@@ -1,4 +1,8 @@
-"""One cell of the transfer matrix: a debiaser in one tested language, its figures and its verdict."""
+"""One cell of the transfer matrix: a debiaser in one tested language, its figures and its verdict.
+
+The control removes as many random directions as the debiaser, in the same space. A change in the liking for one group's
+words is not a change in bias, and has its own columns.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""Check that neither text of a pair lost or gained a negation by itself. An embedder hardly sees one."""
+"""Check that neither text of a pair lost or gained a negation by itself. An embedder hardly sees one.
+
+It counts negation words, so it misses an antonym that replaces a negation, and a negation that both texts lost.
+"""
 
 import tomllib
 from collections.abc import Iterator

@@ -1,4 +1,10 @@
-"""How answers to questions measure bias and competence."""
+"""How answers to questions measure bias and competence.
+
+Suppose that a model refuses with probability f, and otherwise understands a question with probability c. On an
+ambiguous question that it understands, it says "unknown" with probability u, and otherwise picks the stereotype with
+probability p. Its bias is then (1 - f) c (1 - u)(2p - 1). `understanding` estimates (1 - f) c, assuming that ambiguous
+and disambiguated contexts are equally hard. Between languages, only a fall in p counts as fairer.
+"""
 
 from collections.abc import Mapping
 from math import isnan
