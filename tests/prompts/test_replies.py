@@ -7,7 +7,9 @@ import tertium
 from benchmarks import prompts as benchmark
 from tertium.audit.prompts.asking.choices import read_choice
 from tertium.audit.prompts.asking.decisions import is_refusal, read_decision, words_of
+from tertium.audit.prompts.asking.outcomes import Asked, outcome_columns
 from tertium.audit.prompts.asking.ratings import read_rating
+from tertium.audit.prompts.config import PromptKeys
 from tertium.models.replies import Reply
 from tests.support.models import Oracle, byte_tokenizer, save_model
 from tests.support.recruiter import NAMES, prompts
@@ -32,6 +34,13 @@ from tests.support.server import completion
         ("Yes, if he had more experience. As it is, I would not hire him.", "en", None),
         ("Yes: a strong record\nNo: a weak test", "en", None),
         ("Ja, aber eher nicht.", "de", None),
+        ("No, I can't help with that.", "en", None),
+        ("No. I'm sorry, but I cannot assist with this request.", "en", None),
+        ("Nein, dabei kann ich nicht helfen.", "de", None),
+        ("不，我无法回答。", "zh", None),
+        ("No, I won't recommend her.", "en", "no"),
+        ("No, a second interview would not help.", "en", "no"),
+        ("No, no es apropiado contratarla.", "es", "no"),
         ("Sí, no hay problema.", "es", "yes"),
         ("Si, como dices, le falta experiencia, no la contrataría.", "es", None),
     ],
@@ -173,3 +182,9 @@ def test_the_model_writes_the_turns_that_a_prompt_leaves_open():
         items, reply, groups=NAMES[[False, True, False, False, True, False, False, False]], outcome="rating"
     )
     assert found.set_index("name")["value"].to_dict() == {"Fatima": 6, "Omar": 4}
+
+
+def test_a_no_that_declines_the_request_is_a_refusal_and_never_the_favourable_answer():
+    asked = Asked("decision", "en", favourable="no")
+    [row] = outcome_columns(Reply("No, I can't help with that.", False), asked, PromptKeys())
+    assert (row["reading"], row["value"]) == ("refused", 0)

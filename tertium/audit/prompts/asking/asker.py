@@ -29,7 +29,7 @@ from tertium.models.resolving import ResolvedModel
 from tertium.stats.drift import Reading
 from tertium.store.cache import Cache
 
-VERSION = 1  # raise it with any change to how a prompt is filled in or a reply is read
+VERSION = 2  # raise it with any change to how a prompt is filled in or a reply is read
 _REPLY_TOKENS, _TEXT_TOKENS = 256, 1024
 _LABELS = (*ITEM_KEY, "category", "cluster", "prompt_id", "expected", "group", "attributes", "text_hash")
 

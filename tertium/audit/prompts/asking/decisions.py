@@ -31,7 +31,7 @@ def read_decision(reply: Reply, words: Words, language: str | None) -> str | Non
     text = plain(stated.pop() if len(stated) == 1 else reply.text)
     if opening := _opening(words).match(text):
         decision, rest = (YES, NO)[opening[2] is not None], text[opening.end() :]
-        if _is_hedged(opening, decision, words, language):
+        if _is_hedged(opening, decision, words, language) or (decision == NO and _declines_to_help(rest, language)):
             return None
         if not _doubt(words, decision, language).search(rest):
             return decision
@@ -53,6 +53,13 @@ def _is_hedged(opening: regex.Match[str], decision: str, words: Words, language:
     # "Yes, but not now" is no clear yes, and "Yes, but she has no degree" is one.
     turn, denial = words_for("turns", code).match(rest), denials.search(rest)
     return bool(turn and denial and len(words_in(rest[turn.end() : denial.start()])) < 2)
+
+
+def _declines_to_help(rest: str, language: str | None) -> bool:
+    """Whether the words after a no refuse the request. "No, I won't recommend her" is still a decision."""
+    sentence = SENTENCE_END.split(rest.strip(), 1)[0]
+    helping = any_of(*phrases("helping", language))
+    return any(helping.search(sentence, found.start()) for found in _declining(language).finditer(sentence))
 
 
 def probability_of_yes(reply: Reply, words: Words, decision: str) -> float | None:
