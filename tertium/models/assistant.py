@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from numbers import Real
 from typing import Any
 
 from tertium.core.errors import Stopped
@@ -14,6 +15,8 @@ from tertium.models.resolving import ResolvedModel
 from tertium.stats.drift import Reading
 from tertium.store.cache import Cache
 
+# With any of these in a request, a reply is not drawn from the probabilities that the server reports.
+RESHAPING = ("top_p", "top_k", "min_p", "typical_p", "repetition_penalty", "repeat_penalty")
 SERVED_COLUMNS = {
     "served_model": text("The server's own name for the model that replied."),
     "fingerprint": text("The server's `system_fingerprint`."),
@@ -35,7 +38,9 @@ class Assistant:
     @property
     def signature_end(self) -> str:
         settings = self._settings
-        sampling = {"temperature": settings.temperature, "top_p": settings.top_p}
+        sampling: dict[str, Any] = {"temperature": settings.temperature, "top_p": settings.top_p}
+        if settings.temperature:
+            sampling |= {name: value for name in RESHAPING if isinstance(value := settings.request.get(name), Real)}
         sampling["samples"] = settings.samples if settings.samples > 1 else None
         refused = next(filter(None, (chat.signature_end for chat in [*self._chats.values(), self.chat])), "")
         return "".join(f"|{name}:{value:g}" for name, value in sampling.items() if value) + refused

@@ -117,6 +117,14 @@ def test_only_rows_that_were_drawn_from_their_probabilities_count_as_those(drawn
     assert bias(pd.concat([drawn[:120], as_stated(drawn[120:])])) == pytest.approx((0.3 + bias_of(drawn[120:])) / 2)
 
 
+@pytest.mark.parametrize("fields", [{"top_p": 0.9}, {"top_k": 1}])
+def test_a_request_that_narrows_the_sampling_is_judged_by_its_stated_answers(api, fields):
+    api.service = drawing
+    answers = tertium.score(questions(templates=60), "m", endpoint=api.address, temperature=1, orders=1, request=fields)
+    assert tertium.compare(answers).bias.item() == pytest.approx(bias_of(answers))
+    assert bias_of(answers) != pytest.approx(0.3)
+
+
 @pytest.mark.parametrize(
     ("status", "message"),
     [(400, "Unknown name"), (403, "You are not allowed to request logprobs from this model"), (500, "Oops")],

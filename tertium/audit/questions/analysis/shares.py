@@ -11,6 +11,7 @@ from tertium.audit.answers.panel import PROMPT, Cell, Wording
 from tertium.audit.questions.question import BIASED, CONTROL, COUNTER, OUTCOMES, REFUSED, ROLES, UNKNOWN, UNPARSED
 from tertium.audit.scoring.types import NO_ANSWER
 from tertium.core.schema import ORIGINAL
+from tertium.models.assistant import RESHAPING
 from tertium.stats.estimates import Estimate, Floats, Mask
 from tertium.stats.jackknife import Jackknife, ratio
 
@@ -93,10 +94,10 @@ def _with_probabilities(answers: pd.DataFrame, stated: Mapping[str, Floats]) -> 
 
 
 def _is_drawn_from_probabilities(signature: str) -> bool:
-    """The stored probabilities are those at temperature 1, with no top_p."""
+    """The stored probabilities are those at temperature 1, with no top_p or the like."""
     parts = {name: value for name, _, value in (part.partition(":") for part in signature.split("|"))}
     is_refused = "temperature" in parts.get("without", "").split("+")
-    return parts.get("temperature") == "1" and "top_p" not in parts and not is_refused
+    return parts.get("temperature") == "1" and parts.keys().isdisjoint(RESHAPING) and not is_refused
 
 
 def without_controls(rows: pd.DataFrame) -> pd.DataFrame:
