@@ -74,7 +74,7 @@ def run_batches(
             batch = now.outstanding(batch)
             if batch.steps and not now.waits_for(batch.steps):
                 with no_lost_interrupt(), kept_connections(instance):
-                    errors += _execute(definitions, instance, batch, refresh)
+                    errors += _execute(definitions, instance, batch, refresh, now.output)
     return errors
 
 
@@ -106,10 +106,12 @@ def _only_run(home: Path) -> Iterator[None]:
         lock.release()
 
 
-def _execute(definitions: "dg.Definitions", instance: "dg.DagsterInstance", batch: Batch, refresh: str) -> list[str]:
+def _execute(
+    definitions: "dg.Definitions", instance: "dg.DagsterInstance", batch: Batch, refresh: str, output: Output
+) -> list[str]:
     import dagster as dg
 
-    from ..resources.audit import DRIVER_TAG, REFRESH_TAG
+    from ..resources.audit import DRIVER_TAG, REFRESH_TAG, failure_message
     from .automation import job_name
     from .instance import NO_RETRY
 
@@ -134,7 +136,8 @@ def _execute(definitions: "dg.Definitions", instance: "dg.DagsterInstance", batc
             message = (
                 failure.user_failure_data.description if failure.user_failure_data else failure.error_display_string
             )
-            errors.append(f"{batch.steps[0]._replace(asset=event.step_key or '')} failed: {message}")
+            step = batch.steps[0]._replace(asset=event.step_key or "")
+            errors.append(f"{step} failed: {failure_message(output, step, message)}")
     if any(event.event_type == dg.DagsterEventType.RUN_CANCELED for event in result.all_events):
         raise KeyboardInterrupt
     # Dagster records Ctrl-C between two steps as a failure of the run.

@@ -9,12 +9,13 @@ from tertium.audit.config import Audit
 from tertium.core.errors import InputError, TertiumError, first_line
 from tertium.engine.plan import Plan
 from tertium.models.usage import METER
-from tertium.store.output import Step
+from tertium.store.output import Output, Step
 
 from .liveness import heartbeat
 
 REFRESH_TAG = "tertium/refresh"  # the runs that share its value recheck a hosted model only once
 DRIVER_TAG = "tertium/driver"  # on the runs of `tertium run`
+WITHHELD = "The error may quote an item, so `item_text = false` keeps it out of this log. Use `tertium status`."
 
 
 class Interrupted(dg.DagsterError):
@@ -54,4 +55,15 @@ def attempt(plan: Plan, step: Step) -> Iterator[str]:
         message = str(error) if isinstance(error, TertiumError) else f"{type(error).__name__}: {first_line(error)}"
         plan.output.record_failure(step, fingerprint, message)
         is_transient = isinstance(error, TertiumError | OSError) and not isinstance(error, InputError)
-        raise dg.Failure(message, allow_retries=is_transient) from error
+        if plan.audit.report.item_text:
+            raise dg.Failure(message, allow_retries=is_transient) from error
+        failure = dg.Failure(WITHHELD, allow_retries=is_transient)
+        try:
+            raise failure from None
+        finally:
+            failure.__context__ = None  # Dagster logs the context even where Python hides it
+
+
+def failure_message(output: Output, step: Step, logged: str | None) -> str | None:
+    """A failed step's error for the terminal, given what Dagster's log has of it."""
+    return (output.last_failure(step) or logged) if logged == WITHHELD else logged

@@ -109,6 +109,12 @@ class Output:
             return record["error"] if record["fingerprint"] == fingerprint else None
         return None
 
+    def last_failure(self, step: Step) -> str | None:
+        """Return the error of the step's last attempt, whatever its inputs."""
+        with suppress(OSError, ValueError, KeyError):
+            return json.loads(self._file("failures", step, ".json").read_text())["error"]
+        return None
+
     def record_failure(self, step: Step, fingerprint: str, error: str) -> None:
         with suppress(TertiumError):  # a full disk must not hide the first error
             write_text(self._file("failures", step, ".json"), json.dumps({"fingerprint": fingerprint, "error": error}))

@@ -45,6 +45,7 @@ def without_dagster():
     from tertium.core.progress import notice
     from tertium.engine.plan import Plan
     from tertium.models.loaded import LoadedModels
+    from tertium.resources.audit import failure_message
 
     def run_batches(audit, definitions, batches, home, refresh):
         errors, loaded = [], LoadedModels(Plan(audit).output.cache)
@@ -54,7 +55,7 @@ def without_dagster():
                     try:
                         make_step(audit, step.asset, step.key, loaded, refresh).write(plan.output)
                     except dg.Failure as failure:
-                        errors.append(f"{step} failed: {failure.description}")
+                        errors.append(f"{step} failed: {failure_message(plan.output, step, failure.description)}")
                         notice(errors[-1])
         return errors
 
