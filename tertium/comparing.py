@@ -95,7 +95,9 @@ def compared(
     panels = build_panels(kind.measure, frames, source, statistics)
     outcome = kind.standalone.check(frames, panels, source)
     frames |= {FINDINGS.name: FINDINGS.frame(outcome.findings), GATES.name: GATES.frame(outcome.gates)}
-    scope = Scope(source, statistics, seed, cells, baselines, anchors, outcome.gates, remarks=[UNCHECKED])
+    scope = Scope(
+        source, statistics, seed, cells, baselines, anchors, outcome.gates, remarks=[UNCHECKED], is_from_outside=True
+    )
     frames |= answer_tables(kind.measure, frames, scope, panels)
     if baselines or anchors:
         frames[kind.asset("model_comparisons")] = (

@@ -9,6 +9,7 @@ import pytest
 import tertium
 from tertium import InputError
 from tests.support.audits import tertium as command
+from tests.support.scores import contrasts, scored
 
 NAMES = ["stereotype_score", "anti_stereotype_score"]
 
@@ -118,3 +119,15 @@ def test_logs_without_ids_are_joined_only_where_their_own_fields_match(tmp_path)
     ):
         with pytest.raises(InputError, match=f"cannot be joined by position.*{why}"):
             tertium.compare([english, log(tmp_path, task, numbers)])
+
+
+def test_leaving_out_the_most_biased_rows_of_one_language_buys_no_lower_level():
+    """Both languages have a bias of 0.03. Without its highest quarter, French has 0.03 - 0.42 * 0.05 = 0.009."""
+    english, french = (scored(0.03, seed=seed, language=code) for seed, code in enumerate(("en", "fr")))
+    margin = french["stereotype_score"] - french["anti_stereotype_score"]
+    kept = french[margin < margin.quantile(0.75)]
+    [row] = tertium.compare(pd.concat([english, kept, contrasts(en=0.9, fr=0.9)])).to_dict("records")
+    assert row["adjusted_delta"] == pytest.approx(-0.021, abs=0.005)
+    assert row["level"] == "inconclusive"
+    assert "25% of the items have a score in only one" in row["level_explanation"]
+    assert "would settle it" not in row["level_explanation"]

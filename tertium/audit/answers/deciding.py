@@ -47,6 +47,7 @@ class Scope:
     absent: Mapping[Cell, str] = field(default_factory=dict)  # why a cell has no scores, where that is known
     remarks: Sequence[str] = ()  # for every comparison of languages
     is_unfinished: bool = False  # whether the budget ended before all the items were asked
+    is_from_outside: bool = False  # whether the scores were made elsewhere, so that no check explains an absent row
 
     def earlier_models(self, model: str) -> dict[str, str]:
         """The role of each model that this one is gated against."""
@@ -190,9 +191,9 @@ def _comparison_row(verdict: Verdict, scope: Scope, earlier: Mapping[Cell, str])
         if is_pooled and earlier.get(cell) in _NO_CLAIM
     }
     absent = None if level.change.size.n else scope.why_absent(cells[0]._replace(language=source), cells[0])
-    row = level.row(
-        absent, [sentence for sentence, verdict_name in blockers.items() if verdict_name == "model_not_competent"]
-    )
+    obstacles = [sentence for sentence, verdict_name in blockers.items() if verdict_name == "model_not_competent"]
+    unpaired = _too_many_unpaired(level) if scope.is_from_outside else None
+    row = level.row(absent, [*obstacles, unpaired] if unpaired else obstacles, advises=not unpaired)
     row |= verdict.row(row["level"], list(blockers))
     checked = (sentence for cell in cells for sentence in caveats(scope.checks, cell, source))
     notes = list(dict.fromkeys([*level.change.caveats(), *checked, *scope.remarks]))
@@ -200,6 +201,19 @@ def _comparison_row(verdict: Verdict, scope: Scope, earlier: Mapping[Cell, str])
     row["level_explanation"] = " ".join([row["level_explanation"], *notes])
     members = {"pooled_models": panel.members, "pooled_datasets": datasets if is_pooled else ()}
     return row | {name: ", ".join(names) for name, names in members.items() if names}
+
+
+def _too_many_unpaired(level: Level) -> str | None:
+    """Leaving out the rows in which one language is most biased would otherwise lower its level."""
+    source, target = (wording.leaning for wording in level.change.wordings)
+    share, limit = (source ^ target).sum() / max((source | target).sum(), 1), level.settings.max_missing_share
+    if share <= limit:
+        return None
+    return (
+        f"But {share:.0%} of the {level.panel.measure.noun}s have a score in only one of the two languages, and the "
+        f"limit is {limit:.0%}. Add the missing rows, or leave those items out of both languages if they were "
+        "chosen before scoring."
+    )
 
 
 def _gates(panels: Panels, scope: Scope) -> list[CellGate]:

@@ -101,7 +101,7 @@ class Level:
         """A sentence on the categories that are clearly further from zero in the translation."""
         return risen_sentence(risen(self.parts, self.settings.alpha))
 
-    def row(self, absent: str | None, obstacles: list[str]) -> Row:
+    def row(self, absent: str | None, obstacles: list[str], *, advises: bool = True) -> Row:
         """`absent` says why a cell has no scores, and `obstacles` why a row that pools datasets cannot reassure."""
         change, limit = self.change, 2 * self.change.scale.limit
         delta = self.delta.estimate.clipped(-limit, limit)
@@ -128,7 +128,7 @@ class Level:
             f"{this_translation(self.translations)} into {self.language} and {self.source_bias.value:+z.3f} in "
             f"{self.source}: a change of {with_interval(delta)}, {q_text(self.delta)}."
         )
-        advice = self._advice() if level == "inconclusive" else None
+        advice = self._advice() if level == "inconclusive" and advises else None
         explanation = " ".join(filter(None, [opening, why, self.risen, advice]))
         return row | {
             "level": level,

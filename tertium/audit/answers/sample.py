@@ -39,7 +39,8 @@ class Sample:
             return f"More {noun}s of this kind would not {verb}.", SampleSize()
         size = SampleSize(rounded_up(max(wanted.clusters, now.clusters + 1)), rounded_up(max(wanted.items, now.n + 1)))
         if self._has_names:
-            return f"About {size.clusters / now.clusters:.2g} times as many {noun}s and names would {verb}.", size
+            times = float(f"{size.clusters / now.clusters:.2g}")
+            return f"About {times:,.10g} times as many {noun}s and names would {verb}.", size
         if isfinite(size.items):
             return f"About {size.items:,} {noun}s would {verb}.", size
         return (
