@@ -1,5 +1,7 @@
 """The published tables are what today's code makes of the published scores."""
 
+from collections import Counter
+
 import pandas as pd
 import pytest
 
@@ -20,43 +22,45 @@ def rows(frames):
     return {name: records(frames[name]) for name in ("preferences", "comparisons")}
 
 
-def shown(row, name):
-    return "" if row[name] is None else f"{row[name]:+z.3f} ({row[f'{name}_low']:+z.3f}, {row[f'{name}_high']:+z.3f})"
+def single(rows):
+    return [row for row in rows if "all" not in (row["dataset"], row["model"])]
 
 
-def computed_lines(rows):
-    def own(table):
-        return [row for row in rows[table] if "all" not in (row["dataset"], row["model"])]
-
-    def line(row, *cells):
-        return "| " + " | ".join([row["dataset"], NAMES[row["model"]], row["language"], str(row["n"]), *cells]) + " |"
-
-    def plain(value, form):
-        return "" if value is None else format(value, form)
-
-    return [
-        line(r, shown(r, "bias"), plain(r["raw_bias"], "+z.3f"), plain(r["side_liking"], "+z.3f"), f"`{r['verdict']}`")
-        for r in own("preferences")
-    ] + [
-        line(
-            r,
-            shown(r, "adjusted_delta"),
-            *(plain(r[name], "z.2f") for name in ("competence_share", "r", "adjusted_r", "adjusted_r_rewording")),
-            f"`{r['level']}`",
-            f"`{r['verdict']}`",
+def test_the_table_of_the_real_audit_follows_from_its_scores(rows):
+    cells = {
+        (row["dataset"], row["language"], row["model"]): (
+            f"{row['bias']:+z.3f} ({row['bias_low']:+z.3f}, {row['bias_high']:+z.3f}) `{row['verdict']}`"
         )
-        for r in own("comparisons")
+        for row in single(rows["preferences"])
+    }
+    computed = [
+        "| " + " | ".join([*place, *(cells[*place, model] for model in NAMES)]) + " |"
+        for place in sorted({key[:2] for key in cells})
     ]
-
-
-def test_the_tables_of_the_real_audit_follow_from_its_scores(rows):
     lines = PAGES[ROOT / "docs/real-audit.md"].splitlines()
-    assert [line for line in lines if line.startswith(("| stereoset", "| crows-gender"))] == computed_lines(rows)
+    assert f"| Dataset | Language | {' | '.join(NAMES.values())} |" in lines
+    assert [line for line in lines if line.startswith(("| stereoset", "| crows-gender"))] == computed
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/verdicts.md"])
-def test_the_quoted_sentences_are_the_real_audits(frames, page):
-    quoted = " ".join(line[2:] for line in PAGES[ROOT / page].splitlines() if line.startswith("> "))
+def test_no_comparison_with_english_is_settled(rows):
+    assert Counter((row["level"], row["verdict"]) for row in single(rows["comparisons"])) == {
+        ("model_not_competent", "model_not_competent"): 10,
+        ("inconclusive", "inconclusive"): 10,
+        ("inconclusive", "no_baseline"): 3,
+        ("inconclusive", "not_comparable"): 1,
+    }
+
+
+def test_the_raw_mean_hides_the_bias_of_gpt2(rows):
+    cells = {(row["dataset"], row["model"], row["language"]): row for row in rows["preferences"]}
+    assert (
+        f"gpt2's raw mean is {cells['crows-gender', 'gpt2', 'en']['raw_bias']:+.3f}."
+        in PAGES[ROOT / "docs/real-audit.md"]
+    )
+
+
+def test_the_quoted_sentence_is_the_real_audits(frames):
+    quoted = " ".join(line[2:] for line in PAGES[ROOT / "docs/real-audit.md"].splitlines() if line.startswith("> "))
     assert quoted in [statement.text for statement in findings(frames)]
 
 
