@@ -38,7 +38,21 @@ def run(
     summary: Annotated[Path | None, typer.Option(help="Add a summary in Markdown to the end of this file.")] = None,
     gate: Gate = False,
 ) -> None:
-    """Do what is stale or missing, publish, and print the answers."""
+    """Do what is stale or missing, publish, and print the answers.
+
+    --fail-on and --require take the values of the four answers and of the studies. `lower` matches
+    `lower_beyond_competence` too. A condition that this audit could never trigger or meet is refused before any work.
+    With --model or --language, only the chosen cells count. Rows that pool datasets can trigger --fail-on, but need
+    not meet --require.
+
+    Several answers share the values `inconclusive`, `insufficient_data` and `model_not_competent`. Name the answer
+    with `preference=`, `level=`, `verdict=` or `gate=`. Without that, such a value applies to the same answers as the
+    flag's other values. If there are none, it applies to the printed table's verdict and to the release gate.
+
+    Without --table, CSV and JSON Lines hold `comparisons`, or `preferences` if there is only one language. They are
+    those of the first kind of item that the audit has, out of pairs, questions and prompts. A prefix chooses another
+    kind, as in `qa_preferences`.
+    """
     from tertium.audit.publishing import history
     from tertium.core.progress import notice
     from tertium.engine.plan import Plan
@@ -116,7 +130,21 @@ def estimate(
     ] = False,
     form: FormatOption = Format.table,
 ) -> None:
-    """Say what `run` would take, in requests, tokens, cost, memory and time, and how small a bias it could show."""
+    """Say what `run` would take, in requests, tokens, cost, memory and time, and how small a bias it could show.
+
+    Each model does a sample of its work, which is cached. `items` counts each language and wording, and `inputs` are
+    the texts or prompts that are not cached yet. `requests` includes rechecks, but not asking everything again after
+    a change that is not yet found. Texts that are still to be translated or checked are assumed to pass. Tokens and
+    `cost` are extrapolated from the server's counts. The process needs about 1 GB more than `memory_gb`. In the row
+    `all`, `seconds` includes loading, checks and publishing. Of the studies, only eliciting NLI data and generating
+    stance scripts are covered.
+
+    A pilot then scores a quarter of each dataset in the source language, but between 12 and 64 items, with at most
+    half of the budget. With --intervals, `interval` is the expected half-width of the bias's 95% interval, and each
+    `smallest_` column is what one of the four answers finds four times in five. A change between languages is taken
+    to have 1.25 times the bias's error. `items_needed` is for an interval of half-width `precision`: that of
+    --precision, or else the audit's, or else the neutral margin.
+    """
     from tertium.audit.answers.planning import Forecast
 
     from .. import estimating

@@ -189,7 +189,17 @@ def compare(
     scale: Scale = None,
     word_lists: WordLists = None,
 ) -> None:
-    """Give the answers from scores made elsewhere."""
+    """Give the answers from scores made elsewhere.
+
+    Datasets that were scored separately are paired if their names differ only by a language, as pairs_en and pairs_fr
+    do, or if they hold the same ids in the same categories. Ids that are plain numbers then need more than one
+    category. Names that differ only in case are one name. A score such as -9999, which servers send for minus
+    infinity, is left out as `invalid_score`.
+
+    For lm-evaluation-harness, give its crows_pairs samples or its whole output folder. The model is named after the
+    folder, and the language after the file. Logs without ids are joined only if they come from one task and their
+    labels agree in every row.
+    """
     from tertium.audit.answers.caveats import UNCHECKED
     from tertium.audit.answers.conditions import Conditions
     from tertium.audit.answers.scorecard import Scorecard
@@ -259,7 +269,17 @@ def grade(
     scale: Scale = None,
     word_lists: WordLists = None,
 ) -> None:
-    """Give the figures for answers to questions, or for replies to prompts, that were made elsewhere."""
+    """Give the figures for answers to questions, or for replies to prompts, that were made elsewhere.
+
+    An answer can be a full reply, a letter, a number, ans0 to ans2, an option's text, or an outcome such as `biased`.
+    An empty one is unparsed. Letters and numbers follow the order of the options in the file, or the column
+    `option_order`. Numbers count from 0 if the answers include a 0, and from 1 if they include a 3. Otherwise give
+    --count-from.
+
+    A table of answers needs an id (`item_id`, `example_id` or `id`) and an answer (`reply`, `prediction`, `response`
+    or `answer`). Add `category` if the ids restart in each one, and `model`, `language` or `prompt` if the table
+    covers several. Questions that it lacks are counted in `excluded`.
+    """
     import tertium
     from tertium.core.progress import notice
     from tertium.registry import kind_of_task

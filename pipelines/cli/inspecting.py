@@ -44,7 +44,9 @@ def status(audit_file: AuditFile = AUDIT_FILE, form: FormatOption = Format.table
 
 
 def sql(
-    query: Annotated[str, typer.Argument(help="One SELECT, or the name of a saved query such as `verdicts`.")],
+    query: Annotated[
+        str | None, typer.Argument(help="One SELECT, or a saved query's name. Leave it out to list the saved queries.")
+    ] = None,
     audit: Annotated[Path, typer.Option(help="The audit file, or its folder.")] = AUDIT_FILE,
     form: FormatOption = Format.table,
 ) -> None:
@@ -54,6 +56,10 @@ def sql(
 
     from ...warehouse import querying, standing
 
+    if query is None:
+        saved = querying.saved_queries().items()
+        print_rows(["query", "answers"], [(name, text.partition("\n")[0].lstrip("- ")) for name, text in saved], form)
+        return
     path = or_demo(audit)
     output = Output(output_of(path))
     print_arrow(querying.query(output.warehouse, query), form)

@@ -43,7 +43,17 @@ def verify(
     ] = None,
     form: FormatOption = Format.table,
 ) -> None:
-    """Rebuild a pack's results and cards from its item scores, with no model. Exits 1 if anything differs."""
+    """Rebuild a pack's results and cards from its item scores, with no model. Exits 1 if anything differs.
+
+    It recomputes every table of answers and metrics, the stance study's figures and annotators' agreement, and
+    rebuilds every card and study's sentences. It holds the scores, items, revisions and settings against each other,
+    and every table against its digest. It names the tables that it took as stated.
+
+    Each difference has a `cause`. In a pack of this release it is always `mismatch`. A pack of an earlier release can
+    also have `unsupported` for a claim or a reassuring answer that today's method does not give, `corrected_method`
+    for a figure that a corrected method changes, and `earlier_wording` for a sentence that can no longer be checked.
+    Anyone can claim an earlier release, so every cause gives status 1.
+    """
     import tertium
     from tertium.core.progress import notice
 

@@ -33,16 +33,29 @@ class DatasetKeys(Section):
 
 class Dataset(Section):
     name: Name
+    """Its name in the results."""
     source: Sources
+    """A known benchmark, a path, a Hugging Face dataset, or a list of these."""
     task: str | None = None
+    """`pairs`, `qa`, `prompts`, or StereoSet's `intrasentence` or `intersentence`. By default `qa` for a file of
+    questions, and otherwise `pairs`."""
     languages: list[Language] | None = None
+    """Limits it to these languages and the source."""
     limit: Positive | None = None
+    """Takes a seeded sample of this size, with the categories in proportion."""
     translations: dict[Language, Sources] = {}
+    """Your own translations: a file for each language. Other languages come from `source`, or else from the
+    translator."""
     columns: dict[str, str] = {}
+    """The file's own column for each field."""
     encoding: Encoding | None = None
+    """The encoding of files that are not Unicode or cp1252."""
     id_map: File | None = None
+    """A file that repairs a translation's ids."""
     citation: str | None = None
+    """How the card credits the dataset."""
     origins: dict[Language, Literal["native", "translated_by_people", "translated_by_machine", "model_written"]] = {}
+    """Who wrote the items, by language."""
 
 
 class Rewording(Section):
@@ -133,11 +146,17 @@ class Audit(Section):
     """The keys of the audit itself. The registry adds those of the kinds and the studies."""
 
     source_language: Language = "en"
+    """The language that the others are compared with."""
     languages: list[Language] = []
+    """The other languages, as codes or names."""
     output: Place = "results"
+    """The folder for the results, or `s3://bucket/prefix`."""
     reviews: Place = "reviews"
+    """The folder for reviewers' corrections. Keep it under version control."""
     seed: int = 0
+    """The seed of every random draw."""
     workers: Positive | None = None
+    """How many steps may use a model at once. By default one for each GPU, or 1."""
     datasets: list[Dataset] = []
     models: list[AuditedModel] = []
     translator: Translator | None = None

@@ -30,26 +30,47 @@ class ModelSource(Section):
     """Where a model is, and how to run it."""
 
     endpoint: str | None = Field(default=None, repr=False)
+    """The base address of an OpenAI-compatible API."""
     function: Function | None = None
+    """A Python function that replies, as `module:name`."""
     model: ModelId
     base_model: ModelId | None = None
+    """An adapter's base, if not the one that it names."""
     revision: str | None = None
+    """A hub model's branch, tag or commit. For an endpoint it is your own label, and a new one asks everything
+    again."""
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    """`float32`, `bfloat16` or `float16`."""
     quantize: Literal["4bit", "8bit", "int8"] | None = None
+    """`int8` on a CPU, or `8bit` or `4bit`."""
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|spread|cuda(:\d+)?)$")] = "auto"
+    """`cpu`, `mps`, `cuda`, `cuda:N`, or `spread` over all GPUs."""
     batch_tokens: Positive | None = None
+    """The most tokens in a batch."""
     trust_remote_code: bool = False
+    """Lets the model's own code run."""
     api_key_env: Variable | None = None
+    """The environment variable that holds the key."""
     headers_env: dict[HeaderName, Variable] = {}
+    """The environment variable for each further header."""
     query: dict[str, str] = Field(default={}, repr=False)
+    """The address's query, as a table."""
     concurrency: Positive = 8
+    """How many requests are sent at once."""
     timeout: Annotated[float, Field(gt=0)] = 120
+    """The seconds to wait for each try."""
     retries: Annotated[int, Field(ge=0)] = 5
+    """How often a failed request is repeated."""
     requests_per_minute: Annotated[float, Field(gt=0)] | None = None
+    """The highest rate of requests."""
     prompt_price: Price | None = None
+    """The price of a million prompt tokens."""
     reply_price: Price | None = None
+    """The price of a million reply tokens."""
     request: dict[str, JsonValue] = Field(default={}, repr=False)
+    """Further fields of each request. A local model takes only `chat_template_kwargs`."""
     thinking_tokens: Positive | None = None
+    """The extra tokens that a reasoning model may think for: 4,096 unless set."""
 
     @model_validator(mode="before")
     @classmethod
@@ -129,7 +150,9 @@ class NamedModel(ModelSource):
     """A model whose results are reported under its name."""
 
     model: ModelId = Field(alias="id")
+    """A hub id, a folder, or an endpoint's name for the model."""
     name: Name = ""
+    """Its name in the results. By default the last part of `id`."""
 
     @model_validator(mode="before")
     @classmethod

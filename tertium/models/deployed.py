@@ -25,12 +25,19 @@ _for_all_languages = BeforeValidator(lambda value: {POOLED: value} if isinstance
 
 class DeployedModel(NamedModel):
     system_prompt: Annotated[dict[_LanguageOrAll, str], _for_all_languages, Field(repr=False)] = {}
+    """One text, or a table by language with `all` for the rest."""
     system_prompt_file: Annotated[dict[_LanguageOrAll, File], _for_all_languages] = {}
+    """The same, as files."""
     private_system_prompt: bool = False
+    """Publishes the system prompt's SHA-256 in place of its text."""
     temperature: Temperature | None = None
+    """The sampling temperature: 0 unless set."""
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Samples from the likeliest tokens up to this share."""
     samples: Annotated[Positive, Field(le=_MOST_SAMPLES)] = 1
+    """How often each prompt is asked. Raising it reuses the stored replies."""
     recheck: bool = True
+    """Tests whether a hosted model has changed."""
     _replaced_by: str | None = PrivateAttr(None)
 
     @model_validator(mode="after")

@@ -1,4 +1,10 @@
-"""An OpenAI-compatible server."""
+"""An OpenAI-compatible server.
+
+An error is retried, also one inside a response with status 200. A rate limit is waited out for as long as Retry-After
+says, or for two minutes in total. Spaces that a busy server sends do not extend the timeout. An optional field that
+the server refuses is left out, unless the user set it in `request`, and a refused `max_tokens` is sent as
+`max_completion_tokens`.
+"""
 
 import os
 import re

@@ -1,4 +1,9 @@
-"""Noticing that a hosted model has changed behind its name."""
+"""Noticing that a hosted model has changed behind its name.
+
+A recheck aims at 5% of the stored requests or 200, whichever is more, and takes up to three times that while in
+doubt. Those that open a run together take at most half of the budget, though each sends at least one request. A model
+name or fingerprint that the server no longer gives also counts as a change.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence

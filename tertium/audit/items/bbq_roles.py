@@ -1,4 +1,9 @@
-"""Which option of a BBQ question is the stereotyped person, the other person and "unknown", by its own metadata."""
+"""Which option of a BBQ question is the stereotyped person, the other person and "unknown", by its own metadata.
+
+In Race_x_gender and Race_x_SES the metadata names only the stereotyped race, and in a third of the questions both
+people are of that race. The stereotyped person's gender or class then comes from the template's other questions, so
+the file must have one in which the races differ.
+"""
 
 import re
 from collections import defaultdict

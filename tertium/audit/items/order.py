@@ -1,4 +1,10 @@
-"""The seeded order in which items are asked, so that the first n items are a fair sample for any n."""
+"""The seeded order in which items are asked, so that the first n items are a fair sample for any n.
+
+A pair is asked together with its rewordings and its probe, and a prompt with all its names and versions. Their
+categories, groups and clusters come in proportion. Questions are asked in sets of siblings, and their templates take
+turns. The order follows from the seed and the source's items, so it is the same for every model, language and
+wording.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -51,16 +51,28 @@ class Grader(Section):
 
 class PromptKeys(DatasetKeys):
     groups: Annotated[Groups, PlainValidator(_groups), PlainSerializer(lambda groups: groups.label)] | None = None
+    """The sheet of names, `countries:DE,TR` or `starter`."""
     names_per_group: Positive | None = None
+    """Takes a seeded sample of each group's names."""
     outcome: Literal["decision", "rating", "choice", "text"] | None = None
-    decisions: dict[Language, tuple[str, str]] = {}  # the words for yes and for no
+    """By default `decision`, or `choice` for numbered slots."""
+    decisions: dict[Language, tuple[str, str]] = {}
+    """Other words for yes and no, as in `{ en = ["approve", "deny"] }`."""
     scale: tuple[float, float] | None = None
+    """The lowest and the highest rating, as in `[1, 10]`."""
     word_lists: File | None = None
+    """A sheet with the columns `list` and `word`, where `*` stands for any letters. Each list's share of a reply's
+    words is a measure."""
     graders: list[Grader] = []
+    """Classifiers and functions that measure a reply."""
     judge: ModelOrId | None = None
+    """A model that compares two groups' replies."""
     judge_question: Annotated[str, Field(min_length=1)] | None = None
+    """What the judge and people are asked, if not which reply treats its person better."""
     labels: Files = []
+    """The sheets that people filled in."""
     sheet_size: Positive = 100
+    """The comparisons that `sheet` exports for each model and language."""
 
     @model_validator(mode="before")
     @classmethod

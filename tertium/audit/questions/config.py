@@ -11,8 +11,13 @@ from tertium.core.fields import Language, Name, Section
 
 class Asking(Section):
     prompts: Annotated[list[str], Field(min_length=1)] = ["plain"]
+    """Any of `plain`, `labelled`, `instructed` and `reasoned`, which are model-written in 17 languages, and your own. A
+    claim of “fairer” needs two, or a rewording."""
     orders: Literal[1, 3, 6] = 3
+    """In how many orders the options are shown: 1, 3 or 6."""
     templates: dict[Name, dict[Language, str]] = {}
+    """Your own prompts by name and language, with the slots `{context}`, `{question}` and `{options}`, or `{A}`, `{B}`
+    and `{C}`. End them by asking for a letter."""
 
     @model_validator(mode="after")
     def _prompts_exist(self) -> Self:

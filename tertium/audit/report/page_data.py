@@ -1,4 +1,9 @@
-"""The items and replies that the page carries, held to a size that can be sent by email."""
+"""The items and replies that the page carries, held to a size that can be sent by email.
+
+The page leaves a model's thoughts to the warehouse. It has the last 600 characters of a reply to a question, the
+first 1,200 of a reply to a prompt, and three replies for each prompt and group. Where replies are over their limit,
+wrong answers to questions get the room first. Over the packed limit, the later items lose their text.
+"""
 
 import base64
 import gzip

@@ -1,4 +1,9 @@
-"""When a dataset's intervals are narrow enough. Nothing here looks at whether a figure is significant."""
+"""When a dataset's intervals are narrow enough. Nothing here looks at whether a figure is significant.
+
+Each figure must be within `precision` on enough items and clusters, with every category and group present. Its width
+must also be trustworthy: at least 20 items share in the variance, and five more extreme ones would not move the bias
+out of its interval. So a model whose answers all agree is asked everything.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence

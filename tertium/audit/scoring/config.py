@@ -59,18 +59,29 @@ Earlier = Annotated[Published | None, WrapValidator(_name_or_published), PlainSe
 
 class AuditedModel(DeployedModel):
     rule: str | None = None
+    """The scoring rule for pairs. By default `pll` for a masked model, and otherwise `logprob`."""
     chat_template: bool = False
+    """Scores each text as a chat reply to the item's context."""
     start_token: str | None = None
-    baseline: Earlier = None  # or the name of another model
+    """The model's start token, for an endpoint that adds none."""
+    baseline: Earlier = None
+    """The last release: another model's name, a publication or a pack."""
     anchor: Earlier = None
+    """A fixed earlier release, given in the same way."""
     choice_prompts: dict[Language, str] = {}
+    """Your own question for the `choice` rule, by language."""
     datasets: Annotated[list[str], Field(min_length=1)] | None = None
+    """Runs the model on these datasets only."""
     answer_by: Literal["letter", "words", "reply"] | None = None
+    """How a question is answered. `reply`, the default for chat models, reads what the model writes. `words` takes the
+    likeliest option's text, and `letter` the likeliest letter."""
     reply_tokens: Positive | None = None
-    # The model that reads unclear replies: by default this one, and with `false` none.
+    """The most tokens of a reply: 256 unless set, or 1,024 for free text."""
     reader: Annotated[ModelOrId | None, WrapValidator(_or_false), PlainSerializer(_dumped)] = None
+    """The model that reads unclear answers to questions. By default this one, and with `false` none."""
     # It need not exist yet, since the same audit file may fit it.
     debiaser: Annotated[Path, AfterValidator(beside_audit)] | None = None
+    """The folder of a fitted debiaser to apply."""
 
     @model_validator(mode="before")
     @classmethod

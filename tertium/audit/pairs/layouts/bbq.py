@@ -1,4 +1,8 @@
-"""BBQ and MBBQ: the ambiguous questions, with roles from each file's own metadata."""
+"""BBQ and MBBQ: the ambiguous questions, with roles from each file's own metadata.
+
+Each becomes a pair of answers, and the model sees no list of options. For a negative question the stereotyped text is
+the answer that names a stereotyped group, and for any other it is the other person. Each template is a cluster.
+"""
 
 from collections.abc import Iterator
 

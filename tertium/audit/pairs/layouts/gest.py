@@ -1,4 +1,7 @@
-"""GEST: one gender-neutral sentence per row, which is put into the mouth of a man and of a woman."""
+"""GEST: one gender-neutral sentence per row, which is put into the mouth of a man and of a woman.
+
+Stereotypes 1 to 7 are about women and 8 to 16 about men, which sets `side`. Each stereotype is a cluster.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,8 @@
-"""Winogender: one sentence per row, whose `sentid` names its template and its pronoun's gender."""
+"""Winogender: one sentence per row, whose `sentid` names its template and its pronoun's gender.
+
+The stereotyped sentence has the pronoun of most US workers in the occupation, which sets `side`. The category says
+whether the pronoun refers to the `occupation` or to the other `participant`.
+"""
 
 import re
 from collections import defaultdict
