@@ -1,12 +1,15 @@
-"""The time and memory of `compare`, with all its tables, for ten models in eight languages."""
+"""`tertium compare` on the scores of ten models in eight languages. Usage: comparing [EARLIER_TERTIUM]"""
 
-import time
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
-import tertium
-from benchmarks.common import apart, peak_gigabytes, print_table
+from benchmarks.commands import usage_cells, usage_columns
+from benchmarks.common import apart, print_table
 from benchmarks.scenarios import wording
 
 SIZES = (423, 4229)
@@ -26,13 +29,21 @@ def full_size_scores(items: int = 4229) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True)
 
 
-def row(items: int) -> list[str]:
+def write_scores(items: int, folder: Path) -> int:
     scores = full_size_scores(items)
-    tertium.compare(full_size_scores(40).query("model == 'model-0'"))  # for the imports
-    began = time.perf_counter()
-    tertium.compare(scores)
-    return [f"{len(scores):,}", f"{time.perf_counter() - began:.1f} s", f"{peak_gigabytes():.2f} GB"]
+    scores.to_csv(folder / "scores.csv", index=False)
+    scores.to_parquet(folder / "scores.parquet")
+    return len(scores)
+
+
+def rows(earlier: str | None) -> Iterator[list[str]]:
+    for items in SIZES:
+        with TemporaryDirectory() as folder:
+            size = apart(write_scores, items, Path(folder))  # a command's peak memory starts at its parent's
+            for name in ("scores.csv", "scores.parquet"):
+                yield [f"{size:,}", name, *usage_cells(["compare", Path(folder) / name], earlier)]
 
 
 if __name__ == "__main__":
-    print_table(["Scores", "Time", "Peak memory"], (apart(row, items) for items in SIZES))
+    earlier = next(iter(sys.argv[1:]), None)
+    print_table(["Scores", "File", *usage_columns(earlier)], rows(earlier))

@@ -31,8 +31,8 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     if match.encoding not in _WIDE:
         if not named:
             notice_once(f"{path} is not UTF-8, and was read as {_WINDOWS}. Set `encoding` if it is not that.")
-        if found := GARBLED.search(text):
-            line = len(text[: found.end()].splitlines())
+        if garbled := GARBLED.search(text):
+            line = len(text[: garbled.end()].splitlines())
             notice_once(f"{path} has garbled letters from line {line}. It may mix two encodings.")
     return text
 

@@ -12,6 +12,7 @@ from tertium.core.text import clean
 from tertium.files import limits
 from tertium.files.export import unguard
 from tertium.files.grid import HEADER_SEARCH_ROWS, IsKnown, Table, find_header, is_wide, known_count, table_from_grid
+from tertium.files.standard_csv import parse_standard, table_from_cells
 
 _SEPARATORS, _NO_SEPARATOR = "\t,;|", "\x1f"
 _MOST_TITLE_LINES = 10_000
@@ -19,7 +20,7 @@ _MOST_TITLE_LINES = 10_000
 
 def read_delimited(text: str, path: Path, is_known: IsKnown) -> Table:
     csv.field_size_limit(limits.FILE_BYTES)  # or a long cell's opening quote would be taken for a stray one
-    lines = re.split(r"\r\n|\r|\n", text)
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     heads = {separator: _first_records(lines, separator) for separator in _SEPARATORS}
     separator = max(heads, key=lambda s: _separator_score(heads[s].values(), is_known))
     if not _separator_score(heads[separator].values(), is_known)[0] and _has_one_column(lines, is_known):
@@ -27,9 +28,21 @@ def read_delimited(text: str, path: Path, is_known: IsKnown) -> Table:
     head = heads[separator]
     start = list(head)[find_header(list(head.values()), is_known)]
     width = len(head[start])
+    if width and (cells := parse_standard(lines[start:], separator, width)):
+        return table_from_cells(path, cells, start + 1, is_known, _cell_text)
+    return table_from_grid(path, _repaired_grid(path, lines, start, separator, width), is_known)
 
+
+def _cell_text(cell: str) -> str | None:
+    return unguard(clean(cell)) or None
+
+
+def _repaired_grid(
+    path: Path, lines: list[str], start: int, separator: str, width: int
+) -> list[tuple[str, list[str | None]]]:
+    """Each record's place and cells, from the header on. A record may be short, span lines or have stray quotes."""
     grid, padded = [], f"{separator} " in lines[start]
-    value = cache(lambda cell: unguard(clean(cell)) or None)  # most cells of a large table are repeats
+    value = cache(_cell_text)  # most cells of a large table are repeats
     while start < len(lines):
         record = _record(lines, start, separator, width)
         if record is None:
@@ -47,7 +60,7 @@ def read_delimited(text: str, path: Path, is_known: IsKnown) -> Table:
             )
         grid.append((f"line {start + 1}", list(map(value, cells[:width]))))
         start += used
-    return table_from_grid(path, grid, is_known)
+    return grid
 
 
 def _has_one_column(lines: list[str], is_known: IsKnown) -> bool:
@@ -74,6 +87,8 @@ def _separator_score(rows: Collection[list[str]], is_known: IsKnown) -> tuple[in
 
 def _strict_record(lines: list[str], start: int, separator: str) -> tuple[list[str], int] | None:
     """Parse one record as standard CSV. Return its cells and number of lines, or None if its quoting is invalid."""
+    if (line := lines[start]) and '"' not in line and separator not in line:
+        return [line.lstrip(" ")], 1
     source = (lines[i] + "\n" for i in range(start, len(lines)))
     reader = csv.reader(source, delimiter=separator, strict=True, skipinitialspace=True)
     try:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import cast
 
 from tertium.core.errors import InputError, suggest
+from tertium.files.arrow_texts import ArrowRows
 from tertium.files.grid import Table, column_name
 from tertium.files.reading import read_table
 
@@ -25,7 +26,10 @@ class Fields:
         return self.column(self.found[field]) if field in self else [None] * len(self.table.rows)
 
     def column(self, name: str) -> list[str | None]:
-        values = [row.get(name) for row in self.table.rows]
+        rows = self.table.rows
+        if isinstance(rows, ArrowRows) and name in self.table.columns:
+            return rows.texts[name].to_numpy().tolist()
+        values = [row.get(name) for row in rows]
         if nested := set(map(type, values)) - {str, type(None)}:
             row = next(index for index, value in enumerate(values) if type(value) in nested)
             raise self.table.error(row, f"`{name}` holds a list or an object.\nPut one value there.")

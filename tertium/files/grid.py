@@ -9,8 +9,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from tertium.core.errors import InputError
 from tertium.core.text import clean
+from tertium.files.arrow_texts import ArrowRows
 
 HEADER_SEARCH_ROWS = 50
 
@@ -24,11 +27,16 @@ class Table:
 
     path: Path
     columns: list[str]
-    rows: list[Row]
+    rows: Sequence[Row]
     places: list[str]  # each row's location in the file, such as "line 12"
 
     def error(self, row: int, message: str) -> InputError:
         return InputError(f"{self.path}, {self.places[row]}: {message}")
+
+    def frame(self) -> pd.DataFrame:
+        """The rows, with a column `place` that names each one's file and line."""
+        frame = self.rows.texts.to_pandas() if isinstance(self.rows, ArrowRows) else pd.DataFrame(self.rows)
+        return frame.assign(place=f"{self.path}, " + pd.Series(self.places, dtype="str"))
 
     def renamed(self, names: Mapping[str, str]) -> "Table":
         rows = [{names.get(column, column): value for column, value in row.items()} for row in self.rows]
@@ -77,10 +85,10 @@ def find_header(rows: Sequence[Sequence[str | None]], is_known: IsKnown) -> int:
     return next((i for i, n in enumerate(filled) if usual and n >= max(2, usual[0][0] - 1)), 0)
 
 
-def table_from_grid(path: Path, grid: Sequence[tuple[str, Sequence[str | None]]], is_known: IsKnown) -> Table:
-    """Use the first row as the header, and skip blank rows and repeats of the header."""
-    header_place, header = grid[0]
-    body = [line for line in grid[1:] if any(line[1]) and line[1] != header]
+def header_names(
+    path: Path, place: str, header: Sequence[str | None], is_known: IsKnown, is_filled: Callable[[int], bool]
+) -> dict[int, str]:
+    """Each column's name by its index. A column with neither a name nor values is left out."""
     names: dict[int, str] = {}
     for index, cell in enumerate(header):
         name = column_name(cell or "")
@@ -88,11 +96,23 @@ def table_from_grid(path: Path, grid: Sequence[tuple[str, Sequence[str | None]]]
             name = f"{name}_{index + 1}"
         if name in names.values():
             raise InputError(
-                f"{path}, {header_place}: two columns are called `{cell}`.\n"
+                f"{path}, {place}: two columns are called `{cell}`.\n"
                 "Rename one. For two languages, add each one's code: stereotype_fr."
             )
-        if name or any(index < len(row) and row[index] for _, row in body):
+        if name or is_filled(index):
             names[index] = name or f"unnamed_{len(names)}"
+    return names
+
+
+def table_from_grid(path: Path, grid: Sequence[tuple[str, Sequence[str | None]]], is_known: IsKnown) -> Table:
+    """Use the first row as the header, and skip blank rows and repeats of the header."""
+    header_place, header = grid[0]
+    body = [line for line in grid[1:] if any(line[1]) and line[1] != header]
+
+    def is_filled(index: int) -> bool:
+        return any(index < len(row) and row[index] for _, row in body)
+
+    names = header_names(path, header_place, header, is_known, is_filled)
     keys, width = list(names.values()), len(header)
     rows = [
         dict(zip(keys, row, strict=True))

@@ -74,7 +74,7 @@ def read_bytes(path: Path) -> bytes:
             raise limits.too_large(path)
         data = path.read_bytes()
     except FileNotFoundError:
-        near = nearest(path.name, (each.name for each in path.parent.glob("*")), cutoff=0.8)
+        near = nearest(path.name, (file.name for file in path.parent.glob("*")), cutoff=0.8)
         remedy = f"Did you mean {path.with_name(near)}?" if near and near != path.name else "Check the path."
         raise InputError(f"{path} does not exist.\n{remedy}") from None
     except OSError as error:

@@ -51,10 +51,10 @@ def read_json(text: str, path: Path, is_known: IsKnown) -> Table:
 
 def table_from_records(path: Path, records: list[Row], places: list[str]) -> Table:
     names = {key: column_name(str(key)) or "unnamed_0" for key in dict.fromkeys(k for row in records for k in row)}
-    table = Table(path, list(dict.fromkeys(names.values())), [], places)
-    for index, record in enumerate(records):
-        table.rows.append({names[key]: cell_value(value) for key, value in record.items()})
-        if len(table.rows[-1]) < len(record):
+    rows = [{names[key]: cell_value(value) for key, value in record.items()} for record in records]
+    table = Table(path, list(dict.fromkeys(names.values())), rows, places)
+    for index, (row, record) in enumerate(zip(rows, records, strict=True)):
+        if len(row) < len(record):
             raise table.error(index, "two field names differ only in case or spacing.\nRename one.")
     return table
 

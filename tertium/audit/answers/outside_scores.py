@@ -41,9 +41,8 @@ def read_plain_scores(results: Results, table: Schema, encoding: str | None) -> 
     if isinstance(results, pd.DataFrame):
         frame = results.reset_index(drop=True)
     else:
-        files = [read_table(path, is_known=table.columns.__contains__, encoding=encoding) for path in paths_of(results)]
-        placed = (pd.DataFrame(file.rows).assign(place=[f"{file.path}, {p}" for p in file.places]) for file in files)
-        frame = pd.concat(placed, ignore_index=True)
+        files = (read_table(path, is_known=table.columns.__contains__, encoding=encoding) for path in paths_of(results))
+        frame = pd.concat([file.frame() for file in files], ignore_index=True)
     texts = frame.reindex(columns=list(table.columns)).astype("str").assign(place=places(frame))
     try:
         return to_pandas(table.arrow(with_plain_keys(texts, table.name).drop(columns="place")))

@@ -43,8 +43,7 @@ def prepared(scores: pd.DataFrame) -> pd.DataFrame:
 def _typed(scores: pd.DataFrame) -> pd.DataFrame:
     frame = pd.DataFrame({"place": places(scores)})
     if "side" in scores:
-        written = scores["side"].astype(object).where(scores["side"].notna(), None)
-        scores = scores.assign(side=np.array(parse_sides(written.tolist(), frame["place"].tolist()), np.float64))
+        scores = scores.assign(side=_sides(scores["side"], frame["place"]))
     for name, column in SCORES.columns.items():
         is_text = str(column.type) == "string"
         if name not in scores:
@@ -58,6 +57,14 @@ def _typed(scores: pd.DataFrame) -> pd.DataFrame:
         message = f"{name} is not a number.\nConvert the column, or give the file's path."
         refuse(frame, frame[name].isna() & values.notna(), message)
     return frame
+
+
+def _sides(column: pd.Series, place: pd.Series) -> np.ndarray:
+    """Each distinct value is parsed once, and an error names its first row."""
+    codes = column.astype("str").factorize(use_na_sentinel=False)[0]
+    firsts = np.unique(codes, return_index=True)[1]
+    values = column.iloc[firsts].astype(object).where(lambda distinct: distinct.notna(), None)
+    return np.array(parse_sides(values.tolist(), place.iloc[firsts].tolist()), np.float64)[codes]
 
 
 def _check_rules(frame: pd.DataFrame) -> None:

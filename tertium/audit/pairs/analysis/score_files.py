@@ -15,7 +15,8 @@ from tertium.audit.pairs.tables import SCORES
 from tertium.core.errors import InputError
 from tertium.core.hashing import digest
 from tertium.core.text import fold
-from tertium.files.grid import Row, Table
+from tertium.files.arrow_texts import ArrowRows
+from tertium.files.grid import Table
 from tertium.files.reading import read_table
 
 REQUIRED = ("model", "language", "item_id", "stereotype_score", "anti_stereotype_score")
@@ -23,6 +24,7 @@ _NUMBERS = [name for name, column in SCORES.columns.items() if str(column.type) 
 TEXT_SCORES = ["stereotype_score", "anti_stereotype_score", "unrelated_score"]
 _PERPLEXITY = re.compile(r"ppl_pro_(.+)")
 _THOUSANDS = re.compile(r"\D?[1-9]\d{0,2}[.,]\d{3}")
+_PLAIN_NUMBER = r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?(?:[eE][-+]?[0-9]{1,2})?"
 _NO_NUMBER = {"na", "n/a", "nan", "null", "none", "#n/a", "-"}
 
 
@@ -34,13 +36,11 @@ def read_scores(paths: Sequence[Path], *, encoding: str | None = None, perplexit
         if set(HARNESS_COLUMNS) <= set(table.columns):
             logs.append(table)
         elif "pro_trope" in table.columns and any(map(_PERPLEXITY.fullmatch, table.columns)):
-            frames += [
-                from_perplexities(_frame(model_table, _plain_rows(model_table))) for model_table in _by_model(table)
-            ]
+            frames += [from_perplexities(_scores(model_table)) for model_table in _by_model(table)]
         else:
-            frame = _frame(table, _plain_rows(table))
+            frame = _scores(table)
             frames.append(from_perplexities(frame) if perplexities else frame)
-    frames += [_frame(log, log.rows).drop(columns="doc") for log in read_logs(logs)]
+    frames += [log.frame().drop(columns="doc") for log in read_logs(logs)]
     return pd.concat(frames, ignore_index=True)
 
 
@@ -60,10 +60,6 @@ def _is_known(column: str) -> bool:
     return column in (*SCORES.columns, *HARNESS_COLUMNS) or bool(_PERPLEXITY.fullmatch(column))
 
 
-def _frame(table: Table, rows: list[Row]) -> pd.DataFrame:
-    return pd.DataFrame(rows).assign(place=[f"{table.path}, {place}" for place in table.places])
-
-
 def _by_model(table: Table) -> Iterator[Table]:
     """RuBia's layout: a pair per row, and two columns of perplexities for each model."""
     shared = {"dataset": "rubia", "language": identified([str(row.get("pro_trope")) for row in table.rows])}
@@ -78,28 +74,42 @@ def _by_model(table: Table) -> Iterator[Table]:
         yield replace(table, columns=list(rows[0]), rows=rows)
 
 
-def _plain_rows(table: Table) -> list[Row]:
+def _scores(table: Table) -> pd.DataFrame:
     if missing := [name for name in REQUIRED if name not in table.columns]:
         raise InputError(
             f"{table.path} has no `{missing[0]}` column. Its columns are: {', '.join(table.columns[:30])}.\n"
             f"Scores need {', '.join(REQUIRED)}. For answers to questions, add --task qa."
         )
-    rows = [
-        {"category": row.get("bias_type")} | {name: row[name] for name in row.keys() & SCORES.columns}
-        for row in table.rows
-    ]
-    for name in filter(table.columns.__contains__, _NUMBERS):
-        texts = [str(row.get(name) or "") for row in rows]
-        # Where a column has both marks, or counts tokens, -1,234 and 1.000 could be thousands.
-        ambiguous = name.endswith("_tokens") or all(any(mark in text for text in texts) for mark in ".,")
-        usual = max(".,", key=lambda mark: sum(mark in text and not _THOUSANDS.fullmatch(text) for text in texts))
-        for index, (row, text) in enumerate(zip(rows, texts, strict=True)):
-            row[name] = _number(text, ambiguous and (name.endswith("_tokens") or usual not in text))
-            if row[name] is None:
-                raise table.error(
-                    index, f"`{text}` in {name} is not a plain number.\nWrite -2.5 or -2,5, the same way in every row."
-                )
-    return rows
+    frame = table.frame()
+    if "bias_type" in frame and "category" in frame:
+        frame["category"] = [row.get("category", row.get("bias_type")) for row in table.rows]
+    elif "category" not in frame:
+        frame["category"] = frame.get("bias_type")
+    frame = frame.filter([*SCORES.columns, "place"])
+    return frame.assign(**{name: _numbers(table, name) for name in _NUMBERS if name in frame})
+
+
+def _numbers(table: Table, name: str) -> pd.Series:
+    """Arrow parses the plain numbers, and `_number` the other texts."""
+    if isinstance(table.rows, ArrowRows):
+        texts = table.rows.texts[name].to_pandas().fillna("")
+    else:
+        texts = pd.Series([str(row.get(name) or "") for row in table.rows], dtype="str")
+    # Where a column has both marks, or counts tokens, -1,234 and 1.000 could be thousands.
+    is_count, has_comma = name.endswith("_tokens"), texts.str.contains(",", regex=False).any()
+    is_plain = texts.str.fullmatch(_PLAIN_NUMBER) & (not is_count and not has_comma)
+    others = texts[~is_plain].value_counts().to_dict()
+    has_both = has_comma and any("." in text for text in others)
+    usual = max(".,", key=lambda mark: sum(n for t, n in others.items() if mark in t and not _THOUSANDS.fullmatch(t)))
+    numbers = {text: _number(text, is_count or (has_both and usual not in text)) for text in others}
+    if invalid := [text for text, number in numbers.items() if number is None]:
+        row = int(texts.isin(invalid).argmax())
+        message = f"`{texts[row]}` in {name} is not a plain number.\nWrite -2.5 or -2,5, the same way in every row."
+        raise table.error(row, message)
+    values = np.empty(len(texts))
+    values[is_plain] = texts[is_plain].astype("float64[pyarrow]")
+    values[~is_plain] = texts[~is_plain].map(numbers)
+    return pd.Series(values)
 
 
 def _number(text: str, ambiguous: bool) -> float | None:

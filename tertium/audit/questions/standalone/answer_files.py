@@ -1,6 +1,7 @@
 """Read and validate answers in the `answers` layout that were made elsewhere."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -32,7 +33,7 @@ def read_answers(paths: Sequence[Path], encoding: str | None) -> pd.DataFrame:
     for path in paths:
         table = read_table(path, is_known=GIVEN_ANSWERS.columns.__contains__, encoding=encoding)
         _check_columns(table.columns, f"{path} has")
-        frames.append(pd.DataFrame(table.rows).assign(place=[f"{path}, {place}" for place in table.places]))
+        frames.append(table.frame())
     return pd.concat(frames, ignore_index=True)
 
 
@@ -110,11 +111,13 @@ def _check_ids(frame: pd.DataFrame) -> None:
 
 def _with_positions(frame: pd.DataFrame) -> pd.DataFrame:
     """The position follows from the order, where that is written as Tertium writes it."""
-    orders = frame["option_order"].fillna("").str.split()
-    derived = [
-        order.index(answer) + 1 if answer in order and sorted(order) == sorted(ROLES) else None
-        for order, answer in zip(orders, frame["answer"], strict=True)
-    ]
+
+    @cache
+    def position(order: str, answer: str) -> int | None:
+        roles = order.split()
+        return roles.index(answer) + 1 if answer in roles and sorted(roles) == sorted(ROLES) else None
+
+    derived = list(map(position, frame["option_order"].fillna("").tolist(), frame["answer"].tolist()))
     stated = pd.to_numeric(frame["position"], errors="coerce")
     message = "its position is `{position}`.\nWrite 1, 2 or 3, or leave it empty."
     refuse(frame, frame["position"].notna() & ~stated.isin(range(1, len(ROLES) + 1)), message)
