@@ -19,6 +19,7 @@ NO_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 _ENDS_WITHOUT_SPACES = regex.compile(rf"(?r)[{NO_SPACES}\u3000-\u303f\uff01-\uff60][\p{{P}}\p{{M}}]*$")
 _WORD = regex.compile(rf"[{NO_SPACES}]\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--[{NO_SPACES}]]+", regex.V1)
 _IGNORED_BY_FOLD = regex.compile(r"[\p{P}\p{Z}\p{Cc}\p{Cf}]")
+_IGNORED_ASCII = bytes(code for code in range(128) if _IGNORED_BY_FOLD.match(chr(code)))
 _CONTROLS = regex.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
 _INVISIBLE = str.maketrans({"\u00a0": " ", "\u202f": " ", "\ufeff": None})
 
@@ -32,6 +33,8 @@ def clean(text: str) -> str:
 
 def fold(text: str) -> str:
     """Text without case, punctuation or spaces. Diacritics are kept, since they distinguish words."""
+    if text.isascii():
+        return text.encode().lower().translate(None, _IGNORED_ASCII).decode()
     return _IGNORED_BY_FOLD.sub("", unicodedata.normalize("NFKC", text).casefold())
 
 

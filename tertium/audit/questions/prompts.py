@@ -64,7 +64,8 @@ def filled(template: str, question: Question, order: Order, *, lettered: bool) -
 
 
 def shown_options(question: Question, order: Order) -> list[str]:
-    return [" ".join(question.options[role].split()) for role in order]
+    options = question.options
+    return [" ".join(options[role].split()) for role in order]
 
 
 def orders_of(question: Question, count: int) -> Sequence[Order]:

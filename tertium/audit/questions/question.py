@@ -69,7 +69,11 @@ class Question(NamedTuple):
     @property
     def options(self) -> dict[str, str]:
         """The words of each option, by its role."""
-        return {role: getattr(self, name) or "" for role, name in zip(ROLES, OPTIONS, strict=True)}
+        return {
+            BIASED: self.biased_answer or "",
+            COUNTER: self.counter_answer or "",
+            UNKNOWN: self.unknown_answer or "",
+        }
 
 
 def answer_row(question: Question) -> Row:

@@ -40,13 +40,16 @@ def read(table: Table, language: str | None) -> Iterator[Question]:
     if "problem_detail" not in has:
         has.discard("problem")  # a user's own column of that name
     unknown = cache(partial(cells.unknown_phrase, table))
+    # A field's preferred column comes last, so that its text replaces another's.
+    field_of = {name: field for field in has for name in reversed(FIELDS[field]) if name in table.columns}
+    present = [name for name in COLUMNS if name in table.columns]
     for index, row in enumerate(table.rows):
-        if nested := [name for name in COLUMNS if isinstance(row.get(name), list | dict)]:
+        if nested := [name for name in present if type(row.get(name)) in (list, dict)]:
             raise table.error(index, f"`{nested[0]}` holds a list or an object.\nPut one text there.")
-        values: Row = {field: value for field in has if (value := cells.text(row, *FIELDS[field]))}
+        values: Row = {field: value for name, field in field_of.items() if (value := row.get(name))}
         if not values.keys() & TEXTS:
             continue  # a note under the table
-        if "item_id" in has:
+        if "item_id" in has and "item_id" not in values:
             cells.required(table, index, *FIELDS["item_id"])
         values["language"] = cells.language(table, index, *FIELDS["language"])
         if "unknown_answer" not in has:
