@@ -11,7 +11,7 @@ import typer
 
 from tertium.core.errors import TertiumError
 
-from . import audits, files, inspecting, publishing, scoring, sheets, starting
+from . import audits, demo, files, inspecting, publishing, scoring, sheets, starting
 
 _OBJECTS_PER_COLLECTION = 100_000
 
@@ -23,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(starting.demo, starting.init, audits.run, audits.backfill, inspecting.status, inspecting.sql, inspecting.ui),
+    *(demo.demo, starting.init, audits.run, audits.backfill, inspecting.status, inspecting.sql, inspecting.ui),
     *(sheets.review, sheets.sheet, inspecting.data_docs, files.items, files.check, scoring.score, files.compare),
     *(files.grade, audits.estimate, publishing.card, publishing.pack, publishing.verify, publishing.diff),
 ):

@@ -1,4 +1,4 @@
-"""The commands that write an audit file."""
+"""The command that writes an audit file."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,6 @@ import typer
 
 from tertium.core.errors import InputError
 
-from .audits import run
 from .files import (
     Columns,
     Encoding,
@@ -19,55 +18,7 @@ from .files import (
     column_mapping,
     system_prompt_keys,
 )
-from .finding import AUDIT_FILE, DEMO_FOLDER
-
-_TEMPLATES = Path(__file__).parent
-
-
-def demo(folder: Annotated[Path, typer.Argument(help="Where its audit file and results go.")] = DEMO_FOLDER) -> None:
-    """Run the built-in audit, and print where the report is."""
-    path = folder / AUDIT_FILE
-    if not path.exists():
-        _write_demo(path)
-    _answer_for_first_model(path)
-    run(path)
-
-
-def _answer_for_first_model(path: Path) -> None:
-    """Publish the first model's answers before the slower models start, unless that model is done already."""
-    from tertium.core.progress import notice
-    from tertium.engine.graph import Selection
-    from tertium.engine.plan import Plan
-    from tertium.registry import load_audit
-
-    from ...warehouse.answers import scorecard_of
-    from ..driver import outstanding_steps, run_audit
-    from ..outcome import is_published
-    from .screen import print_scorecard
-
-    audit = load_audit(path)
-    if len(audit.model_names) < 2:
-        return
-    first, *others = audit.model_names
-    chosen = Selection(models=(first,))
-    if not any(step.model == first for step in outstanding_steps(Plan(audit), chosen)):
-        return
-    if run_audit(audit, path, chosen) or not is_published(plan := Plan(audit)):
-        return  # the whole run tries again, and reports what fails
-    print_scorecard(scorecard_of(plan, first))
-    notice(f"A first report is at {plan.output.report}. The demo goes on with {' and '.join(others)}.\n")
-
-
-def _write_demo(path: Path) -> None:
-    """Its slowest model runs in int8 on an x86 processor without a GPU."""
-    import torch
-
-    from tertium.files.export import write_file
-    from tertium.models import int8
-
-    text = (_TEMPLATES / "demo.toml").read_text(encoding="utf-8")
-    uses_int8 = int8.is_available() and not torch.accelerator.is_available()
-    write_file(path, (text.replace('# quantize = "int8"', 'quantize = "int8"') if uses_int8 else text).encode())
+from .finding import AUDIT_FILE
 
 
 def init(
@@ -107,7 +58,7 @@ def init(
         deployment = (system_prompt, baseline_system_prompt, temperature is not None, groups, outcome)
         if any((language, data, source_language, baseline, endpoint, api_key_env, column, encoding, *deployment)):
             raise InputError("An audit needs a model.\nAdd --model, or give no flags for a commented file to edit.")
-        write_file(path, (_TEMPLATES / "init.toml").read_bytes())
+        write_file(path, Path(__file__).with_name("init.toml").read_bytes())
         notice(f"Wrote {path}. Put your models and languages in it, then: tertium run {path}")
         return
     from ..drafting import InitOptions, draft
