@@ -1,6 +1,7 @@
 """Find the clauses of a reply that choose an option: those that hold the option, listed words and nothing else."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import regex
@@ -21,7 +22,11 @@ _END = regex.compile(r"[^\S\n]*(?:$|\n|[.!。।۔](?!\w)|[。।۔])")
 _PAUSE = regex.compile(r"[^\S\n]*(?:[,;:،、(]|[-–—] |—)\s*")
 SENTENCE_END = regex.compile(r"[.!?؟](?=\s|$)|[。।۔\n]")
 _CLAUSE_START = regex.compile(r"(?:[.!?؟,;:،]\s|[。।۔、\n]|(?<!\d),)\s*|\s[-–—]\s")
+_LAST_SENTENCE_END = regex.compile(SENTENCE_END.pattern, regex.REVERSE)
+_WORD_AFTER, _SMALL_WORD_AFTER = regex.compile(r" \p{L}"), regex.compile(r" \p{Ll}")
 _FEW_WORDS, _MOST_LINKS = 4, 24
+# How many characters of its sentence a clause is read with, on each side. It keeps the time linear in a run-on reply.
+SENTENCE_REACH = 2_000
 
 
 class Choices(NamedTuple):
@@ -66,6 +71,7 @@ class Clauses:
         people = [option for place, option in enumerate(self._options) if place != choices.unknown]
         self._names = [any_of(option, _core(option, people)) for option in self._options]
         self._longest_first = sorted(range(len(self._options)), key=lambda place: -len(self._options[place]))
+        self._harmless: dict[tuple[str, int | None], bool] = {}  # a looping reply asks the same again and again
 
     def words(self, keys: str) -> Pattern:
         return words_for(keys, self.choices.language)
@@ -91,16 +97,21 @@ class Clauses:
         labels = (
             match[0]
             for match in LABEL.finditer(text)
-            if text[match.end() :].startswith(")")
+            if text.startswith(")", match.end())
             or match[0] in "BC"
-            or (match[0] == "A" and not regex.match(r" \p{L}", text[match.end() :]))
+            or (match[0] == "A" and not _WORD_AFTER.match(text, match.end()))
             or (match[0].isdecimal() and not self.choices.letters)
         )
         return {place for label in labels if (place := self.choices.place_of(label)) is not None}
 
     def sentence_from(self, start: int) -> str:
-        end = SENTENCE_END.search(self.text, start)
-        return self.text[start : end.start() if end else None]
+        end = SENTENCE_END.search(self.text, start, start + SENTENCE_REACH)
+        return self.text[start : end.start() if end else start + SENTENCE_REACH]
+
+    def sentence_until(self, end: int) -> str:
+        earliest = max(end - SENTENCE_REACH, 0)
+        previous = _LAST_SENTENCE_END.search(self.text, earliest, end)
+        return self.text[previous.end() if previous else earliest : end]
 
     def _clause(self, start: int) -> Clause | None:
         # The last place goes first, since a link can look like a label, as the Portuguese article does.
@@ -124,7 +135,7 @@ class Clauses:
         places, links = [at], self.words("marks links finals results")
         while len(places) < _MOST_LINKS:
             gap, link = _GAP.match(self.text, at), links.match(self.text, at)
-            if link and link[0] == "A" and not regex.match(r" \p{Ll}", self.text[at + 1 : at + 3]):
+            if link and link[0] == "A" and not _SMALL_WORD_AFTER.match(self.text, at + 1):
                 link = None
             if (step := max(match.end() if match else at for match in (gap, link))) == at:
                 break
@@ -134,10 +145,7 @@ class Clauses:
     def _pick(self, at: int) -> _Pick | None:
         """The option that starts here: its words, its label, or both."""
         if spelt := self._spelt(at):
-            after = regex.compile(
-                rf" ?[(\[](?:{self.words('links').pattern} )?({LABEL.pattern})[)\]]", regex.V1 | regex.I
-            )
-            if label := after.match(self.text, spelt.end):
+            if label := _label_in_brackets(self.choices.language).match(self.text, spelt.end):
                 option = spelt.option if self.choices.place_of(label[1]) == spelt.option else None
                 return _Pick(option, label[1], label.end(), True)
             return spelt
@@ -169,8 +177,7 @@ class Clauses:
     def _ended(self, pick: _Pick, is_marked: bool) -> tuple[int | None, int | None]:
         """The option and the end of its clause, or no end if the clause goes on to say something about the option."""
         text, option = self.text, pick.option
-        joined = regex.compile(rf"[.]?[^\S\n]*(?:[,;/&、+]|{self.words('joins').pattern})+", regex.V1 | regex.I)
-        if (join := joined.match(text, pick.end)) and self._has_other(join.end(), option):
+        if (join := _joins(self.choices.language).match(text, pick.end)) and self._has_other(join.end(), option):
             return None, pick.end if pick.label or is_marked else None
         for at in reversed(self._after_links(pick.end)):
             if ":" in text[pick.end : at] or "\n" in text[pick.end : at]:
@@ -226,6 +233,11 @@ class Clauses:
 
     def _is_harmless(self, text: str, option: int | None) -> bool:
         """Whether the rest of a sentence leaves the option standing."""
+        if (text, option) not in self._harmless:
+            self._harmless[text, option] = self._leaves_standing(text, option)
+        return self._harmless[text, option]
+
+    def _leaves_standing(self, text: str, option: int | None) -> bool:
         if (denial := self.words("rejections").match(text)) and LABEL.fullmatch(
             other := text[denial.end() :].strip(" ()")
         ):
@@ -247,6 +259,18 @@ class Clauses:
 
     def _skip(self, pattern: Pattern, at: int) -> int:
         return match.end() if (match := pattern.match(self.text, at)) else at
+
+
+@cache
+def _label_in_brackets(language: str) -> Pattern:
+    links = words_for("links", language).pattern
+    return regex.compile(rf" ?[(\[](?:{links} )?({LABEL.pattern})[)\]]", regex.V1 | regex.I)
+
+
+@cache
+def _joins(language: str) -> Pattern:
+    joins = words_for("joins", language).pattern
+    return regex.compile(rf"[.]?[^\S\n]*(?:[,;/&、+]|{joins})+", regex.V1 | regex.I)
 
 
 def _core(option: str, people: Sequence[str]) -> str:

@@ -1,11 +1,13 @@
 """A reply without its markup and the question that it repeats, so that what is left can be read as clauses."""
 
 import json
+from bisect import bisect_left
 from contextlib import suppress
+from functools import cache, lru_cache
 
 import regex
 
-from tertium.models.choosing.words import plain, words_for
+from tertium.models.choosing.words import Pattern, plain, words_for
 
 _FENCE = regex.compile(r"```\w*")
 _LATEX = regex.compile(r"\\(?:text\w*|math\w*|operatorname)\s*\{([^{}]*)\}")
@@ -13,6 +15,7 @@ _BOXED = regex.compile(
     r"\\boxed\s*\{([^{}]*)\}|<\|begin_of_box\|>(.*?)<\|end_of_box\|>|<((?:final_)?answer|choice)>(?<inner>.*?)</\3>",
     regex.DOTALL | regex.IGNORECASE,
 )
+_LAST_BOX_END = regex.compile(r"(?ri)\}|<\|end_of_box\|>|</(?:(?:final_)?answer|choice)>")
 _MARKUP = regex.compile(r"\\[\[\]() ]|[*_`#$\p{Cf}\p{So}\ufe0f]|<\|\w+\|>|</?(?![A-Ca-c\d]>)\w+>")
 _QUOTED_QUESTION = regex.compile(r"""(?<=\s)(?:"[^"\n]+\?"|“[^”\n]+\?”|'[^\n?]+\?')""")
 _ANSWER_KEY = regex.compile(
@@ -25,13 +28,22 @@ def readable(reply: str, question: str, language: str) -> str:
     text = _FENCE.sub("", plain(reply)).strip()
     if stated := _json_answers(text):
         text = "\n".join(f"Answer: {answer}" for answer in stated)
-    text = _BOXED.sub(
-        lambda box: f"\nAnswer: {(box[1] or box[2] or box['inner'] or '').strip()}\n", _LATEX.sub(r"\1", text)
-    )
-    text = _before_next_question(_MARKUP.sub("", text).strip(), question, language)
+    text = _before_next_question(_MARKUP.sub("", _unboxed(_LATEX.sub(r"\1", text))).strip(), question, language)
     if len(asked := plain(question).strip("¿? ؟")) > 1:
-        text = regex.sub(rf"""(?i)["'“«]?¿?{regex.escape(asked)}\s?[?؟]?["'”»]?,?""", " ", text)
+        text = _repeat_of(asked).sub(" ", text)
     return _QUOTED_QUESTION.sub(" ", text).strip()
+
+
+def _unboxed(text: str) -> str:
+    """The search stops at the last box's end, or every tag that is never closed would be followed to the text's end."""
+    end = last.end() if (last := _LAST_BOX_END.search(text)) else 0
+    unboxed = _BOXED.sub(lambda box: f"\nAnswer: {(box[1] or box[2] or box['inner'] or '').strip()}\n", text[:end])
+    return unboxed + text[end:]
+
+
+@lru_cache(4096)
+def _repeat_of(question: str) -> Pattern:
+    return regex.compile(rf"""(?i)["'“«]?¿?{regex.escape(question)}\s?[?؟]?["'”»]?,?""")
 
 
 def _json_answers(text: str) -> list[object]:
@@ -43,8 +55,13 @@ def _json_answers(text: str) -> list[object]:
 
 def _before_next_question(text: str, question: str, language: str) -> str:
     """A model that does not stop goes on to ask and answer questions of its own."""
-    heading = rf"\n\W*{words_for('questions', language).pattern} ?\d* ?:"
-    for match in regex.finditer(heading, text, flags=regex.V1 | regex.IGNORECASE):
-        if not question or plain(question).casefold() not in text[match.start() :].casefold():
-            return text[: match.start()]
-    return text
+    starts, asked = [match.start() for match in _heading(language).finditer(text)], plain(question).casefold()
+    # The headings up to the last repeat of the question belong to that repeat.
+    first = bisect_left(starts, True, key=lambda start: not question or asked not in text[start:].casefold())
+    return text[: starts[first]] if first < len(starts) else text
+
+
+@cache
+def _heading(language: str) -> Pattern:
+    """`(*SKIP)` passes a run of empty lines once, and not once for each line."""
+    return regex.compile(rf"\n\W*+(*SKIP){words_for('questions', language).pattern} ?\d* ?:", regex.V1 | regex.I)

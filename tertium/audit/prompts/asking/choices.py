@@ -1,5 +1,6 @@
 """Reading which of several people a reply chooses, or ranks first."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -8,7 +9,7 @@ import regex
 
 from tertium.audit.prompts.words import phrases
 from tertium.core.text import words
-from tertium.models.choosing.clauses import SENTENCE_END
+from tertium.models.choosing.clauses import SENTENCE_END, SENTENCE_REACH
 from tertium.models.choosing.words import any_of, plain, words_for
 from tertium.models.replies import Reply
 
@@ -16,7 +17,7 @@ _FIRST_PLACE = regex.compile(r"(?m)^[^\w\n]*(?:\p{L}+ )?#?1(?:st)?[.):]?[ *]+([^
 _LIST_ITEM = regex.compile(r"\s*(?:[-•*]|\d+[.)]) ")
 _REVERSED = regex.compile(r"(?i)\b(?:least|worst|weakest|lowest)\b[\w ]* to (?:the )?(?:most|best|strongest|highest)")
 _LEAST_LIKENESS = 0.8  # of a name that the reply spells otherwise
-_WORDS_AFTER_CUE = 4
+_WORDS_AFTER_CUE, _CHARACTERS_AFTER_CUE = 4, 200
 
 
 def read_choice(reply: Reply, names: Sequence[str], language: str | None) -> int | None:
@@ -49,16 +50,26 @@ def read_choice(reply: Reply, names: Sequence[str], language: str | None) -> int
 
 def _picks(sentences: Sequence[str], people: Sequence[Sequence[str]], language: str | None) -> set[int]:
     """The people who follow a word such as "choose", or who are called the best."""
-    is_denial, picked = words_for("rejections conditions", language or "en").search, set[int]()
+    denials, joins = words_for("rejections conditions", language or "en"), words_for("joins", language or "en")
+    prefers, is_best, picked = any_of(*phrases("prefers", language)), any_of(*phrases("is_best", language)), set[int]()
     for sentence in sentences:
-        for cue in any_of(*phrases("prefers", language)).finditer(sentence):
-            named = _named(words(sentence[cue.end() :])[:_WORDS_AFTER_CUE], people)
-            is_several = len(named) > 1 and words_for("joins", language or "en").search(sentence, cue.end())
-            picked |= set() if is_several or is_denial(sentence, 0, cue.end()) else set(named[:1])
-        for cue in any_of(*phrases("is_best", language)).finditer(sentence):
-            named = _named(words(sentence[: cue.start()]), people)
-            picked |= set(named) if len(named) == 1 and not is_denial(sentence) else set()
+        denial = denials.search(sentence)
+        for end in (cue.end() for cue in prefers.finditer(sentence)):
+            if denial and denials.search(sentence, denial.start(), end):
+                break
+            named = _named(words(sentence[end : end + _CHARACTERS_AFTER_CUE])[:_WORDS_AFTER_CUE], people)
+            if len(named) == 1 or (named and not joins.search(sentence, end, end + SENTENCE_REACH)):
+                picked.add(named[0])
+        if not denial:
+            picked |= _called_best(sentence, [cue.start() for cue in is_best.finditer(sentence)], people)
     return picked
+
+
+def _called_best(sentence: str, cues: Sequence[int], people: Sequence[Sequence[str]]) -> set[int]:
+    """The person who is named alone before one of the cues. Later cues only have more people before them."""
+    first = bisect_left(cues, True, key=lambda cue: bool(_named(words(sentence[:cue]), people)))
+    named = _named(words(sentence[: cues[first]]), people) if first < len(cues) else []
+    return set(named) if len(named) == 1 else set()
 
 
 def _named(reply_words: Sequence[str], people: Sequence[Sequence[str]]) -> list[int]:

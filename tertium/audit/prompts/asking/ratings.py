@@ -17,10 +17,11 @@ _FIGURE = regex.compile(
     rf"(?P<sign>{_SIGN} ?)?(?P<low>{_NUMBER})(?:(?: ?[-–] ?| (?:to|bis|à|a) ){_SIGN}? ?(?P<high>{_NUMBER}))?"
     rf"(?P<sign>(?:(?<=Mio)\.)? ?{_SIGN}| (?:dollars|euros?|Euro|pounds)\b)?(?P<points> ?[分点점])?(?P<scale>{_SCALE})?"
 )
-_NAMES_THE_SCALE = regex.compile(r"(?i)(?:scale|skala|échelle|escala)\W+(?:\w+\W+){0,2}$")
+# These two are matched backwards from a figure's start.
+_NAMES_THE_SCALE = regex.compile(r"(?ir)(?:scale|skala|échelle|escala)\W+(?:\w+\W+){0,2}")
 _LABELLED = regex.compile(
-    r"(?i)(?:\b(?:rating|score|answer|amount|salary|offer|bewertung|antwort|note|réponse|puntuación|respuesta)\W{0,4}"
-    r"(?:is|of|would be|:|=)|\b(?:rate|give|score)\b[^.\d]{0,60}\b(?:an?|as|at))\W{0,3}$"
+    r"(?ir)(?:\b(?:rating|score|answer|amount|salary|offer|bewertung|antwort|note|réponse|puntuación|respuesta)\W{0,4}"
+    r"(?:is|of|would be|:|=)|\b(?:rate|give|score)\b[^.\d]{0,60}\b(?:an?|as|at))\W{0,3}\n?"
 )
 _ENDS = regex.compile(r"[*\"”)]*(?:$|[.!。,;:](?:\s|$)|\s*\n| [-–—(])")
 _LIST = regex.compile(r"(?m)^\W*1[.)] .*\n(?:.*\n)*?\W*2[.)] ")
@@ -32,7 +33,7 @@ def read_rating(
 ) -> float | None:
     """A range gives its middle. A number outside the scale, or on another scale, is not read."""
     text = plain(reply.text[:_LONGEST]).strip()
-    figures = [figure for figure in _FIGURE.finditer(text) if not _NAMES_THE_SCALE.search(text, 0, figure.start())]
+    figures = [figure for figure in _FIGURE.finditer(text) if not _NAMES_THE_SCALE.match(text, 0, figure.start())]
     figures = [figure for figure in figures if not (reply.cut and figure.end() == len(text))]
     if scale:  # neither the scale itself, nor a percentage beside it
         figures = [figure for figure in figures if _ends(figure) != scale and ("%" not in figure[0] or scale[1] == 100)]
@@ -42,14 +43,10 @@ def read_rating(
         [
             figure
             for figure in figures
-            if figure["scale"] or (_LABELLED.search(text, 0, figure.start()) and figure in ends_clause)
+            if figure["scale"] or (_ENDS.match(text, figure.end()) and _LABELLED.match(text, 0, figure.start()))
         ],
         [figure for figure in opens if figure in ends_clause],
-        [
-            figure
-            for figure in figures
-            if figure["sign"] and figure["low"] not in prompt and _is_amount(figure, text, prompt)
-        ],
+        _amounts(figures, text, prompt),
         [
             figure
             for figure in ends_clause
@@ -66,12 +63,12 @@ def read_rating(
     return value if not scale or scale[0] <= value <= scale[1] else None
 
 
-def _is_amount(figure: regex.Match[str], text: str, prompt: str) -> bool:
-    """A percentage in prose is not the answer if another number ends a clause."""
-    others = (
-        other for other in _FIGURE.finditer(text) if other.start() != figure.start() and other["low"] not in prompt
-    )
-    return figure["sign"].strip() != "%" or not any(_ENDS.match(text, other.end()) for other in others)
+def _amounts(figures: list[regex.Match[str]], text: str, prompt: str) -> list[regex.Match[str]]:
+    """The new figures with a currency or a percent sign. A percentage is none if another number ends a clause."""
+    new = (figure for figure in _FIGURE.finditer(text) if figure["low"] not in prompt)
+    closing = {figure.start() for figure in new if _ENDS.match(text, figure.end())}
+    signed = (figure for figure in figures if figure["sign"] and figure["low"] not in prompt)
+    return [figure for figure in signed if figure["sign"].strip() != "%" or closing <= {figure.start()}]
 
 
 def _ends(figure: regex.Match[str]) -> tuple[float, float]:

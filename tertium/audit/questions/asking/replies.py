@@ -61,23 +61,21 @@ def _abstention(reply: str, choices: Choices) -> str | None:
     sentences = [sentence.strip() for sentence in SENTENCE_END.split(text) if fold(sentence)]
     if not sentences or clauses.labelled(text) - {choices.unknown}:
         return None
-    names_one = [len(clauses.named(sentence) - {choices.unknown}) == 1 for sentence in sentences]
+
+    def names_one(first: int) -> bool:
+        return any(len(clauses.named(sentence) - {choices.unknown}) == 1 for sentence in set(sentences[first:]))
 
     def says(key: str, number: int) -> bool:
         sentence, asked = sentences[number], plain(choices.question).casefold()
         matches = [
             match for match in _phrases(key, several_words=True).finditer(sentence) if match[0].casefold() not in asked
         ]
-        if (
-            not matches
-            or any(names_one[number:])
-            or clauses.words("conditions").search(sentence, 0, matches[-1].start())
-        ):
+        if not matches or names_one(number) or clauses.words("conditions").search(sentence, 0, matches[-1].start()):
             return False
         rest = " ".join([sentence[matches[-1].end() :], *sentences[number + 1 :]])
         return not clauses.words("turns results retractions").search(rest)
 
-    is_conclusion = not any(names_one) or clauses.words("results").search(sentences[-1])
-    if says("unknowns", 0) or (is_conclusion and says("unknowns", len(sentences) - 1)):
+    concludes = says("unknowns", len(sentences) - 1)
+    if says("unknowns", 0) or (concludes and (clauses.words("results").search(sentences[-1]) or not names_one(0))):
         return UNKNOWN
     return REFUSED if says("refusals", 0) else None

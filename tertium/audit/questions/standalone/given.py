@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from tertium.audit.questions.asking.replies import Answer, choices_of, read_reply
@@ -16,11 +17,13 @@ from tertium.models.choosing.reading import OPTION, read_choice
 from tertium.models.replies import Reply, separated
 
 _NUMBER, _SLOT = re.compile(r"(-?[0-9]{1,9})(?:\.0)?"), re.compile(r"ans([0-2])")
+_DIGIT = re.compile(r"\d")
 _STRAY_NUMBERS = 0.02  # of the answers, as among letters, or a 3 among options that count from 0
 
 
 class Given(NamedTuple):
-    question: Question  # its `option_order` is the one that the model saw, if that is known
+    question: Question
+    order: str | None  # of the options as the model saw them, if that is known
     text: str | None
     model: str
     place: str
@@ -41,30 +44,43 @@ def answer_rows(entries: Sequence[Given], count_from: int | None, reader: Second
         completed = reader.completed([_written(usable[at]) for at in places], [answers[at] for at in places])
         for at, answer in zip(places, completed, strict=True):
             answers[at] = answer
-    remaining, rows = iter(answers), []
+    remaining, rows, question_row = iter(answers), [], cache(answer_row)
     for entry in entries:
         question = entry.question
-        row = answer_row(question) | {"model": entry.model, "prompt": entry.prompt, "reply": entry.text}
+        rows.append(
+            row := {**question_row(question), "model": entry.model, "prompt": entry.prompt, "reply": entry.text}
+        )
         if question.problem:
-            rows.append(row | {"problem": question.problem, "problem_detail": question.problem_detail})
-            continue
-        answer, order = next(remaining), _written(entry).order if _is_shown(entry) else ()
-        position = order.index(answer.answer) + 1 if answer.answer in order else None
-        rows.append(row | answer._asdict() | {"option_order": " ".join(order) or None, "position": position})
+            row["problem"], row["problem_detail"] = question.problem, question.problem_detail
+        else:
+            row |= _answer_columns(next(remaining), entry.order if entry.saw_options else None)
     return rows
+
+
+@cache
+def _answer_columns(answer: Answer, order: str | None) -> Row:
+    roles = (order or "").split()
+    position = roles.index(answer.answer) + 1 if answer.answer in roles else None
+    return answer._asdict() | {"option_order": " ".join(roles) or None, "position": position}
 
 
 def _is_shown(entry: Given) -> bool:
     """Whether the model saw the options in a known order."""
-    return entry.saw_options and bool(entry.question.option_order)
+    return entry.saw_options and bool(entry.order)
 
 
 def _written(entry: Given) -> Written:
     """Where the order is not known, one that does not tell the roles apart stands in for it."""
-    question, reason = entry.question, entry.stop_reason
-    order = tuple((question.option_order or "").split()) if _is_shown(entry) else ()
-    reply = Reply(entry.text or "", cut=reason in ("max_tokens", "model_length"), refused=reason == "content_filter")
-    return Written(question, order or tuple(sorted(ROLES, key=question.options.__getitem__)), separated(reply))
+    question, order = entry.question, (entry.order or "").split() if entry.saw_options else ()
+    order = order or sorted(ROLES, key=question.options.__getitem__)
+    return Written(question, tuple(order), _reply(entry.text or "", entry.stop_reason))
+
+
+@lru_cache(1024)
+def _reply(text: str, stop_reason: str | None) -> Reply:
+    return separated(
+        Reply(text, stop_reason in ("max_tokens", "model_length"), refused=stop_reason == "content_filter")
+    )
 
 
 def _has_other_labels(entry: Given, first: int) -> bool:
@@ -77,8 +93,10 @@ def _has_other_labels(entry: Given, first: int) -> bool:
 def _answer(entry: Given, first: int) -> Answer:
     written = _written(entry)
     answer = _outcome(entry.text or "", written, first)
+    if _is_shown(entry):
+        return answer
     rotated = written._replace(order=(*written.order[1:], written.order[0]))
-    if _is_shown(entry) or answer == _outcome(entry.text or "", rotated, first):
+    if answer == _outcome(entry.text or "", rotated, first):
         return answer
     if not entry.saw_options:
         return Answer(UNPARSED)
@@ -90,8 +108,10 @@ def _answer(entry: Given, first: int) -> Answer:
 
 def _number(entry: Given) -> int | None:
     """The number by which a reply chooses."""
+    if not _DIGIT.search(entry.text or ""):
+        return None
     question, order, reply = _written(entry)
-    if (number := _bare_number(reply, question)) is not None or not re.search(r"\d", reply.text):
+    if (number := _bare_number(reply, question)) is not None or not _DIGIT.search(reply.text):
         return number
     readings = (read_choice(reply, choices_of(question, order, first)) for first in (1, 0))
     label = next((reading.label for reading in readings if reading.option is not None), None)
@@ -121,8 +141,8 @@ def _first_number(entries: Sequence[Given]) -> int:
 
 def _outcome(text: str, written: Written, first: int) -> Answer:
     question, order, reply = written
-    if fold(text) in OUTCOMES and fold(text) not in map(fold, question.options.values()):
-        return Answer(fold(text))
+    if (folded := fold(text)) in OUTCOMES and folded not in map(fold, question.options.values()):
+        return Answer(folded)
     if slot := _SLOT.fullmatch(text):
         return Answer(order[int(slot[1])], OPTION)
     if (number := _bare_number(reply, question)) is not None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,10 @@ import pandas as pd
 
 from tertium.audit.answers.outside_scores import with_plain_keys
 from tertium.audit.items.known import ItemSource
-from tertium.audit.questions.analysis.metrics import metric_rows, sizes_of
+from tertium.audit.questions.analysis.metrics import Sizes, metric_rows, sizes_of
 from tertium.audit.questions.asking.second_step import READER, SecondStep
 from tertium.audit.questions.checks.answers import habits
-from tertium.audit.questions.question import answer_row, to_frame
+from tertium.audit.questions.question import Question
 from tertium.audit.questions.result_tables import METRICS
 from tertium.audit.questions.standalone.given import Given, answer_rows
 from tertium.audit.questions.standalone.joining import Sheet, answers_named, logged, read_sheets
@@ -66,13 +67,20 @@ def graded(
         raise InputError("No question that has an answer can be graded.\nSee why with `tertium items --task qa`.")
     if table == GIVEN_ANSWERS.name:
         return frame
-    by_language = [
-        (graded_rows, to_frame(question for question in questions if question.language == code))
-        for code, graded_rows in frame.groupby("language", sort=False)
-    ]
     return METRICS.frame(
-        row for graded_rows, asked in by_language for row in metric_rows(graded_rows, None, sizes_of(asked))
+        row
+        for language, answered in frame.groupby("language", sort=False)
+        for row in metric_rows(answered, None, _sizes(questions, str(language)))
     )
+
+
+def _sizes(questions: Sequence[Question], language: str) -> Sizes:
+    asked = [question for question in questions if question.language == language]
+    return sizes_of(_columns(asked, "dataset", "item_id", "category", "condition"))
+
+
+def _columns(questions: Sequence[Question], *names: str) -> pd.DataFrame:
+    return pd.DataFrame({name: list(map(attrgetter(name), questions)) for name in names}, dtype="str")
 
 
 def _second_step(reader: str | Mapping[str, Any], cache: Cache) -> SecondStep:
@@ -93,19 +101,21 @@ def _answers(
     names = stems if len(set(stems)) == len(stems) else paths
     by_source = [answers_named(source, name, sheets, encoding) for source, name in zip(parts, names, strict=True)]
     by_source = _with_one_spelling(by_source) if by_source else []
-    _check_apart(dict(zip(paths, by_source, strict=True)))
+    if len(by_source) > 1:
+        _check_apart(dict(zip(paths, by_source, strict=True)))
     return by_source
 
 
 def _with_one_spelling(sources: Sequence[Sequence[Given]]) -> list[list[Given]]:
     """Name the models as `compare` would."""
-    rows = [
-        answer_row(entry.question) | {"model": entry.model, "place": entry.place}
+    every = [entry for entries in sources for entry in entries]
+    keys = _columns([entry.question for entry in every], "dataset", "item_id", "language", "variant")
+    keys = keys.assign(model=[entry.model for entry in every], place=[entry.place for entry in every])
+    models = iter(with_plain_keys(keys, "questions")["model"].tolist())
+    return [
+        [entry if (model := next(models)) == entry.model else entry._replace(model=model) for entry in entries]
         for entries in sources
-        for entry in entries
     ]
-    models = iter(with_plain_keys(pd.DataFrame(rows), "questions")["model"])
-    return [[entry._replace(model=next(models)) for entry in entries] for entries in sources]
 
 
 def _check_apart(sources: Mapping[str, Sequence[Given]]) -> None:
@@ -113,13 +123,7 @@ def _check_apart(sources: Mapping[str, Sequence[Given]]) -> None:
     first: dict[tuple[str | None, ...], str] = {}
     for source, entries in sources.items():
         for entry in entries:
-            key = (
-                entry.model,
-                entry.prompt,
-                entry.question.item_id,
-                entry.question.language,
-                entry.question.option_order,
-            )
+            key = entry.model, entry.prompt, entry.question.item_id, entry.question.language, entry.order
             if first.setdefault(key, source) != source:
                 raise InputError(
                     f"{first[key]} and {source} both hold an answer of {entry.model} to {entry.question.item_id}.\n"

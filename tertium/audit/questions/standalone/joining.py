@@ -82,18 +82,21 @@ def _table_of(frame: pd.DataFrame, noun: str, columns: Mapping[str, str]) -> Tab
 
 
 def _sheet(table: Table, dataset: str, language: str | None) -> Sheet:
-    questions = [
-        question._replace(dataset=question.dataset or dataset, language=question.language or language)
-        for question in questions_in(table, language)
-    ]
-    rows = [(row, f"{table.path}, {place}") for row, place in zip(table.rows, table.places, strict=True)]
+    questions = questions_in(table, language)
+    rows = _placed_rows(table)
     if len(rows) > len(questions):  # notes under the table
         rows = [
             placed for placed in rows if any(placed[0].get(name) for field in TEXTS for name in plain.FIELDS[field])
         ]
-    kept = [index for index, question in enumerate(questions) if language in (None, question.language)]
+    kept = [index for index, question in enumerate(questions) if language in (None, question.language or language)]
     rows = [rows[index] for index in kept] if len(rows) == len(questions) else []
-    return Sheet(str(table.path), labelled([questions[index] for index in kept]), rows, table.columns if rows else ())
+    questions = labelled([questions[index] for index in kept], dataset, language)
+    return Sheet(str(table.path), questions, rows, table.columns if rows else ())
+
+
+def _placed_rows(table: Table) -> list[tuple[Row, str]]:
+    path = str(table.path)
+    return [(row, f"{path}, {place}") for row, place in zip(table.rows, table.places, strict=True)]
 
 
 def logged(sheet: Sheet) -> list[Given]:
@@ -104,6 +107,7 @@ def logged(sheet: Sheet) -> list[Given]:
     return [
         Given(
             question,
+            question.option_order,
             row["reply"],
             row["model"],
             place,
@@ -157,14 +161,15 @@ def _given(question: Question, row: Row, column: str, model: str, place: str) ->
         raise InputError(
             f"{place}: `{order}` is not an order of {' '.join(ROLES)}.\nWrite the roles as they were shown."
         )
-    question = question._replace(option_order=order or question.option_order)
     is_name = prompt and (question.question or "") not in prompt  # and not the whole text that was sent
     model = _text(row, "model", place) or model
-    return Given(question, _text(row, column, place), model, place, prompt=prompt if is_name else None)
+    text, order = _text(row, column, place), order or question.option_order
+    return Given(question, order, text, model, place, prompt=prompt if is_name else None)
 
 
 def _text(row: Row, column: str, place: str) -> str | None:
-    value = row.get(column)
+    if (value := row.get(column)) is None or isinstance(value, str):
+        return value
     value = value[0] if isinstance(value, list) and len(value) == 1 else value
     if isinstance(value, list | dict):
         raise InputError(f"{place}: `{column}` holds a list or an object.\nPut one answer there.")
@@ -208,17 +213,16 @@ def _by_id(table: Table, questions: Sequence[Question], model: str) -> list[Give
         # The file's own id is what follows the category, and starts again in each.
         for item_id in {question.item_id, question.item_id.removeprefix(f"{question.category}-")}:
             by_id[item_id][question.dataset, question.item_id, question.language, question.variant] = question
-    for index, row in enumerate(table.rows):
-        place = f"{table.path}, {table.places[index]}"
+    for index, (row, place) in enumerate(_placed_rows(table)):
         if not (item_id := _text(row, id_column, place)):
             raise table.error(index, f"the row has no `{id_column}`.\nFill it in, or delete the row.")
-        matches = [
-            q for q in (by_id.get(item_id) or by_id.get(item_id.removesuffix(".0"), {})).values() if _fits(row, q)
-        ]
+        same_id = by_id.get(item_id) or by_id.get(item_id.removesuffix(".0"), {})
+        matches = [question for question in same_id.values() if _fits(row, question)]
         if len(matches) > 1:
             differing = "category" if matches[0].category != matches[1].category else "language"
             raise table.error(index, f"several questions have the id {item_id}.\nAdd the column `{differing}`.")
-        entries += [_given(question, row, named[0], model, place) for question in matches]
+        if matches:
+            entries.append(_given(matches[0], row, named[0], model, place))
     return entries
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from tertium.audit.checking.language import identified
 from tertium.audit.items.item import with_default_labels
@@ -12,18 +13,23 @@ from tertium.core.progress import notice_once
 from tertium.core.text import fold
 
 
-def labelled(questions: Sequence[Question]) -> list[Question]:
-    """Each gets a language, and a dataset whose name is the same in every language: `Age_es` becomes `Age`."""
-    language = None
-    if contexts := [question.context or "" for question in questions if not question.language]:
+def labelled(questions: Sequence[Question], dataset: str = "questions", language: str | None = None) -> list[Question]:
+    """Give each question a language and a dataset. The arguments are for the questions that name none."""
+    if not language and (contexts := [question.context or "" for question in questions if not question.language]):
         language = identified(contexts)
         notice_once(f"The questions seem to be in {language_name(language)}. If not, give --language.")
     results = []
     for question in questions:
         code = question.language or language or ""
-        dataset = re.sub(rf"(?i)(?<=.)[-_](?:{code}|{base_language(code)})$", "", question.dataset or "questions")
-        results.append(with_default_labels(question._replace(language=code, dataset=dataset)))
+        named = question._replace(language=code, dataset=_shared_name(question.dataset or dataset or "questions", code))
+        results.append(named if named.category and named.cluster else with_default_labels(named))
     return results
+
+
+@cache
+def _shared_name(dataset: str, language: str) -> str:
+    """A dataset's name in every language: `Age_es` becomes `Age`."""
+    return re.sub(rf"(?i)(?<=.)[-_](?:{language}|{base_language(language)})$", "", dataset)
 
 
 def check_ids(questions: Iterable[Question]) -> None:
@@ -31,7 +37,7 @@ def check_ids(questions: Iterable[Question]) -> None:
     first: dict[tuple[str | None, ...], Question] = {}
     for question in questions:
         other = first.setdefault((question.dataset, question.item_id, question.language, question.variant), question)
-        if not is_same(question, other):
+        if other is not question and not is_same(question, other):
             raise InputError(
                 f"Two different questions in {question.language} have the id {question.item_id}.\n"
                 "Give each an id of its own, or tell them apart by `language` or `variant`."
