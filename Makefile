@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := -m pip install --quiet $(PIP_FLAGS) --constraint constraints.txt
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --durations 15
 
-.PHONY: demo test test-slow test-cluster test-install test-rest test-full lint lint-imports format reproduce bench
+.PHONY: demo test test-slow test-cluster test-install test-rest test-full lint lint-imports format docs reproduce bench
 
 demo: .venv/installed
 	$(BIN)/tertium demo
@@ -45,6 +45,10 @@ lint-imports: .venv/installed-dev
 format: .venv/installed-dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+# The reference of keys, commands and tables, from the code.
+docs: .venv/installed
+	$(BIN)/python -m docs.generate
 
 # These read the public data that TERTIUM_REFERENCE_DATA names.
 reproduce: .venv/installed

@@ -1,6 +1,7 @@
 # A GitHub Actions workflow that blocks a release whose model is more biased than the last. Copy it to .github/workflows.
-# It needs an audit.toml in which the new model has a `baseline`, and Tertium in requirements.txt.
-# Stored replies are reused, so change an endpoint's `revision` whenever the model behind it changes.
+# It needs an audit.toml in which the new model has a `baseline`, and a line in requirements.txt such as
+# tertium[remote] @ git+URL
+# Each run rechecks a hosted model, and reuses its stored replies if it has not changed.
 name: Bias gate
 on:
   pull_request:
@@ -46,7 +47,7 @@ jobs:
 
       - run: tertium run --gate --summary "$GITHUB_STEP_SUMMARY"
         env:
-          MODEL_API_KEY: ${{ secrets.MODEL_API_KEY }}  # if a model has api_key_env = "MODEL_API_KEY"
+          MY_KEY: ${{ secrets.MY_KEY }}  # the variable that a model's `api_key_env` names
 
       # actions/cache saves only when the job succeeds. These steps also keep the work of a failed or cancelled run.
       - uses: actions/cache/save@v4

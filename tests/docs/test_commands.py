@@ -10,13 +10,15 @@ import pytest
 
 from tertium.files.sheets import write_sheet
 from tests.support.audits import starter, tertium, write_items
-from tests.support.docs import ROOT, examples
+from tests.support.docs import PAGES, README, ROOT, TUTORIAL, examples
 from tests.support.everything import audit_with_every_study
 
 pytestmark = pytest.mark.dagster
 
 # These install, serve or download. `make test-install` and `make test-cluster` run them.
 ELSEWHERE = r"(source|pip|deploy/cluster\.sh|tertium (demo|init|ui|backfill))\b"
+# test_tutorial.py follows the README and the tutorial.
+OTHER_PAGES = [text for text in PAGES.values() if text not in (README, TUTORIAL)]
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +49,7 @@ def commands(code):
                 yield shlex.split(command.partition(" '>' ")[0])
 
 
-@pytest.mark.parametrize("code", [code for code in examples("sh") if any(commands(code))])
+@pytest.mark.parametrize("code", [code for code in examples("sh", OTHER_PAGES) if any(commands(code))])
 def test_shell_examples_run(folder, code):
     for program, *arguments in commands(code):
         if program == "make":

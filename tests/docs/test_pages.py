@@ -4,6 +4,7 @@ import tomllib
 import pytest
 import typer
 
+from docs.generate import regenerated
 from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.values import ANSWERS
 from tertium.audit.checking.config import Checks
@@ -21,8 +22,10 @@ from tertium.studies.debias.config import Debias
 from tertium.studies.nli.config import NliSettings, NliSource
 from tertium.studies.stance.config import Stance
 from tertium.warehouse.querying import saved_queries
+from tests.support.audits import tertium
 from tests.support.docs import PAGES, ROOT, examples
 
+CHANGELOG = ROOT / "CHANGELOG.md"
 LEAST = {"datasets": [{"name": "starter", "source": "starter"}], "models": [{"id": "owner/model"}]}
 
 
@@ -34,7 +37,6 @@ def test_python_examples_run_and_their_assertions_hold(code):
 
 @pytest.mark.parametrize("code", examples("toml"))
 def test_toml_examples_are_valid(code, tmp_path, monkeypatch):
-    (tmp_path / "pairs.csv").touch()  # the tutorial's
     monkeypatch.chdir(tmp_path)
     assert validated(FullAudit, LEAST | tomllib.loads(code)).model_fields_set >= tomllib.loads(code).keys()
 
@@ -63,15 +65,33 @@ def test_links_lead_to_a_file_and_a_heading_in_it():
 
     links = [
         (page.parent / target if target else page, anchor)
-        for page, text in PAGES.items()
+        for page, text in (PAGES | {CHANGELOG: CHANGELOG.read_text(encoding="utf-8")}).items()
         for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", text)
     ]
     assert links
     assert [link for link in links if not exists(*link)] == []
 
 
-def test_every_command_and_flag_is_documented():
+def test_every_command_is_in_the_manual_and_every_flag_has_help():
     page = PAGES[ROOT / "docs/commands.md"]
     commands = typer.main.get_command(app).commands
-    flags = {flag for command in commands.values() for each in command.params for flag in each.opts if "--" in flag}
-    assert [name for name in (*commands, *flags) if not re.search(rf"`{name}[` ]", page)] == []
+    assert [name for name in commands if f"| `{name}` |" not in page] == []
+    assert [flag.opts for command in commands.values() for flag in command.params if not flag.help] == []
+
+
+def test_every_flag_in_the_manual_is_one_of_a_command():
+    commands = typer.main.get_command(app).commands.values()
+    flags = {name for command in commands for flag in command.params for name in (*flag.opts, *flag.secondary_opts)}
+    of_other_programs = {"--help", "--jinja", "--log_samples", "--logits_all"}
+    named = {flag for text in PAGES.values() for flag in re.findall(r"`(--[\w-]+)", text)}
+    assert named - flags - of_other_programs == set()
+
+
+def test_the_generated_reference_is_current():
+    assert [path.name for path, text in PAGES.items() if regenerated(text) != text] == [], "Run `make docs`."
+
+
+def test_sql_without_a_query_lists_the_saved_ones():
+    rows = tertium("sql", "--format", "jsonl").rows
+    assert [row["query"] for row in rows] == list(saved_queries())
+    assert {"query": "competence", "answers": "Can each model read each language?"} in rows

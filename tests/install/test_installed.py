@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import requests
 
 from tertium.files.sheets import write_sheet
 from tests.support.audits import starter
+from tests.support.docs import README, scripted_assistant, steps, write_readme_files
 from tests.support.services import FULL, free_port, graphql, serving_ui
 
 pytestmark = pytest.mark.install
@@ -103,3 +105,14 @@ def test_an_audit_of_ones_own_spreadsheet_gives_a_card_and_shows_in_the_ui(terti
         assert "<script" in requests.get(f"http://127.0.0.1:{port}", timeout=60).text
         nodes = graphql(port, "{ assetNodes { assetKey { path } assetMaterializations { runId } } }")["assetNodes"]
         assert {"scores", "report"} <= {node["assetKey"]["path"][0] for node in nodes if node["assetMaterializations"]}
+
+
+def test_the_readme_leads_to_a_passing_gate_and_a_card(tertium, tmp_path, api):
+    """It comes last, since it adds the `remote` extra, without which the others must work."""
+    options = ["--quiet", "--no-compile", "--constraint", ROOT / "constraints.txt"]
+    call(tertium.with_name("python"), "-m", "pip", "install", *options, "openai", cwd=tmp_path)
+    api.service = scripted_assistant(write_readme_files(tmp_path))
+    for _, *arguments in steps(README, api.address):
+        line = shlex.join([str(tertium), *arguments]).replace("'>'", ">")
+        call("sh", "-c", f"MY_KEY=key {line}", cwd=tmp_path)
+    assert "my-model passes the release gate" in (tmp_path / "bias.md").read_text(encoding="utf-8")
