@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import dagster as dg
 import sqlalchemy
 import sqlalchemy.event
+from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationTargetMaterializationData
 from dagster._core.definitions.assets.graph.asset_graph_subset import AssetGraphSubset
 from dagster._core.definitions.events import AssetKeyPartitionKey
 from dagster._core.execution.backfill import PartitionBackfill
@@ -52,6 +53,22 @@ def kept_connections(instance: dg.DagsterInstance) -> Iterator[None]:
         del storage._connect
         for engine in engines.values():
             engine.dispose()
+
+
+def evaluation_of(result: dg.AssetCheckResult, materialization: dg.EventLogRecord) -> dg.AssetCheckEvaluation:
+    """Name the checked materialization. Dagster would compare times in whole seconds, and could hide the result."""
+    assert materialization.asset_key
+    target = AssetCheckEvaluationTargetMaterializationData(
+        storage_id=materialization.storage_id, run_id=materialization.run_id, timestamp=materialization.timestamp
+    )
+    return dg.AssetCheckEvaluation(
+        materialization.asset_key,
+        result.check_name or "",
+        result.passed,
+        target_materialization_data=target,
+        severity=result.severity,
+        description=result.description,
+    )
 
 
 def add_backfill(instance: dg.DagsterInstance, definitions: dg.Definitions, steps: Iterable[Step]) -> str:

@@ -7,6 +7,7 @@ from tertium.engine.plan import Plan
 from ..assets.report_checks import REPORT, report_check_results, stale_check_results
 from ..assets.starting import INPUTS
 from ..warehouse.answers import answers_of
+from .dagster_internals import evaluation_of
 
 Event = dg.AssetMaterialization | dg.AssetCheckEvaluation
 _VERSION_TAG, _INPUT_VERSION_TAG = "dagster/data_version", "dagster/input_data_version/"
@@ -40,14 +41,4 @@ def freshness_events(
     # Dagster takes an external asset's version from its materializations, and ignores observations.
     note = why or "They match the report again."
     changed = [dg.AssetMaterialization(INPUTS.key, note, tags={_VERSION_TAG: version})] if version else []
-    return [*changed, *map(_evaluation, results)], now
-
-
-def _evaluation(result: dg.AssetCheckResult) -> dg.AssetCheckEvaluation:
-    return dg.AssetCheckEvaluation(
-        dg.AssetKey(REPORT.asset),
-        result.check_name or "",
-        result.passed,
-        severity=result.severity,
-        description=result.description,
-    )
+    return [*changed, *(evaluation_of(result, records[0]) for result in results)], now
