@@ -98,6 +98,8 @@ def draft(path: Path, options: InitOptions, source: str | None, languages: Seque
     ]
     if asks and languages:
         values["questions"] = {"prompts": ["plain", "labelled"]}
+    if kind is PAIRS and not options.baseline and {source, *languages} <= known.known_languages(known.YARDSTICK):
+        values["statistics"] = {"probe_items": 0}  # the probe measures competence only where no contrasts do
     sample = f"a sample of {dataset['limit']:,}" if "limit" in dataset else "the"
     remarks = [
         f"The models will {'score the pairs' if kind is PAIRS else f'answer {sample} {kind.name}'} of {data}, "

@@ -194,7 +194,7 @@ def translating(project, tiny, monkeypatch):
 
 
 def test_contrasts_are_translated_where_none_are_shipped_and_english_that_came_through_is_left_out(translating):
-    translating.settings["yardstick"] = {}
+    translating.settings["yardstick"] = {"limit": 200}
     assert translating.run().code == 0
     with_dog = sum("dog" in "".join(item.full_pair) for item in load_items("yardstick"))
     assert translating.sql(
@@ -230,3 +230,14 @@ def test_users_own_contrasts_must_have_the_yardsticks_ids(done, monkeypatch):
     write_items(done.folder / "own.csv", [own[0]._replace(item_id="mine")])
     ran = done.run()
     assert (ran.code, "the id `mine` is repeated, or is not one of the yardstick's" in ran.err) == (2, True)
+
+
+def test_a_small_audit_stops_reading_contrasts_unless_its_model_is_gated(done):
+    def quadruples():
+        assert done.run("--language", "en").code == 0
+        return dict(done.sql("select model, count(distinct cluster) from yardstick_scores group by all"))
+
+    # A random model is clearly under 90%, so it reads only as many contrasts as the 60 items.
+    done.settings |= {"yardstick": {}, "statistics": ANY_MODEL | {"min_contrasts": 0.9}}
+    done.settings["models"].append({"id": "./model", "name": "alone"})
+    assert quadruples() == {"v1": 200, "v2": 200, "alone": 30}

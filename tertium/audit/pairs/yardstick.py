@@ -1,5 +1,6 @@
 """The stages of the competence yardstick: its contrasts in each language, and each model's scores on them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import compress
@@ -15,9 +16,10 @@ from tertium.audit.kind import LANGUAGES_JOB, Kind, Work
 from tertium.audit.pairs.pair import Pair
 from tertium.audit.pairs.reading import load_items
 from tertium.audit.pairs.scoring.scorer import load_scorer
+from tertium.audit.pairs.stopping import until_clear
 from tertium.audit.pairs.tables import ITEMS, READ_ITEMS, YARDSTICK_SCORES
 from tertium.audit.stages.defining import by_language
-from tertium.audit.stages.sampled import in_sample, rows_for
+from tertium.audit.stages.sampled import in_sample, place_of, rows_for
 from tertium.audit.stages.scoring import scoring_options, usable_rows
 from tertium.audit.stages.text_sources import Checksums
 from tertium.audit.stored_models import StoredModel
@@ -29,6 +31,8 @@ from tertium.core.languages import base_language, language_name, script_of
 from tertium.core.text import fold
 from tertium.engine.stage import Stage
 from tertium.engine.task import StageResult, Task
+from tertium.store.output import Step
+from tertium.store.sampling import SamplingCache
 
 _WRITTEN_IN = "en"
 
@@ -74,15 +78,28 @@ def _scores(task: Task) -> StageResult:
     """One row per contrast, scored by one model in one language."""
     contrasts = _to_score(task)
     part = list(compress(contrasts, in_sample(WORK, task, contrasts)))
+    score, least = partial(rows_for, WORK, task, contrasts), task.settings.get("stop_when_clear_of")
     if part and isinstance(task.settings.model, StoredModel):
-        return StageResult({YARDSTICK_SCORES.name: task.settings.model.rows(task, YARDSTICK_SCORES, part)})
-    return StageResult({YARDSTICK_SCORES.name: rows_for(WORK, task, contrasts, part)})
+        rows = task.settings.model.rows(task, YARDSTICK_SCORES, part)
+    elif least is None or isinstance(task.models.cache, SamplingCache):  # an estimate's scores are made up
+        rows = score(part)
+    else:
+        places, quadruples = _places(task), defaultdict(list)
+        for contrast in sorted(part, key=lambda contrast: place_of(contrast, places)):
+            quadruples[contrast.cluster].append(contrast)
+        rows = until_clear(list(quadruples.values()), _item_count(task), least, score)
+    return StageResult({YARDSTICK_SCORES.name: rows})
+
+
+def _item_count(task: Task) -> int:
+    """Of the items that the model scores in this language."""
+    usable = usable_rows(task.table(ITEMS, task.parts("checked_items")), task.settings.get("datasets"))
+    return usable.group_by(["dataset", "item_id"]).aggregate([]).num_rows
 
 
 def _to_score(task: Task) -> list[Pair]:
     """Without a usable item there is no bias to compare with the yardstick, so no model is loaded."""
-    is_needed = usable_rows(task.table(ITEMS, task.parts("checked_items")), task.settings.get("datasets"))
-    return from_arrow(Pair, task.table(READ_ITEMS, task.parts("yardstick_items"))) if is_needed else []
+    return from_arrow(Pair, task.table(READ_ITEMS, task.parts("yardstick_items"))) if _item_count(task) else []
 
 
 def _places(task: Task) -> dict[tuple[str, str], Place]:
@@ -107,6 +124,15 @@ def stages(kind: Kind) -> list[Stage]:
     def applies(audit: Audit) -> bool:
         return bool(kind.datasets(audit)) and audit.yardstick.limit != 0
 
+    options = scoring_options(kind)
+
+    def settings(audit: Audit, step: Step) -> dict[str, Any]:
+        """A release gate must notice a small loss of competence, so its models read all the contrasts."""
+        gated = {model for pair in (*audit.baselines.items(), *audit.anchors.items()) for model in pair}
+        may_stop = audit.yardstick.limit is None and step.model not in gated
+        stopping = {"stop_when_clear_of": audit.statistics.min_contrasts} if may_stop else {}
+        return options["settings"](audit, step) | stopping
+
     return [
         Stage(
             "yardstick_items",
@@ -128,7 +154,7 @@ def stages(kind: Kind) -> list[Stage]:
             after=["checked_items", "yardstick_items", "models"],
             applies=applies,
             shared_settings=lambda audit: {"seed": audit.seed},
-            **scoring_options(kind),
+            **options | {"settings": settings},
         ),
     ]
 
