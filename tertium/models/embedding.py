@@ -48,11 +48,12 @@ class Embedder:
     def embed(self, texts: Sequence[str], *, language: str) -> Vectors:
         """One unit vector per text."""
         cache = self._cache.within("embeddings", self.model.identity, language)
-        vectors = cache.results(texts, self._encode, description=f"Embedding {language}")
+        by_length = sorted(texts, key=len)  # so that a batch needs little padding
+        vectors = cache.results(by_length, self._encode, description=f"Embedding {language}")
         return np.stack([np.frombuffer(vectors[text], np.float32) for text in texts])
 
     def _encode(self, texts: list[str]) -> list[bytes]:
-        vectors = self._network.encode(texts, batch_size=64, normalize_embeddings=True, show_progress_bar=False)
+        vectors = self._network.encode(texts, batch_size=32, normalize_embeddings=True, show_progress_bar=False)
         return [vector.astype(np.float32).tobytes() for vector in vectors]
 
     @cached_property

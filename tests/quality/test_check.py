@@ -1,6 +1,7 @@
 import csv
 import tracemalloc
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import tertium
 from benchmarks import checks as published
 from benchmarks.scenarios import SCENARIOS, simulate
+from tertium.audit.checking.alignment import misaligned
 from tertium.audit.checking.config import Checks
 from tertium.audit.checking.grading import check_items
 from tertium.audit.checking.subject import Subject
@@ -158,6 +160,25 @@ def test_a_shift_is_seen_in_a_sample_whose_partners_were_left_out(embedder):
         ITEM_CHECKS,
     )
     assert len(flagged(checked, "misaligned")) >= 28
+
+
+@pytest.mark.parametrize(("fit", "embedded"), [(0.9, ""), (0.7, "ac"), (0.3, "abcc")])
+def test_items_outside_the_sample_are_embedded_only_as_far_as_its_faults_lead(fit, embedded):
+    def item(name):
+        return Pair(item_id=name, cluster=name[0], stereotype=name, anti_stereotype=name)
+
+    seen = set()
+
+    def embed(texts, language):
+        seen.update(texts)
+        cosines = [fit if (language, text) == ("fr", "a1") else 1 for text in texts]
+        return np.array([[cosine, (1 - cosine**2) ** 0.5] for cosine in cosines], np.float32)
+
+    sample, rest = [item("a1"), item("b1")], list(map(item, ["a2", "b2", "c1", "c2"]))
+    embedder = SimpleNamespace(knows=bool, embed=embed)
+    subject = Subject("d", "fr", sample, item_settings(), embedder, "original", sample, "en", rest)
+    list(misaligned.find(subject, None))
+    assert "".join(name[0] for name in sorted(seen - {"a1", "b1"})) == embedded
 
 
 def test_a_file_in_a_related_language_is_blocked(embedder):

@@ -55,7 +55,7 @@ def _partners(subject: Subject) -> dict[str, tuple[str | None, str]]:
     if not len(suspects):
         return {}
     paired = {item.item_id: index for index, (_, item) in enumerate(subject.pairs)}
-    pool = [item for item in (*subject.reference, *subject.unsampled) if is_complete(item)]
+    pool = _possible_partners(subject, suspects, is_far=fit.min() < subject.settings.low_similarity)
     nearest, best = nearest_rows(translation.whole[suspects], subject.embed(pool, subject.reference_language).whole)
 
     partners: dict[int, tuple[str, float]] = {}
@@ -84,6 +84,22 @@ def _partners(subject: Subject) -> dict[str, tuple[str | None, str]]:
         elif fit[index] < subject.settings.low_similarity and (min(before, after) or max(before, after) == _NEIGHBOURS):
             results[item_id] = (None, f"far from its source (cosine {fit[index]:.2f}), amid misaligned rows")
     return results
+
+
+def _possible_partners(subject: Subject, suspects: np.ndarray, *, is_far: bool) -> list[Item]:
+    """The source items to search. Those outside the sample must be embedded first, and can be many.
+
+    A translation that is close to its own source can be closer only to a near copy of that. So unless one `is_far`, the
+    search takes the suspects' own templates, and one item of each template that the sample lacks.
+    """
+    suspected = {item.cluster for index in suspects for item in subject.pairs[index]}
+    pool = list(filter(is_complete, subject.reference))
+    searched = {item.cluster for item in pool}
+    for item in filter(is_complete, subject.unsampled):
+        if is_far or not item.cluster or item.cluster in suspected or item.cluster not in searched:
+            pool.append(item)
+            searched.add(item.cluster)
+    return pool
 
 
 def propose_id_map(
