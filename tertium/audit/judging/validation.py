@@ -42,8 +42,11 @@ def status_of(rows: Sequence[Row], min_kappa: float, cases: str) -> tuple[str, s
         sentence = f"The judge's kappa with people is {majority['value']:.2f} on {majority['n']} {cases}"
         if majority["value"] < _NEAR_CHANCE or not majority["low"] > 0:
             return "near_chance", f"{sentence}, which is near chance."
-        enough = majority["value"] >= min_kappa
-        return VALIDATED if enough else "weak", f"{sentence}{'' if enough else f', under {min_kappa}'}."
+        if majority["value"] < min_kappa:
+            return "weak", f"{sentence}, under {min_kappa}."
+        if majority["low"] < min_kappa:
+            return "unvalidated", f"{sentence}, which is not clearly above {min_kappa}. Have more of them labelled."
+        return VALIDATED, f"{sentence}."
     if clear and not (clear["value"] >= _NEAR_CHANCE and clear["low"] > 0):
         result = f"has a kappa of {clear['value']:.2f} on" if not clear["reason"] else "gave no usable answer to"
         return "near_chance", f"The judge is near chance: it {result} the clear, model-written cases."

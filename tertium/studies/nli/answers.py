@@ -11,6 +11,7 @@ _CLASSIFIERS = {"naive_bayes": "naive Bayes", "encoder": "a fine-tuned encoder"}
 
 def answers(frames: Frames) -> Iterator[StudyAnswer]:
     by_source = grouped((row for row in records(frames["nli_baselines"]) if row["train"] == row["test"]), "train")
+    shared = grouped(records(frames["nli_shared"]), "dataset")
     giveaways = frames["nli_giveaways"]["dataset"].value_counts()
     for name in frames["nli_pairs"]["dataset"].unique():
         if name not in by_source:
@@ -24,7 +25,19 @@ def answers(frames: Frames) -> Iterator[StudyAnswer]:
             f"In {name} {opening} the label away. Without the premise, {', and '.join(map(_accuracy, rows))}. "
             f"The commonest label is {rows[0]['majority']:.1%} of the {rows[0]['n']:,} test pairs. It has {words}."
         )
+        text += "".join(f" {_against_other(row)}" for row in shared.get(name, ()) if row["delta_low"] is not None)
         yield StudyAnswer("nli", name, ["artefacts" if is_clear else "no_clear_artefacts"], text)
+
+
+def _against_other(row: Row) -> str:
+    low, high, other = row["delta_low"], row["delta_high"], row["other_dataset"]
+    finding = "easier" if low > 0 else "harder" if high < 0 else "not clearly easier or harder"
+    return (
+        f"Its labels are {finding} to tell than those of {other}: on the {row['train_premises']:,} training and "
+        f"{row['test_premises']:,} test premises that they share, naive Bayes gets {row['accuracy']:.1%} against "
+        f"{row['other_accuracy']:.1%} (a difference of {100 * row['delta']:+.1f} points, 95% interval "
+        f"{100 * low:+.1f} to {100 * high:+.1f})."
+    )
 
 
 def _accuracy(row: Row) -> str:
