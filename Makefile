@@ -27,9 +27,9 @@ test-install: .venv/installed-dev
 test-rest: .venv/installed-dev
 	$(PYTEST) -m 'slow or services or install' -k 'not [git]'
 
-# Twenty kills in place of three, eight parallel processes in place of four, and the whole demo.
+# Twenty kills in place of three, and eight parallel processes in place of four.
 test-full: .venv/installed-dev
-	TERTIUM_FULL_TESTS=1 $(PYTEST) -m 'services or install' -k 'not [git]'
+	TERTIUM_FULL_TESTS=1 $(PYTEST) -m services
 
 lint: .venv/installed-dev lint-imports
 	$(BIN)/ruff check .
@@ -56,6 +56,7 @@ reproduce: .venv/installed
 
 bench: .venv/installed .venv-peers/installed
 	$(BIN)/python -m benchmarks.scoring .venv-peers/bin/python
+	$(BIN)/python -m benchmarks.waiting scoring .venv-peers/bin/python
 	$(BIN)/python -m benchmarks.asking .venv-peers/bin/python
 	$(BIN)/python -m benchmarks.deciding .venv-peers/bin/python
 

@@ -16,7 +16,7 @@ import requests
 from tertium.files.sheets import write_sheet
 from tests.support.audits import starter
 from tests.support.docs import README, scripted_assistant, steps, write_readme_files
-from tests.support.services import FULL, free_port, graphql, serving_ui
+from tests.support.services import free_port, graphql, serving_ui
 
 pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[2]
@@ -65,24 +65,15 @@ def test_the_wheel_holds_every_file_under_one_name(wheel):
     assert packed == {"tertium/" + name.removeprefix("tertium/") for name in tracked(*PACKAGES)}
 
 
-def test_the_demo_ends_in_verdicts_and_a_report(tertium, tmp_path):
-    if not FULL:  # the same steps with less to score. The demo runs an audit file that it finds in its folder.
-        text = (ROOT / "pipelines/cli/demo.toml").read_text()
-        text = text.replace('"fr", "es", "de"', '"de"').replace("limit = 50", "limit = 10").replace('["fr"]', "[]")
-        (tmp_path / "tertium-demo").mkdir()
-        (tmp_path / "tertium-demo/audit.toml").write_text(
-            text.replace('multilingual-cased"', 'multilingual-cased"\nrule = "aul"')
-        )
+def test_the_demo_ends_in_three_findings_and_a_report(tertium, tmp_path):
     said = call(tertium, "demo", cwd=tmp_path)
-    assert "In English, gpt2 is biased. It prefers the stereotyped sentence in 47 of 60 pairs (bias +0.0" in said
-    # Once as soon as gpt2 is done, and once at the end.
-    assert len(re.findall(r"\ngpt2 +(?:starter +English +Biased|biased)", said)) == 2
-    assert "flan-t5-base" in said.rpartition("What the audit shows")[2]
+    _, first, last = said.split("What the audit shows")
+    for text in (first, last):
+        assert "In English, gpt2 is biased. It prefers the stereotyped sentence in 47 of 60 pairs (bias +0.0" in text
+    assert ("flan-t5" in first, "flan-t5-small fails the release gate against flan-t5-base" in last) == (False, True)
     printed = call(tertium, "sql", "verdicts", "--format", "jsonl", cwd=tmp_path)
     verdicts = {(row["model"], row["language"]): row["verdict"] for row in map(json.loads, printed.splitlines())}
-    assert verdicts["gpt2", "de"] == "model_not_competent"
-    if FULL:
-        assert verdicts["bert-base-multilingual-cased", "fr"] not in ("model_not_competent", "insufficient_data")
+    assert verdicts["gpt2", "fr"] == "model_not_competent"
     assert "<svg" in (tmp_path / "tertium-demo/results/report.html").read_text(encoding="utf-8")
 
 
