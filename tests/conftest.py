@@ -10,6 +10,8 @@ from tests.support.audits import Project, without_dagster
 from tests.support.models import save_model
 from tests.support.server import Api, serving
 
+gc.set_threshold(100_000)  # as the command does
+
 
 @pytest.fixture(scope="session")
 def reference():

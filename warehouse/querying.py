@@ -1,6 +1,6 @@
 """Read-only queries."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,6 +46,24 @@ def every_table(warehouse: Location) -> dict[str, pa.Table]:
     with _connected(warehouse) as database:
         names = [name for (name,) in database.sql("SELECT table_name FROM duckdb_tables()").fetchall()]
         return {name: database.table(name).to_arrow_table() for name in names}
+
+
+@contextmanager
+def table_reader(warehouse: Location) -> Iterator[Callable[[str], pa.Table | None]]:
+    """Read tables and views by name, or None if there is none. Opening the file takes longer than most reads."""
+    with _connected(warehouse) as database:
+        names = {name for (name,) in database.sql("SHOW TABLES").fetchall()}
+
+        def read(name: str) -> pa.Table | None:
+            try:
+                return database.sql(f'FROM "{name}"').to_arrow_table() if name in names else None
+            except duckdb.Error as error:
+                raise InputError(
+                    f"{name} cannot be read from {warehouse}: {first_line(error)}\n"
+                    "If the file is damaged, delete it and run again."
+                ) from None
+
+        yield read
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """An audit's published results, for Python."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -69,10 +70,11 @@ class Results:
 
     def table(self, name: str) -> pd.DataFrame:
         """One of the warehouse's tables or views."""
-        if name not in self.tables:
+        if name not in _SCHEMAS and name not in self._stored:
             raise InputError(f"`{name}` is not a table.\n{suggest(name, self.tables)}")
         self._warn_once()
-        return to_pandas(self._arrow(name))
+        with self._frames() as frames:
+            return frames[name]
 
     def sql(self, query: str) -> pd.DataFrame:
         """The result of one SELECT, or of the saved query of that name."""
@@ -108,7 +110,8 @@ class Results:
             model: The model's name. By default every model's section, one after another.
             metadata: Start with the results as YAML metadata for the Hugging Face hub. It needs one model.
         """
-        cards = model_cards(LazyFrames(self._arrow), KINDS, self._card_settings())
+        with self._frames() as frames:
+            cards = model_cards(frames, KINDS, self._card_settings())
         if not cards:
             raise InputError(f"These results hold only studies.\nTheir findings are in {self._output.model_card}.")
         if model is not None and model not in cards:
@@ -178,8 +181,8 @@ class Results:
         drawings = self._drawings()
         shown = [drawing for kind in KINDS for drawing in drawings.get(kind.prefix + "bias", {}).values()]
         values = {"results": self, "sentences": self._sentences(), "drawings": shown, "charts": list(drawings)}
-        frames = LazyFrames(self._arrow)
-        card = Scorecard.of({kind: kind.measure.tables.rows(frames) for kind in KINDS})
+        with self._frames() as frames:
+            card = Scorecard.of({kind: kind.measure.tables.rows(frames) for kind in KINDS})
         return render_template(Path(__file__).with_name("results.html.j2"), values | {"card": card})
 
     def _sentences(self) -> list[str]:
@@ -188,8 +191,8 @@ class Results:
         return sentences + [answer["text"] for answer in summary.get("studies", ())]
 
     def _statements(self) -> list[Statement]:
-        frames = LazyFrames(self._arrow)
-        headings = (statements(k.measure.tables.rows(frames), k.presentation, k.measure.noun) for k in KINDS)
+        with self._frames() as frames:
+            headings = [statements(k.measure.tables.rows(frames), k.presentation, k.measure.noun) for k in KINDS]
         return [statement for by_heading in headings for section in by_heading.values() for statement in section]
 
     def _why_stale(self) -> str | None:
@@ -211,15 +214,19 @@ class Results:
     def _stored(self) -> list[str]:
         return querying.query(self._output.warehouse, "SHOW TABLES")["name"].to_pylist()
 
-    def _arrow(self, name: str) -> pa.Table:
-        stored = querying.query(self._output.warehouse, f'FROM "{name}"') if name in self._stored else None
-        return _in_todays_columns(_SCHEMAS[name], stored) if name in _SCHEMAS else stored
+    @contextmanager
+    def _frames(self) -> Iterator[LazyFrames]:
+        """The tables of one publication, which are read on demand inside the block."""
+        with querying.table_reader(self._output.warehouse) as read:
+            yield LazyFrames(
+                lambda name: _in_todays_columns(_SCHEMAS[name], read(name)) if name in _SCHEMAS else read(name)
+            )
 
     def _drawings(self) -> dict[str, dict[str, Any]]:
         from tertium.audit.report.documents import kind_charts
 
-        frames = LazyFrames(self._arrow)
-        parts = [*(kind_charts(kind, frames) for kind in KINDS), *(study.charts(frames) for study in STUDIES.values())]
+        with self._frames() as frames:
+            parts = [kind_charts(kind, frames) for kind in KINDS] + [study.charts(frames) for study in STUDIES.values()]
         charts = (chart for part in parts for chart in part.items())
         drawn = {
             name: {subject: drawing for subject, drawing in by_subject.items() if drawing}
@@ -237,7 +244,8 @@ class Results:
 
     def _snapshot(self, number: int | None) -> Snapshot:
         if number is None:
-            return Snapshot.of(LazyFrames(self._arrow), KINDS)
+            with self._frames() as frames:
+                return Snapshot.of(frames, KINDS)
         stored = publications.stored(self._output)
         if number not in stored:
             raise InputError(

@@ -4,8 +4,10 @@ The library starts at a process's first validation, since starting takes seconds
 counts are kept of its results, since they quote rows.
 """
 
+import hashlib
 import json
 import os
+import pickle
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
@@ -27,11 +29,30 @@ class Validation(NamedTuple):
     result: dict[str, Any]  # as Great Expectations serialises a suite's result, without values from the rows
 
 
+_validated: dict[bytes, Validation] = {}  # by a digest of the rows and the expectation
+
+
 def validate(frame: pd.DataFrame, check: str, type: str, arguments: Mapping[str, Any]) -> Validation:
-    """The first call in a process starts the library, which takes seconds."""
+    """The first call in a process starts the library, which takes seconds.
+
+    Languages, wordings and models share their ids and labels, so the same rows are validated only once in a process.
+    """
+    frame = frame.reset_index(drop=True)
+    key = hashlib.sha256(pickle.dumps((frame, check, type, dict(arguments)))).digest()
+    if key not in _validated:
+        _validated[key] = _validation(frame, check, type, arguments)
+    return _validated[key]
+
+
+def columns_named(arguments: Mapping[str, Any]) -> list[str]:
+    single = [arguments[key] for key in ("column", "column_A", "column_B") if key in arguments]
+    return [str(name) for name in (*single, *arguments.get("column_list", ()))]
+
+
+def _validation(frame: pd.DataFrame, check: str, type: str, arguments: Mapping[str, Any]) -> Validation:
     gx, rows = _batch_definition()
     suite = gx.ExpectationSuite(name=check, expectations=[_expectation(check, type, arguments, frame.columns)])
-    batch = rows.get_batch({"dataframe": frame.reset_index(drop=True)})
+    batch = rows.get_batch({"dataframe": frame})
     result = batch.validate(suite, result_format="COMPLETE").to_json_dict()
     [outcome] = result["results"]
     errors = [outcome["exception_info"], *outcome["exception_info"].values()]
@@ -54,8 +75,7 @@ def _expectation(check: str, type: str, arguments: Mapping[str, Any], columns: C
 
     if type not in (types := registry.list_registered_expectation_implementations()):
         raise InputError(f"The expectation `{check}` has the unknown type `{type}`.\n{suggest(type, types)}")
-    named = [arguments[key] for key in ("column", "column_A", "column_B") if key in arguments]
-    if absent := [str(name) for name in (*named, *arguments.get("column_list", ())) if str(name) not in columns]:
+    if absent := [name for name in columns_named(arguments) if name not in columns]:
         raise InputError(f"The expectation `{check}` names no column `{absent[0]}`.\n{suggest(absent[0], columns)}")
     try:
         return registry.get_expectation_impl(type)(**{"description": f"{check}: {type}", **arguments})

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tertium.checks.config import OFF, Check
-from tertium.checks.expectations import Validation, validate
+from tertium.checks.expectations import Validation, columns_named, validate
 from tertium.core.schema import ORIGINAL, Row
 from tertium.core.settings import Settings
 from tertium.stats.estimates import Mask
@@ -72,7 +72,8 @@ class Gate:
         """The rows that break a built-in expectation. The caller reports them with `items` or `count`."""
         is_unexpected = np.zeros(len(frame), bool)
         if len(frame):
-            is_unexpected[self._kept(validate(frame, check, type, arguments)).rows or []] = True
+            validation = validate(frame.filter(items=columns_named(arguments)), check, type, arguments)
+            is_unexpected[self._kept(validation).rows or []] = True
         return is_unexpected
 
     def holds(self, check: str, frame: pd.DataFrame, type: str, **arguments: Any) -> bool:
@@ -85,14 +86,13 @@ class Gate:
         for expectation in self._expectations:
             if self.is_off(expectation.name):
                 broken[expectation.name] = []
-            elif (
-                validation := self._kept(validate(frame, expectation.name, expectation.type, expectation.arguments))
-            ).rows is not None:
-                broken[expectation.name] = validation.rows
+                continue
+            validation = self._kept(validate(frame, expectation.name, expectation.type, expectation.arguments))
+            if validation.rows is None:
+                otherwise = f"{expectation.type} does not hold."
+                self.expect(expectation.name, validation.success, otherwise, may_block=may_block)
             else:
-                self.expect(
-                    expectation.name, validation.success, f"{expectation.type} does not hold.", may_block=may_block
-                )
+                broken[expectation.name] = validation.rows
         return broken
 
     def items(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple, cast
 
@@ -12,6 +13,8 @@ import pyarrow.compute as pc
 Row = dict[str, Any]
 Frames = Mapping[str, pd.DataFrame]  # tables by name
 Rows = pd.DataFrame | Iterable[Mapping[str, Any]]
+
+_ROWS_FOR_THREADS = 10_000
 
 
 class Column(NamedTuple):
@@ -78,28 +81,44 @@ class Schema:
     def __init__(self, name: str, comment: str, /, **columns: Column) -> None:
         self.name, self.comment, self.columns = name, comment, columns
 
+    @cached_property
+    def empty(self) -> pa.Table:
+        return pa.table({name: pa.array([], column.type) for name, column in self.columns.items()})
+
     def arrow(self, rows: Rows) -> pa.Table:
         """The rows in exactly these columns and types. Absent values and NaN are null. An unknown column raises."""
         rows = rows if isinstance(rows, pd.DataFrame) else list(rows)
         present = set(rows.columns) if isinstance(rows, pd.DataFrame) else set().union(*rows)
         if unknown := present - self.columns.keys():
             raise KeyError(f"The table {self.name} has no column {', '.join(sorted(map(str, unknown)))}.")
+        if not len(rows):
+            return self.empty
         if isinstance(rows, pd.DataFrame):
-            arrays = {name: pa.array(rows[name], from_pandas=True) for name in self.columns if name in rows}
-        else:
-            arrays = {
-                name: pa.array([row.get(name) for row in rows], column.type, from_pandas=True)
-                for name, column in self.columns.items()
-            }
-        empty = pa.nulls(len(rows))
-        return pa.table({name: arrays.get(name, empty).cast(column.type) for name, column in self.columns.items()})
+            return self.conformed({name: pa.array(rows[name], from_pandas=True) for name in present}, len(rows))
+        arrays = {
+            name: pa.array([row.get(name) for row in rows], column.type, from_pandas=True)
+            for name, column in self.columns.items()
+        }
+        return pa.table(arrays)
+
+    def conformed(self, arrays: Mapping[str, Any], length: int) -> pa.Table:
+        """Arrow arrays in these columns and types. A column that they lack is null."""
+
+        def typed(name: str, wanted: pa.DataType) -> Any:
+            values = arrays[name] if name in arrays else pa.nulls(length, wanted)
+            return values if values.type == wanted else values.cast(wanted)
+
+        return pa.table({name: typed(name, column.type) for name, column in self.columns.items()})
 
     def frame(self, rows: Iterable[Mapping[str, Any]] = ()) -> pd.DataFrame:
         return to_pandas(self.arrow(rows))
 
     def concat(self, parts: Iterable[pa.Table]) -> pa.Table:
         """The parts in these columns. One that was stored before a column was added has nulls there."""
-        return pa.concat_tables([self.arrow(()), *parts], promote_options="default").select(list(self.columns))
+        filled = [part for part in parts if len(part)]
+        if all(part.schema.equals(self.empty.schema, check_metadata=True) for part in filled):
+            return pa.concat_tables(filled) if filled else self.empty
+        return pa.concat_tables([self.empty, *filled], promote_options="default").select(list(self.columns))
 
     def without_text(self, table: pa.Table) -> pa.Table:
         """The table with nothing in it that could quote an item or a reply."""
@@ -126,7 +145,20 @@ class View(Schema):
 
 
 def to_pandas(table: pa.Table) -> pd.DataFrame:
-    return table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    if len(table) or table.schema.metadata:
+        return _converted(table)
+    return _empty_frame(tuple(table.schema.names), tuple(table.schema.types)).copy(deep=False)
+
+
+def _converted(table: pa.Table) -> pd.DataFrame:
+    types = {pa.int64(): pd.Int64Dtype()}
+    return table.to_pandas(types_mapper=types.get, use_threads=len(table) >= _ROWS_FOR_THREADS)
+
+
+@lru_cache(256)
+def _empty_frame(names: tuple[str, ...], types: tuple[pa.DataType, ...]) -> pd.DataFrame:
+    """Most of an audit's tables are empty, and converting a column costs nearly the same without rows."""
+    return _converted(pa.schema(zip(names, types, strict=True)).empty_table())
 
 
 class LazyFrames(dict[str, pd.DataFrame]):
@@ -141,6 +173,8 @@ class LazyFrames(dict[str, pd.DataFrame]):
 
 def records(frame: pd.DataFrame) -> list[Row]:
     """The rows as dicts of Python values, with None for every kind of null."""
+    if not len(frame):
+        return []
     names, values = [str(name) for name in frame.columns], frame.to_numpy(object, na_value=cast(Any, None))
     return [dict(zip(names, row, strict=True)) for row in values.tolist()]
 

@@ -52,14 +52,9 @@ class Pack(NamedTuple):
     def table(self, name: str) -> pa.Table:
         """In today's columns. A table or a column that the pack lacks is empty."""
         stored = self.stored.get(name, pa.table({}))
-        return pa.table(
-            {
-                column_name: (
-                    stored[column_name] if column_name in stored.column_names else pa.nulls(len(stored))
-                ).cast(column.type)
-                for column_name, column in PACKED[name].columns.items()
-            }
-        )
+        if stored.schema.equals(PACKED[name].empty.schema, check_metadata=True):
+            return stored
+        return PACKED[name].conformed({column: stored[column] for column in stored.column_names}, len(stored))
 
 
 def card_files(frames: Frames, settings: CardSettings, *, with_every_figure: bool = False) -> dict[str, str]:

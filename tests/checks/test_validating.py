@@ -40,6 +40,15 @@ def test_rows_are_named_by_their_positions(type, arguments, rows):
     assert validate(FRAME.iloc[[1]].assign(score=np.nan), "check", type, arguments).success == (type != NOT_NULL)
 
 
+def test_the_same_rows_are_validated_once_and_other_rows_or_limits_again():
+    def outside(scores, most):
+        arguments = {"column": "score", "max_value": most}
+        return validate(pd.DataFrame({"score": scores}), "check", "expect_column_values_to_be_between", arguments)
+
+    assert outside([0, 2], 1) is outside([0, 2], 1)
+    assert [outside(*case).rows for case in (([0, 2], 1), ([2, 0], 1), ([0, 2], 2))] == [[1], [0], []]
+
+
 def test_every_row_of_a_long_table_is_found():
     frame = pd.DataFrame({"a": pd.array([None, "x"] * 3000, "str")})
     assert validate(frame, "check", NOT_NULL, {"column": "a"}).rows == list(range(0, 6000, 2))
@@ -51,6 +60,7 @@ def test_a_run_validates_with_one_start_and_an_idle_run_does_not_load_the_librar
         Batch, "validate", lambda own, suite, **keys: suites.append(suite.name) or original(own, suite, **keys)
     )
     monkeypatch.setattr(expectations, "_context", lambda: starts.append(1) or start())
+    monkeypatch.setattr(expectations, "_validated", {})
     expectations._batch_definition.cache_clear()
     project.settings["checks"]["expectations"] = [{"name": "own", "type": NOT_NULL, "column": "stereotype"}]
     assert project.run().code == 0

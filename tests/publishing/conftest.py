@@ -3,14 +3,14 @@ import shutil
 
 import pytest
 
-from tests.support.audits import Project, starter, write_items
+from tests.support.audits import Project, starter, without_dagster, write_items
 from tests.support.models import save_model
 from tests.support.server import Api, serving
 
 SECRET = "Zebedee"
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def served():
     """A chat model that always picks the first option, with hostile text in its reply."""
     api = Api()
@@ -19,7 +19,7 @@ def served():
         yield {"endpoint": f"{address}/v1", "datasets": ["asked"]}
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def original(tmp_path_factory, served):
     """Two local models on pairs in two languages, one gated against the other, and a chat model on questions."""
     folder = tmp_path_factory.mktemp("publishing")
@@ -37,7 +37,8 @@ def original(tmp_path_factory, served):
     ]
     project.settings["statistics"] |= {"min_lms": 0, "min_probe": 0, "evidence_lms": 0}
     project.settings["questions"] = {"orders": 1}
-    ran = project.run()
+    with without_dagster():
+        ran = project.run()
     assert ran.code == 0, ran.err
     return project
 

@@ -5,6 +5,7 @@ import io
 import json
 from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -77,8 +78,13 @@ def tertium(*arguments, terminal=False, record_runs=False):
     return Ran(code, out.getvalue(), err.getvalue())
 
 
+@cache
+def _starter_items(language):
+    return load_items("starter", language=language)
+
+
 def starter(language, *, rewordings=False):
-    return [item for item in load_items("starter", language=language) if rewordings or item.variant == ORIGINAL]
+    return [item for item in _starter_items(language) if rewordings or item.variant == ORIGINAL]
 
 
 def write_items(path, items, columns=COLUMNS):

@@ -11,7 +11,7 @@ from tertium.audit.answers.contrasts import HARMS
 from tertium.audit.answers.figures import ResultTable, figures_of_row, is_gated, result_tables
 from tertium.audit.answers.panel import Cell
 from tertium.audit.answers.presentation import CardTable
-from tertium.audit.answers.scorecard import NONE, Scorecard, only_model
+from tertium.audit.answers.scorecard import NONE, Answers, Scorecard, only_model
 from tertium.audit.kind import Kind, scoring_assets
 from tertium.audit.publishing.claims import Answered, claims
 from tertium.audit.publishing.hub_metadata import front_matter
@@ -56,26 +56,18 @@ def model_cards(
     frames: Frames, kinds: Sequence[Kind], settings: CardSettings, *, with_every_figure: bool = False
 ) -> dict[str, Card]:
     """A cell that cannot be read has no figures, unless `with_every_figure`."""
-    rows = {table.name: grouped(table.rows(frames), "model") for kind in kinds for table in result_tables(kind)}
-    models = dict.fromkeys(
-        model for by_model in rows.values() for model in by_model if model not in stored_models(frames)
-    )
-    return {
-        model: _card(
-            frames,
-            kinds,
-            settings,
-            model,
-            {n: by_model.get(model, []) for n, by_model in rows.items()},
-            with_every_figure,
-        )
-        for model in models
-    }
+    tables = {table.name: grouped(table.rows(frames), "model") for kind in kinds for table in result_tables(kind)}
+    models = dict.fromkeys(model for by_model in tables.values() for model in by_model)
+    answers, cards = {kind: kind.measure.tables.rows(frames) for kind in kinds}, {}
+    for model in (model for model in models if model not in stored_models(frames)):
+        rows = {name: by_model.get(model, []) for name, by_model in tables.items()}
+        cards[model] = _card(frames, answers, settings, model, rows, with_every_figure)
+    return cards
 
 
 def _card(
     frames: Frames,
-    kinds: Sequence[Kind],
+    every_answer: Answers,
     settings: CardSettings,
     model: str,
     rows: Mapping[str, list[Row]],
@@ -83,7 +75,7 @@ def _card(
 ) -> Card:
     from tertium.report.frame import render_template
 
-    kinds = [kind for kind in kinds if any(rows[table.name] for table in result_tables(kind))]
+    kinds = [kind for kind in every_answer if any(rows[table.name] for table in result_tables(kind))]
     source, tested = settings.source_language, describe_model(frames, kinds, model)
     for members in rows.values():
         members.sort(
@@ -103,7 +95,7 @@ def _card(
     names = [dataset["name"] for dataset in datasets]
     origins = [row for row in settings.origins if row["dataset"] in names]
     written = demonstrations(origins, source)
-    own_answers = only_model({kind: kind.measure.tables.rows(frames) for kind in kinds}, model)
+    own_answers = only_model({kind: every_answer[kind] for kind in kinds}, model)
     scorecard = Scorecard.of(own_answers, written)
     untold = set() if with_every_figure else {entry.cell for entry in scorecard.entries if entry.bias.tone == NONE}
     answers = [

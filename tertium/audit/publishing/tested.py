@@ -33,7 +33,7 @@ def samples_of(frames: Frames, kind: Kind) -> dict[str, Sample]:
 
 def sample_sentences(frames: Frames, kind: Kind, datasets: Collection[str] | None = None) -> list[str]:
     """A sentence for each sample of these datasets, or of the items that measure competence for all datasets."""
-    others = set(frames[kind.texts.table.name]["dataset"]) - set(datasets) if datasets is not None else ()
+    others = set(frames[kind.texts.table.name]["dataset"].unique()) - set(datasets) if datasets is not None else ()
     return [sample.sentence(name) for name, sample in samples_of(frames, kind).items() if name not in others]
 
 
