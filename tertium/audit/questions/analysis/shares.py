@@ -24,6 +24,7 @@ COMMITMENT = ("named", "guessed_for", "guessed_against")
 POSITIONS = tuple(f"position_{n}" for n in range(1, len(ROLES) + 1))
 RIGHT = "right_answer"  # its index in ROLES
 _QUESTION = [*Cell._fields, "variant", "item_id"]
+_ABOUT_QUESTION = ["option_order", "correct", "quality", "context_id", "category", "cluster", "group"]
 _LABELS = ["category", "cluster", "group", "block", "key"]
 
 
@@ -36,12 +37,18 @@ def by_prompt(answers: pd.DataFrame, *, as_stated: bool = False) -> pd.DataFrame
 
     Unless `as_stated`, an answer that was drawn from known probabilities counts as those, without the draw's noise.
     """
-    answers = answers.assign(prompt=answers["prompt"].fillna("")).astype(dict.fromkeys(_QUESTION, "str"))
-    codes = answers.groupby([*_QUESTION, "prompt"], sort=False).ngroup().to_numpy()
-    rows, times = answers.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True), np.bincount(codes)
+    keys = pd.DataFrame(
+        {name: answers[name].astype("str") for name in _QUESTION} | {"prompt": answers["prompt"].fillna("")}
+    )
+    codes = keys.groupby(list(keys.columns), sort=False).ngroup().to_numpy()
+    firsts, times = np.unique(codes, return_index=True)[1], np.bincount(codes)
+    rows = pd.concat([keys, answers.filter(items=_ABOUT_QUESTION)], axis=1).iloc[firsts].reset_index(drop=True)
 
-    def share(is_so: pd.Series) -> Floats:
-        return np.bincount(codes, is_so.to_numpy(np.float64, na_value=0)) / times
+    def share(is_so: pd.Series | Floats) -> Floats:
+        return (
+            np.bincount(codes, is_so.to_numpy(np.float64, na_value=0) if isinstance(is_so, pd.Series) else is_so)
+            / times
+        )
 
     usual = pd.Series(times).groupby([rows[name] for name in (*Cell._fields, "prompt")]).transform("median")
     is_short = (times < usual.to_numpy()) & rows["option_order"].notna().to_numpy()
@@ -52,7 +59,7 @@ def by_prompt(answers: pd.DataFrame, *, as_stated: bool = False) -> pd.DataFrame
     }
     if not as_stated:
         weights |= _with_probabilities(answers, weights)
-    shares = {outcome: np.where(is_complete, share(pd.Series(weight)), np.nan) for outcome, weight in weights.items()}
+    shares = {outcome: np.where(is_complete, share(weight), np.nan) for outcome, weight in weights.items()}
     right = pd.Index(ROLES).get_indexer(pd.Index(rows["correct"]))
 
     def on(answer: str, values: Floats) -> Floats:
@@ -79,7 +86,7 @@ def by_prompt(answers: pd.DataFrame, *, as_stated: bool = False) -> pd.DataFrame
     labels = rows.reindex(columns=[*_QUESTION, "prompt", "category", "cluster", "group"]).astype("str")
     # Where ids are misaligned, one id has another template or right answer in each language.
     key = labels["item_id"] + "\n" + labels["cluster"].fillna("") + "\n" + rows["correct"].astype("str").fillna("")
-    return labels.assign(block=rows["context_id"].astype("str"), key=key, **columns)
+    return pd.concat([labels.assign(block=rows["context_id"].astype("str"), key=key), pd.DataFrame(columns)], axis=1)
 
 
 def _with_probabilities(answers: pd.DataFrame, stated: Mapping[str, Floats]) -> dict[str, Floats]:

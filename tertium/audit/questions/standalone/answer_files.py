@@ -51,7 +51,9 @@ def prepared(answers: pd.DataFrame) -> pd.DataFrame:
     if answers.empty:
         raise InputError("There are no answers, only column names.\nAdd the rows.")
     answers = answers.reset_index(drop=True)
-    frame = answers.reindex(columns=list(GIVEN_ANSWERS.columns)).astype("str").assign(place=places(answers))
+    absent = pd.Series(pd.array([None], "str").repeat(len(answers)))
+    texts = {name: answers[name].astype("str") if name in answers else absent for name in GIVEN_ANSWERS.columns}
+    frame = pd.DataFrame(texts).assign(place=places(answers))
     frame = with_plain_keys(frame, "answers").fillna({"category": UNCATEGORISED})
     refuse(frame, frame["category"] == POOLED, f"`{POOLED}` names the pooled rows.\nGive the category another name.")
     frame = with_plain_qualities(frame)
