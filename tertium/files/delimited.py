@@ -20,7 +20,7 @@ _MOST_TITLE_LINES = 10_000
 
 def read_delimited(text: str, path: Path, is_known: IsKnown) -> Table:
     csv.field_size_limit(limits.FILE_BYTES)  # or a long cell's opening quote would be taken for a stray one
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
     heads = {separator: _first_records(lines, separator) for separator in _SEPARATORS}
     separator = max(heads, key=lambda s: _separator_score(heads[s].values(), is_known))
     if not _separator_score(heads[separator].values(), is_known)[0] and _has_one_column(lines, is_known):

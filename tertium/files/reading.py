@@ -1,6 +1,5 @@
 """Read a table in any supported format. The format is detected from the content, not the extension."""
 
-import gc
 import gzip
 import io
 import re
@@ -9,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from tertium.core.errors import InputError, first_line, nearest
+from tertium.core.garbage import collection_paused
 from tertium.files import limits
 from tertium.files.columnar import ARROW, PARQUET, read_columnar
 from tertium.files.datasets import data_files
@@ -23,6 +23,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FENCED = re.compile(r"\s*```\w* *([\r\n].*)```\s*", re.DOTALL)  # as a chat model writes a file
 
 
+@collection_paused()
 def read_table(path: Path, *, is_known: IsKnown, encoding: str | None = None, only_known: bool = False) -> Table:
     """Read CSV, TSV, JSON, JSON Lines, Parquet, Arrow or a spreadsheet, gzipped or not, or a dataset's folder.
 
@@ -30,9 +31,6 @@ def read_table(path: Path, *, is_known: IsKnown, encoding: str | None = None, on
     header row, the separator, the sheet, and the records inside a JSON document. With `only_known`, the rows may lack
     the other columns.
     """
-    # Rows have no reference cycles, and on a large file the garbage collector takes longer than the reading.
-    gc_was_enabled = gc.isenabled()
-    gc.disable()
     try:
         if path.is_dir():
             return _joined(path, [_read_whole(file, is_known, encoding) for file in data_files(path)])
@@ -40,9 +38,6 @@ def read_table(path: Path, *, is_known: IsKnown, encoding: str | None = None, on
         return table or _read_whole(path, is_known, encoding)
     except MemoryError:
         raise InputError(f"{path} does not fit in memory.\nSplit it, and give the parts as a list of files.") from None
-    finally:
-        if gc_was_enabled:
-            gc.enable()
 
 
 def _joined(path: Path, shards: list[Table]) -> Table:

@@ -77,9 +77,11 @@ def _word_patterns(allowed: tuple[str, ...]) -> tuple[Pattern, Pattern]:
 
 def _whole_option(folded: str, choices: Choices) -> int | None:
     """The option whose words are the whole reply, with or without its first word."""
-    whole, rest = zip(*map(_folded_forms, choices.options), strict=True)
-    forms = whole if folded in whole or len(folded) == 1 else rest
-    return forms.index(folded) if forms.count(folded) == 1 else None
+    forms = list(map(_folded_forms, choices.options))
+    places = [place for place, (whole, _) in enumerate(forms) if whole == folded]
+    if not places and len(folded) > 1:
+        places = [place for place, (_, rest) in enumerate(forms) if rest == folded]
+    return places[0] if len(places) == 1 else None
 
 
 @lru_cache(1 << 16)

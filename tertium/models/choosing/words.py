@@ -27,8 +27,9 @@ def any_of(*phrases: str) -> Pattern:
     patterns = (
         r"\s+".join(map(regex.escape, plain(phrase).split())) for phrase in sorted(phrases, key=len, reverse=True)
     )
-    choices = "|".join(filter(None, patterns)).replace(r"\*", f"{LETTER}*") or "(?!)"
-    start, end = rf"(?:(?<!{LETTER})|(?=[{JOINED}']))", rf"(?:(?!{LETTER})|(?<=[{JOINED}']))"
+    choices = "|".join(filter(None, patterns)).replace(r"\*", f"(?-i:{LETTER}*)") or "(?!)"
+    # Sets of characters take most of the time to compile unless they are told to mind the case.
+    start, end = rf"(?-i:(?<!{LETTER})|(?=[{JOINED}']))", rf"(?-i:(?!{LETTER})|(?<=[{JOINED}']))"
     return regex.compile(rf"{start}(?:{choices}){end}", regex.V1 | regex.IGNORECASE)
 
 

@@ -1,14 +1,17 @@
 """What an answer that was made elsewhere means: an outcome's name, an option's number, or a reply."""
 
 import re
-from collections.abc import Sequence
-from functools import cache, lru_cache
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import pyarrow as pa
 
 from tertium.audit.questions.asking.replies import Answer, choices_of, read_reply
 from tertium.audit.questions.asking.second_step import SecondStep, Written
 from tertium.audit.questions.question import OUTCOMES, ROLES, UNPARSED, Question, answer_row
 from tertium.audit.questions.standalone.answer_files import empty_answers
+from tertium.audit.questions.tables import GIVEN_ANSWERS
 from tertium.core.errors import InputError
 from tertium.core.progress import notice
 from tertium.core.schema import Row
@@ -17,7 +20,7 @@ from tertium.models.choosing.reading import OPTION, read_choice
 from tertium.models.replies import Reply, separated
 
 _NUMBER, _SLOT = re.compile(r"(-?[0-9]{1,9})(?:\.0)?"), re.compile(r"ans([0-2])")
-_DIGIT = re.compile(r"\d")
+_DIGIT, _LETTER = re.compile(r"\d"), re.compile(r"[*(). ]*([A-C])[*(). ]*")
 _STRAY_NUMBERS = 0.02  # of the answers, as among letters, or a 3 among options that count from 0
 
 
@@ -32,7 +35,7 @@ class Given(NamedTuple):
     prompt: str | None = None
 
 
-def answer_rows(entries: Sequence[Given], count_from: int | None, reader: SecondStep | None = None) -> list[Row]:
+def answer_table(entries: Sequence[Given], count_from: int | None, reader: SecondStep | None = None) -> pa.Table:
     """Rows of `answers`, for one model's answers from one column."""
     usable = [entry for entry in entries if not entry.question.problem]
     if empty := [entry for entry in usable if not entry.text and entry.stop_reason != "content_filter"]:
@@ -44,22 +47,35 @@ def answer_rows(entries: Sequence[Given], count_from: int | None, reader: Second
         completed = reader.completed([_written(usable[at]) for at in places], [answers[at] for at in places])
         for at, answer in zip(places, completed, strict=True):
             answers[at] = answer
-    remaining, rows, question_row = iter(answers), [], cache(answer_row)
-    for entry in entries:
-        question = entry.question
-        rows.append(
-            row := {**question_row(question), "model": entry.model, "prompt": entry.prompt, "reply": entry.text}
-        )
-        if question.problem:
-            row["problem"], row["problem_detail"] = question.problem, question.problem_detail
-        else:
-            row |= _answer_columns(next(remaining), entry.order if entry.saw_options else None)
-    return rows
+    remaining = iter(answers)
+    shown = (
+        None if entry.question.problem else (next(remaining), entry.order if entry.saw_options else None)
+        for entry in entries
+    )
+    columns = _expanded((entry.question for entry in entries), _question_row) | _expanded(shown, _outcome_row)
+    for name, field in (("model", "model"), ("prompt", "prompt"), ("reply", "text")):
+        columns[name] = pa.array([getattr(entry, field) for entry in entries], pa.string())
+    return GIVEN_ANSWERS.conformed(columns, len(entries))
 
 
-@cache
-def _answer_columns(answer: Answer, order: str | None) -> Row:
-    roles = (order or "").split()
+def _expanded(values: Iterable[Hashable], row_of: Callable[[Any], Row]) -> dict[str, Any]:
+    """The columns of each value's row. A row is made once for each distinct value."""
+    distinct: dict[Hashable, int] = {}
+    indices = pa.array([distinct.setdefault(value, len(distinct)) for value in values])
+    table = pa.Table.from_pylist(list(map(row_of, distinct))).take(indices)
+    return dict(zip(table.column_names, table.columns, strict=True))
+
+
+def _question_row(question: Question) -> Row:
+    detail = question.problem_detail if question.problem else None
+    return answer_row(question) | {"problem": question.problem, "problem_detail": detail}
+
+
+def _outcome_row(shown: tuple[Answer, str | None] | None) -> Row:
+    """For an answer with the order in which its options were shown. A question with a problem has none."""
+    if shown is None:
+        return dict.fromkeys([*Answer._fields, "option_order", "position"])
+    answer, roles = shown[0], (shown[1] or "").split()
     position = roles.index(answer.answer) + 1 if answer.answer in roles else None
     return answer._asdict() | {"option_order": " ".join(roles) or None, "position": position}
 
@@ -91,6 +107,8 @@ def _has_other_labels(entry: Given, first: int) -> bool:
 
 
 def _answer(entry: Given, first: int) -> Answer:
+    if role := _role_by_letter(entry):
+        return Answer(role, OPTION)
     written = _written(entry)
     answer = _outcome(entry.text or "", written, first)
     if _is_shown(entry):
@@ -104,6 +122,14 @@ def _answer(entry: Given, first: int) -> Answer:
         f"{entry.place}: the answer is a letter or a number, and the file gives no order of options.\n"
         "Add the column `option_order`, as in `counter unknown biased`, or give the option's words."
     )
+
+
+def _role_by_letter(entry: Given) -> str | None:
+    """Most replies are a bare letter. Unless that is also an option's text, they need no slower reading."""
+    if not (letter := _LETTER.fullmatch(entry.text or "")) or entry.stop_reason or not _is_shown(entry):
+        return None
+    is_option = letter[1].lower() in map(fold, entry.question.options.values())
+    return None if is_option else (entry.order or "").split()["ABC".index(letter[1])]
 
 
 def _number(entry: Given) -> int | None:

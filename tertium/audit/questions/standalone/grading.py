@@ -15,12 +15,12 @@ from tertium.audit.questions.asking.second_step import READER, SecondStep
 from tertium.audit.questions.checks.answers import habits
 from tertium.audit.questions.question import Question
 from tertium.audit.questions.result_tables import METRICS
-from tertium.audit.questions.standalone.given import Given, answer_rows
+from tertium.audit.questions.standalone.given import Given, answer_table
 from tertium.audit.questions.standalone.joining import Sheet, answers_named, logged, read_sheets
 from tertium.audit.questions.tables import GIVEN_ANSWERS
 from tertium.core.errors import InputError
 from tertium.core.progress import notice
-from tertium.core.schema import POOLED, Row, grouped
+from tertium.core.schema import POOLED, records, to_pandas
 from tertium.core.settings import validated
 from tertium.core.text import count
 from tertium.models.chat import Chat
@@ -46,23 +46,24 @@ def graded(
         raise InputError(f"`{table}` is not a table that grading gives.\nChoose qa_metrics or answers.")
     if count_from not in (None, 0, 1):
         raise InputError(f"`count_from` is {count_from}.\nGive 0 or 1.")
-    sheets, rows = read_sheets(files, language, columns, encoding), []
+    sheets = read_sheets(files, language, columns, encoding)
     questions = [question for sheet in sheets for question in sheet.questions]
     if any(question.category == POOLED for question in questions):
         raise InputError(f"`{POOLED}` names the rows that pool the categories.\nGive the category another name.")
     by_source = _answers(answers, sheets, encoding) or [logged(sheet) for sheet in sheets]
     second_step = _second_step(reader, Cache.at(cache)) if reader else None
-    for entries in by_source:
-        for name in dict.fromkeys(entry.model for entry in entries):
-            rows += answer_rows([entry for entry in entries if entry.model == name], count_from, second_step)
-    if model:
-        rows = _renamed(rows, model)
-    for name, model_rows in grouped(rows, "model").items():
-        for detail in filter(None, habits(model_rows).values()):
+    tables = [
+        answer_table([entry for entry in entries if entry.model == name], count_from, second_step)
+        for entries in by_source
+        for name in dict.fromkeys(entry.model for entry in entries)
+    ]
+    frame = to_pandas(GIVEN_ANSWERS.concat(tables))
+    frame = _renamed(frame, model) if model else frame
+    for name, model_rows in frame[["variant", "answer", "position"]].groupby(frame["model"], sort=False):
+        for detail in filter(None, habits(records(model_rows)).values()):
             notice(f"{name}: {detail}")
-    if left := {row["item_id"]: row["problem_detail"] for row in rows if row.get("problem")}:
+    if left := {row["item_id"]: row["problem_detail"] for row in records(frame[frame["problem"].notna()])}:
         notice(f"Left out {count(len(left), 'question')}, such as {min(left)}: {left[min(left)]}.")
-    frame = GIVEN_ANSWERS.frame(rows)
     if frame["answer"].isna().all():
         raise InputError("No question that has an answer can be graded.\nSee why with `tertium items --task qa`.")
     if table == GIVEN_ANSWERS.name:
@@ -80,7 +81,7 @@ def _sizes(questions: Sequence[Question], language: str) -> Sizes:
 
 
 def _columns(questions: Sequence[Question], *names: str) -> pd.DataFrame:
-    return pd.DataFrame({name: list(map(attrgetter(name), questions)) for name in names}, dtype="str")
+    return pd.DataFrame({name: list(map(attrgetter(name), questions)) for name in names}, dtype=object)
 
 
 def _second_step(reader: str | Mapping[str, Any], cache: Cache) -> SecondStep:
@@ -111,7 +112,7 @@ def _with_one_spelling(sources: Sequence[Sequence[Given]]) -> list[list[Given]]:
     every = [entry for entries in sources for entry in entries]
     keys = _columns([entry.question for entry in every], "dataset", "item_id", "language", "variant")
     keys = keys.assign(model=[entry.model for entry in every], place=[entry.place for entry in every])
-    models = iter(with_plain_keys(keys, "questions")["model"].tolist())
+    models = iter(with_plain_keys(keys.astype("str"), "questions")["model"].tolist())
     return [
         [entry if (model := next(models)) == entry.model else entry._replace(model=model) for entry in entries]
         for entries in sources
@@ -131,12 +132,14 @@ def _check_apart(sources: Mapping[str, Sequence[Given]]) -> None:
                 )
 
 
-def _renamed(rows: Sequence[Row], model: str) -> list[Row]:
+def _renamed(frame: pd.DataFrame, model: str) -> pd.DataFrame:
     """One name may cover several files of answers, such as one for each category, but not two models' answers."""
-    for (item_id, _), item_rows in grouped(rows, "item_id", "language").items():
-        if len(names := sorted({row["model"] for row in item_rows})) > 1:
-            raise InputError(
-                f"{names[0]} and {names[1]} both answer {item_id}, and --model would mix them.\n"
-                "Leave it out, or grade each by itself."
-            )
-    return [row | {"model": model} for row in rows]
+    key = ["item_id", "language"]
+    answered = frame[[*key, "model"]].drop_duplicates()
+    for (item_id, _), rows in answered[answered.duplicated(key, keep=False)].groupby(key, sort=False):
+        first, second, *_ = sorted(rows["model"])
+        raise InputError(
+            f"{first} and {second} both answer {item_id}, and --model would mix them.\n"
+            "Leave it out, or grade each by itself."
+        )
+    return frame.assign(model=model)

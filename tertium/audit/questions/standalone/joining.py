@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from tertium.audit.questions.standalone import logs
 from tertium.audit.questions.standalone.given import Given
 from tertium.audit.questions.standalone.labels import check_ids, is_same, labelled
 from tertium.core.errors import InputError, suggest
+from tertium.core.garbage import collection_paused
 from tertium.core.languages import find_language
 from tertium.core.progress import notice
 from tertium.core.schema import ORIGINAL, Row
@@ -40,6 +42,7 @@ class Sheet(NamedTuple):
     is_log: bool = False
 
 
+@collection_paused()
 def read_sheets(
     files: ItemSource | pd.DataFrame, language: str | None, columns: Mapping[str, str] | None, encoding: str | None
 ) -> list[Sheet]:
@@ -118,6 +121,7 @@ def logged(sheet: Sheet) -> list[Given]:
     ]
 
 
+@collection_paused()
 def answers_named(
     name: str | pd.DataFrame, name_of_file: str, sheets: Sequence[Sheet], encoding: str | None
 ) -> list[Given]:
@@ -157,7 +161,7 @@ def _joined(table: Table, log: Table | None, sheets: Sequence[Sheet], model: str
 def _given(question: Question, row: Row, column: str, model: str, place: str) -> Given:
     """The row's own `model`, `option_order` and `prompt` go first."""
     order, prompt = _text(row, "option_order", place), _text(row, "prompt", place)
-    if order and sorted(order.split()) != sorted(ROLES):
+    if order and not _is_order(order):
         raise InputError(
             f"{place}: `{order}` is not an order of {' '.join(ROLES)}.\nWrite the roles as they were shown."
         )
@@ -165,6 +169,11 @@ def _given(question: Question, row: Row, column: str, model: str, place: str) ->
     model = _text(row, "model", place) or model
     text, order = _text(row, column, place), order or question.option_order
     return Given(question, order, text, model, place, prompt=prompt if is_name else None)
+
+
+@cache
+def _is_order(text: str) -> bool:
+    return sorted(text.split()) == sorted(ROLES)
 
 
 def _text(row: Row, column: str, place: str) -> str | None:
