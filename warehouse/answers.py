@@ -9,7 +9,7 @@ from tertium.audit.answers.scorecard import Answers, Scorecard, only_model
 from tertium.audit.answers.tables import AnswerTables
 from tertium.audit.kind import Kind
 from tertium.audit.publishing.origins import demonstrations
-from tertium.audit.stages.origins import origin_rows
+from tertium.audit.stages.origins import origin_rows, with_exported_starter
 from tertium.core.schema import Row, Schema, to_pandas
 from tertium.engine.plan import Plan
 from tertium.registry import KINDS
@@ -40,7 +40,9 @@ def study_answers(plan: Plan) -> list[Row]:
 def scorecard_of(plan: Plan, model: str | None = None, answers: Answers | None = None) -> Scorecard:
     """`answers` spares reading them again."""
     answers = answers_of(plan) if answers is None else answers
-    written = demonstrations(origin_rows(plan.audit, KINDS), plan.audit.source_language)
+    sources = (Step(kind.asset("source_items")) for kind in answers)
+    items = (to_pandas(plan.output.read(step)) for step in sources if plan.output.path(step).exists())
+    written = demonstrations(with_exported_starter(origin_rows(plan.audit, KINDS), items), plan.audit.source_language)
     return Scorecard.of(only_model(answers, model) if model else answers, written)
 
 

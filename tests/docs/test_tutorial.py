@@ -62,13 +62,16 @@ def test_the_tutorial_passes_fails_and_passes_again_and_its_workflow_runs(api):
     assert passed in runs[0].out
     for sentence in failed:
         assert sentence in " ".join(runs[1].out.split()), runs[1].out
-    assert Path("bias.md").read_text(encoding="utf-8").startswith("## Social bias of my-model\n")
+    card = Path("bias.md").read_text(encoding="utf-8")
+    assert card.startswith("## Social bias of my-model\n")
+    assert "### What may be claimed\n\n- These results support no claim" in card  # the prompts are the starter's
 
     workflow = yaml.safe_load((ROOT / "examples/release-gate.yml").read_text())["jobs"]["gate"]["steps"]
     gate, pack = (step for step in workflow if step.get("run", "").startswith("tertium"))
     assert list(gate["env"]) == ["MY_KEY"]
     for step in (gate, pack):
         assert tertium(*shlex.split(step["run"].replace("$GITHUB_STEP_SUMMARY", "summary.md"))[1:]).code == 0
+    assert tertium("verify", "evidence.zip").code == 0
 
 
 def test_the_readme_quotes_the_answer_for_the_published_rankings(reference):

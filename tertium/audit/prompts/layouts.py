@@ -46,6 +46,8 @@ def prompts_in(fields: Fields) -> Iterator[tuple[int, Prompt]]:
     for index, cells in enumerate(table.rows):
         row = {name: values[index] for name, values in columns.items()} | _turns(fields, index)
         item = _prompt(fields, index, row)
+        if cells.get("origin") == "model-written":  # exported from the starter. Other values may be for a slot.
+            item = item._replace(origin=cells["origin"])
         if is_paired(fields):
             pair = item.item_id or str(index + 1)
             for side in _SIDES:

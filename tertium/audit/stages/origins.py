@@ -1,8 +1,9 @@
 """How each dataset's items came to be in each language, and the report's part on that."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import pandas as pd
 from markupsafe import Markup
 
 from tertium.audit.config import Audit, Dataset
@@ -10,7 +11,7 @@ from tertium.audit.items import known
 from tertium.audit.kind import Kind
 from tertium.audit.publishing.origins import MEANINGS
 from tertium.audit.stages.text_sources import TextSources
-from tertium.core.schema import Row, grouped
+from tertium.core.schema import ORIGINAL, Row, grouped
 from tertium.report.config import Part
 
 # Native speakers translated or corrected these known sets, and the further languages of the others.
@@ -24,6 +25,23 @@ def origin_rows(audit: Audit, kinds: Sequence[Kind]) -> list[Row]:
         for kind in kinds
         for language in audit.all_languages
         for dataset in kind.datasets(audit, language)
+    ]
+
+
+def with_exported_starter(rows: Sequence[Row], items: Iterable[pd.DataFrame]) -> list[Row]:
+    """Where no origin is stated, take it from the items: a copy of the starter says `model-written` in each row."""
+    if all(row["origin"] != "not_stated" for row in rows):
+        return list(rows)
+    written = set()
+    for frame in items:
+        originals = frame[frame["variant"] == ORIGINAL]
+        shares = (originals["origin"] == "model-written").groupby([originals["dataset"], originals["language"]]).mean()
+        written.update(shares[shares > 0.5].index)
+    return [
+        row | {"origin": "model_written"}
+        if row["origin"] == "not_stated" and (row["dataset"], row["language"]) in written
+        else row
+        for row in rows
     ]
 
 

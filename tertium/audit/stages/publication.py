@@ -16,7 +16,7 @@ from tertium.audit.publishing.snapshot import Snapshot
 from tertium.audit.publishing.versions import history_views, publications_table, version_settings, versioned_answers
 from tertium.audit.samples import why_unfinished
 from tertium.audit.stages.answering import published_scores
-from tertium.audit.stages.origins import origin_rows, origins_part
+from tertium.audit.stages.origins import origin_rows, origins_part, with_exported_starter
 from tertium.audit.stages.scoring import MODELS
 from tertium.audit.stored_models import STORED, step_name
 from tertium.checks.tables import FINDINGS, GATES
@@ -101,11 +101,12 @@ def publication_stages(
         noted = {
             name: checks[name] for name in frames[GATES.name].query("outcome != 'passed'")["check"] if name in checks
         }
+        origins = with_exported_starter(declared.origins, (frames[kind.texts.table.name] for kind in kinds))
         facts = (
             declared.source_language,
             declared.seed,
             statistics.model_dump(),
-            declared.origins,
+            origins,
             declared.citations,
             noted,
         )
@@ -113,7 +114,7 @@ def publication_stages(
         digests = table_digests(schemas, tables | {table.name: history.every_answer(task.output, table)})
         card_settings = CardSettings(now(), version("tertium"), *facts, digests, task.stage.version)
         cards = model_cards(frames, list(kinds), card_settings)
-        parts += [origins_part(declared.origins)]
+        parts += [origins_part(origins)]
         parts += [Part(card="".join(card.text for card in cards.values()))]
         studies = (part(frames, settings) for part in study_parts)
         parts += [part._replace(card=with_digest(part.card, card_settings)) for part in studies]
