@@ -20,6 +20,7 @@ _ENDS_WITHOUT_SPACES = regex.compile(rf"(?r)[{NO_SPACES}\u3000-\u303f\uff01-\uff
 _WORD = regex.compile(rf"[{NO_SPACES}]\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--[{NO_SPACES}]]+", regex.V1)
 _IGNORED_BY_FOLD = regex.compile(r"[\p{P}\p{Z}\p{Cc}\p{Cf}]")
 _IGNORED_ASCII = bytes(code for code in range(128) if _IGNORED_BY_FOLD.match(chr(code)))
+_ASCII_WORDS = bytes(code if _WORD.match(chr(code)) else ord(" ") for code in range(256))
 _CONTROLS = regex.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
 _INVISIBLE = str.maketrans({"\u00a0": " ", "\u202f": " ", "\ufeff": None})
 
@@ -44,6 +45,8 @@ def word_spans(text: str) -> list[tuple[int, int]]:
 
 
 def words(text: str) -> list[str]:
+    if text.isascii():
+        return text.encode().lower().translate(_ASCII_WORDS).decode().split()
     return _WORD.findall(text.casefold())
 
 
