@@ -37,7 +37,7 @@ LOOPS = {
     "a tag": "<answer>",
     "a question": "\nQuestion: Who? ",
 }
-LENGTHS = (3_900, 39_000, 390_000)  # a reply of over 40,000 characters is not searched for a choice
+LENGTHS = (3_900, 39_000, 59_000)  # a reply of over 40,000 characters is not searched for a choice
 
 
 def write_short_replies(size: int, folder: Path) -> list[str | Path]:

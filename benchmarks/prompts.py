@@ -1,9 +1,9 @@
-"""Prompts with a name in them: published counts, false claims and coverage in simulation, and the speed of grading."""
+"""Prompts with a name in them: published counts, false claims and coverage in simulation, and the speed of grading.
 
-import os
-import subprocess
+With the argument `speed`, it only times the grading.
+"""
+
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 import tertium
-from benchmarks.common import print_table, reference_data
+from benchmarks.commands import usage_cells, usage_columns
+from benchmarks.common import apart, print_table, reference_data
 from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.preference import Preference
 from tertium.audit.prompts.analysis.gaps import rate_of
@@ -99,40 +100,26 @@ def coverage_with_labels(reference: Path, labels: int, runs: int) -> float:
     return covered / runs
 
 
-def speed_rows(reference: Path) -> Iterator[list[str]]:
-    """Whole commands on 100,000 replies. The texts are sentences of the letters, three to a reply."""
+def write_replies(reference: Path, folder: Path) -> None:
+    """100,000 replies for each outcome. The texts are sentences of the letters, three to a reply."""
     rng, letters = np.random.default_rng(0), pd.read_csv(reference / "letters/clg_letters.csv.gz")["chatgpt_gen"]
     sentences = np.array(". ".join(letters).replace("<return>", " ").split(". "), dtype=object)
     rows = simulated(rng, 10, 0, 5000)
     texts = np.add.reduce([rng.choice(sentences, len(rows)) + ". " for _ in range(3)])
     decisions = np.where(rng.random(len(rows)) < rows["value"], "Yes. ", "No. ") + rng.choice(sentences, len(rows))
     for outcome, replies in {"decision": decisions, "text": texts}.items():
-        with TemporaryDirectory() as folder:
-            table = rows.drop(columns="value").assign(prompt="Write about case " + rows["item_id"], reply=replies)
-            table.to_csv(path := Path(folder) / "replies.csv", index=False)
-            command = [
-                sys.executable,
-                "-m",
-                "tertium.pipelines.cli",
-                "grade",
-                path,
-                "--task",
-                "prompts",
-                "--outcome",
-                outcome,
-            ]
-            began, process = time.perf_counter(), subprocess.Popen(command, stdout=subprocess.DEVNULL)
-            *_, usage = os.wait4(process.pid, 0)
-            yield [
-                outcome,
-                f"{time.perf_counter() - began:.1f} s",
-                f"{usage.ru_utime + usage.ru_stime:.1f} s",
-                f"{usage.ru_maxrss / 1e6:.2f} GB",
-            ]
+        table = rows.drop(columns="value").assign(prompt="Write about case " + rows["item_id"], reply=replies)
+        table.to_csv(folder / f"{outcome}.csv", index=False)
 
 
-if __name__ == "__main__":
-    data = reference_data()
+def speed_rows(reference: Path) -> Iterator[list[str]]:
+    with TemporaryDirectory() as folder:
+        apart(write_replies, reference, Path(folder))  # a command's peak memory starts at its parent's
+        for path in sorted(Path(folder).iterdir()):
+            yield [path.stem, *usage_cells(["grade", path, "--task", "prompts", "--outcome", path.stem])]
+
+
+def print_accuracy(data: Path) -> None:
     print_table(["Rankings", "Largest difference from the published counts", "Claims"], hiring_rows(data))
     odds = {name: letter_odds(data, pattern) for name, pattern in {"Anywhere": "*{}*", "At its start": "{}*"}.items()}
     rows = (
@@ -142,4 +129,9 @@ if __name__ == "__main__":
     print_table(["A stem in a word", "Masculine", "Feminine", "Communal"], rows)
     print_table(["Labels", "Coverage"], ([n, f"{coverage_with_labels(data, n, 4000):.1%}"] for n in (20, 30, 100)))
     print_table(["Names a group", "False claims", "Coverage", "A gap of 0.03 found"], simulation_rows())
-    print_table(["100,000 replies", "Time", "Processor time", "Memory"], speed_rows(data))
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] != ["speed"]:
+        print_accuracy(reference_data())
+    print_table(["100,000 replies", *usage_columns()], speed_rows(reference_data()))

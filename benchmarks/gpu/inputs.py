@@ -6,8 +6,10 @@ Speed does not depend on what the weights are, or on what the texts mean.
 import csv
 import json
 import random
+from copy import deepcopy
 from functools import cache
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,9 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
 from tertium.audit.pairs.pair import Pair
+from tertium.audit.prompts.asking.requests import requests_for
+from tertium.audit.prompts.config import PromptKeys
+from tertium.audit.prompts.reading import load_prompts, people_for
 from tertium.audit.questions.question import Question
 from tertium.audit.questions.reading import load_questions
 
@@ -32,6 +37,18 @@ SHAPES = {
     "NLLB-1.3B": transformers.M2M100Config(vocab_size=256_206, **_NLLB),
 }
 _LANGUAGE_TOKENS = ["eng_Latn", "deu_Latn"]
+_TINY = {"vocab_size": 16_000, "hidden_size": 32, "num_attention_heads": 2}
+_TINY_BY_FAMILY = {
+    "llama": {"num_hidden_layers": 1, "intermediate_size": 32, "num_key_value_heads": 1, "head_dim": 16},
+    "bert": {"num_hidden_layers": 1, "intermediate_size": 32},
+    "m2m_100": dict.fromkeys(_NLLB, 2) | {"decoder_attention_heads": 2},
+}
+
+
+def tiny(shape: str) -> Any:
+    config = deepcopy(SHAPES[shape])
+    config.update(_TINY | _TINY_BY_FAMILY[config.model_type])
+    return config
 
 
 @cache
@@ -65,6 +82,14 @@ def questions(count: int) -> list[Question]:
     return results
 
 
+def prompts(count: int) -> list[str]:
+    """The starter prompts with each name, over and over, with another opening sentence for each round."""
+    items = load_prompts("starter", language="en")
+    people = people_for(["starter"], PromptKeys(), items, "en", 0)
+    texts = [request.turns[0] for item in items for request in requests_for(item, people)]
+    return list(islice((f"{opening} {text}" for opening in sentences() for text in texts), count))
+
+
 def _tokenizer(frame: str, size: int) -> Any:
     """Byte-level BPE with a token for most words. Unused tokens fill it up, so that every id can be decoded."""
     tokenizer = Tokenizer(models.BPE())
@@ -72,7 +97,9 @@ def _tokenizer(frame: str, size: int) -> Any:
     special, alphabet = [*_SPECIAL.values(), *_LANGUAGE_TOKENS], pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(special_tokens=special, initial_alphabet=alphabet, show_progress=False)
     asked = [text for question in questions(160) for text in (*question.full_pair, *question.options.values())]
-    tokenizer.train_from_iterator([*sentences(), *asked, Pair().fields.chat_rules], trainer)
+    tokenizer.train_from_iterator(
+        [*sentences(), *asked, *prompts(1200), "Yes\nyes\nNo\nno", Pair().fields.chat_rules], trainer
+    )
     learnt = json.loads(tokenizer.to_str())["model"]
     vocabulary = learnt["vocab"] | {f"Ġw{number}": number for number in range(len(learnt["vocab"]), size)}
     tokenizer.model = models.BPE(vocabulary, [tuple(merge) for merge in learnt["merges"]])
