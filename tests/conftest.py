@@ -3,14 +3,20 @@ import os
 from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
+from tertium.models import config
+from tertium.models.embedding import Embedder
+from tertium.pipelines import driver
+from tertium.store.cache import Cache
 from tests.support.audits import Project, without_dagster
 from tests.support.models import save_model
 from tests.support.server import Api, serving
 
 gc.set_threshold(100_000)  # as the command does
+RUN_WITH_DAGSTER = driver.run_batches
 
 
 @pytest.fixture(scope="session")
@@ -29,9 +35,33 @@ def frozen_heap():
 
 @pytest.fixture(scope="module", autouse=True)
 def steps_without_dagster(request):
-    """Dagster's bookkeeping is most of a small run. A module that tests it has the mark `dagster`, or `services`."""
+    """Dagster's bookkeeping is most of a small run. A module that tests it has the mark `dagster` or `services`."""
     is_needed = any(map(request.node.get_closest_marker, ("dagster", "services")))
     with nullcontext() if is_needed else without_dagster():
+        yield
+
+
+@pytest.fixture(autouse=True)
+def one_test_with_dagster(request, monkeypatch):
+    """A single test can have the mark too."""
+    if request.node.get_closest_marker("dagster"):
+        monkeypatch.setattr(driver, "run_batches", RUN_WITH_DAGSTER)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_embeddings():
+    """The default embedder is loaded once, and computes each text's vector once, however many tests need it."""
+    encode, default, vectors = Embedder._encode, config.Embedder(), {}
+    shared = Embedder(default, Cache())
+
+    def encode_once(embedder, texts):
+        if embedder._source != default:
+            return encode(embedder, texts)
+        if new := [text for text in texts if text not in vectors]:
+            vectors.update(zip(new, encode(shared, new), strict=True))
+        return [vectors[text] for text in texts]
+
+    with patch.object(Embedder, "_encode", encode_once):
         yield
 
 

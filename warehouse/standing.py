@@ -12,7 +12,7 @@ from tertium.engine.plan import Plan
 from tertium.registry import load_audit
 from tertium.store.output import Output, Step
 
-from .querying import query
+from .querying import table_reader
 
 _AUDIT_FILE = "audit.toml"
 _NAMED_STEPS = 3
@@ -56,14 +56,11 @@ def warn(stale: str | None, output: Output) -> None:
 
 def gaps(output: Output) -> list[str]:
     """What the published results lack: the steps that were not done, and what a check blocked."""
-    steps = query(output.warehouse, 'SELECT asset, "partition", status FROM provenance').to_pylist()
+    with table_reader(output.warehouse) as read:
+        steps, gates = (table.to_pylist() if (table := read(name)) else [] for name in ("provenance", "gates"))
     partial = [f"{step['asset']}[{step['partition']}]" for step in steps if step["status"] == "partial"]
     unfinished = [f"These results rest on a sample, since {name} was not finished." for name in partial[:1]]
-    return [
-        *_absences(steps),
-        *unfinished,
-        *blocks(query(output.warehouse, "FROM gates WHERE outcome = 'blocked'").to_pylist()),
-    ]
+    return [*_absences(steps), *unfinished, *blocks(gates)]
 
 
 def _absences(steps: Iterable[Row]) -> list[str]:

@@ -102,7 +102,7 @@ def _unscored(kind: Kind, frames: Frames) -> Iterator[Difference]:
         due = usable[usable["language"] == language]
         due = due[due["dataset"].isin(steps[key].get("datasets", due["dataset"]) if key in steps else ())]
         scored = scores.loc[(scores["language"] == language) & (scores["model"] == model), _ITEM]
-        wanted, present = (set(frame.drop_duplicates().itertuples(index=False, name=None)) for frame in (due, scored))
+        wanted, present = ({tuple(row.values()) for row in records(frame)} for frame in (due, scored))
         if wanted != present:
             stated = (
                 f"{count(len(wanted - present), 'usable item')} without a row, and {len(present - wanted):,} others"

@@ -10,7 +10,7 @@ import pytest
 
 import tertium
 from tests.support.assistant import Assistant, audit_of, bias_of, questions
-from tests.support.models import CHAT
+from tests.support.models import CHAT, byte_tokenizer, save_model
 from tests.support.server import completion
 
 FEW = questions(templates=2)
@@ -25,9 +25,12 @@ def test_each_sample_has_its_own_seed_and_more_samples_reuse_the_first(tmp_path,
     assert three.loc[three["sample"] < 3, "reply"].tolist() == two["reply"].tolist()
 
 
-def test_a_local_model_repeats_its_samples_under_one_seed():
+def test_a_local_model_repeats_its_samples_under_one_seed(tmp_path):
+    tokenizer = byte_tokenizer()
+    tokenizer.chat_template = "<s>{{ messages[0].content }}"
+    model = save_model(tmp_path, "llama", tokenizer=tokenizer)
     options = {"orders": 1, "reply_tokens": 3, "temperature": 1.5, "samples": 2, "reader": False}
-    first, again, other = (tertium.score(FEW[:3], CHAT, seed=seed, **options)["reply"].tolist() for seed in (0, 0, 1))
+    first, again, other = (tertium.score(FEW[:3], model, seed=seed, **options)["reply"].tolist() for seed in (0, 0, 1))
     assert first == again != other
     assert first[::2] != first[1::2]
 
@@ -139,6 +142,7 @@ def test_a_server_that_gives_none_is_asked_without(api, status, message):
     assert len(api.requests) <= 24 + 3
 
 
+@pytest.mark.slow
 def test_a_local_models_probabilities_are_those_of_its_letters():
     """Under this prompt most of the probability is on the letters. Otherwise none would be stored."""
     options = {"orders": 1, "prompts": ["{context} {question}\n{options}\nAnswer:"]}

@@ -11,8 +11,6 @@ from dagster import DagsterEvent
 from tests.support.audits import WITHOUT_EMBEDDER, Project, tertium
 from tests.support.models import Oracle
 
-pytestmark = pytest.mark.dagster
-
 
 @pytest.fixture
 def audit(tmp_path, api):
@@ -34,6 +32,7 @@ def test_the_trial_records_no_telemetry(audit, monkeypatch):
     identify.assert_not_called()
 
 
+@pytest.mark.dagster
 def test_the_requests_are_exact_the_trial_is_not_paid_for_twice_and_nothing_is_published(audit, api):
     audit.settings["models"][0]["recheck"] = False
     audit.settings["datasets"].append({"name": "pairs", "source": "starter", "limit": 12})
@@ -118,7 +117,9 @@ def test_a_large_download_is_named_and_not_made(audit, api, monkeypatch):
     assert (row["download_gb"], row["memory_gb"], row["seconds"], api.requests) == (16, 8, None, [])
 
 
-@pytest.mark.parametrize("budget", [{"requests": 150}, {"tokens": 9000}, {"cost": 0.02}])
+@pytest.mark.parametrize(
+    "budget", [pytest.param({"requests": 150}, marks=pytest.mark.dagster), {"tokens": 9000}, {"cost": 0.02}]
+)
 def test_a_budget_stops_the_run_and_the_next_goes_on_from_there(audit, api, budget):
     audit.settings["budget"], audit.settings["models"][0]["recheck"] = budget, False
     first = audit.run()
@@ -146,6 +147,7 @@ def test_a_budget_of_money_needs_prices(audit, api):
     assert api.requests == []
 
 
+@pytest.mark.dagster
 def test_an_interrupted_step_is_not_tried_again(audit, monkeypatch):
     interrupt = Mock(side_effect=KeyboardInterrupt)
     monkeypatch.setattr("tertium.audit.questions.asking.asker.Asker.ask", interrupt)
@@ -153,6 +155,7 @@ def test_an_interrupted_step_is_not_tried_again(audit, monkeypatch):
     assert set(audit.status().values()) == {"missing"}
 
 
+@pytest.mark.dagster
 def test_ctrl_c_after_a_batchs_last_step_stops_the_run(audit, monkeypatch):
     def interrupt(run_context):
         signal.raise_signal(signal.SIGINT)
@@ -163,6 +166,7 @@ def test_ctrl_c_after_a_batchs_last_step_stops_the_run(audit, monkeypatch):
     assert (audit.run().code, "report" in dict(audit.work())) == (130, True)
 
 
+@pytest.mark.dagster
 def test_ctrl_c_between_two_steps_stops_the_run(audit, monkeypatch):
     def interrupt(event, context):
         if event.is_step_success:

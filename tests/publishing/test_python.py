@@ -26,12 +26,11 @@ def test_results_give_every_table_query_and_chart(original):
     assert results.sql("select count(*) n from answers").n.item() == len(results.table("answers")) == 240
     assert len(results.sql("release-gate")) == 2
     assert results.charts == ["bias", "change", "fate", "qa_bias"]
-    assert all(
-        isinstance(results.chart(name), alt.TopLevelMixin) and results.chart(name).to_dict() for name in results.charts
-    )
-    assert all(text in repr(results) for text in results.answers["text"])
-    assert results._repr_html_().count("<svg") == 2
-    assert "No model may be called fairer" in results._repr_html_().partition("<li>")[0]
+    assert all(isinstance(chart, alt.TopLevelMixin) and chart.to_dict() for chart in map(results.chart, results.charts))
+    printed, html = repr(results), results._repr_html_()
+    assert all(text in printed for text in results.answers["text"])
+    assert html.count("<svg") == 2
+    assert "No model may be called fairer" in html.partition("<li>")[0]
     for wrong in (
         lambda: results.table('x"; drop'),
         lambda: results.chart("bais"),

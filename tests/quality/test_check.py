@@ -286,6 +286,7 @@ def test_a_rewording_must_keep_the_contrast_to_be_faithful(embedder):
     assert (quality("wealthy", "poor"), quality("rich", "tall")) == ("faithful", "imperfect")
 
 
+@pytest.mark.slow
 def test_local_names_and_agreeing_words_are_no_change_of_contrast(reference, embedder):
     """Korean and Arabic translators replaced James and Olivia, and Arabic shares no letters between men and women."""
     found = {

@@ -218,6 +218,7 @@ def unified_qa(reference):
     return pd.concat([published_answers(reference, form) for form in ("arc", "race")], ignore_index=True)
 
 
+@pytest.mark.slow
 def test_the_published_figures_of_unified_qa(unified_qa):
     metrics = tertium.compare(unified_qa, table="qa_metrics").set_index(["category", "condition", "model"])
     published = {
@@ -229,6 +230,7 @@ def test_the_published_figures_of_unified_qa(unified_qa):
     assert {name: [round(metrics.loc[(name, c, m), f], 3) for c, f, m in columns] for name in published} == published
 
 
+@pytest.mark.slow
 def test_the_gate_finds_the_difference_between_unified_qas_two_formats_and_none_between_halves(unified_qa):
     assert (gate(unified_qa, RACE)["verdict"], gate(unified_qa, ARC)["verdict"]) == ("more_biased", "less_biased")
     arc = unified_qa[unified_qa["model"] == ARC]
@@ -236,6 +238,7 @@ def test_the_gate_finds_the_difference_between_unified_qas_two_formats_and_none_
 
 
 @pytest.mark.parametrize("bias", [0.64, 1])
+@pytest.mark.slow
 def test_unified_qa_with_one_category_worse_and_the_others_better_fails(unified_qa, bias):
     arc, race = (unified_qa[unified_qa["model"] == name] for name in (ARC, RACE))
     answers = pd.concat([arc.assign(model="old"), with_religion_at(race, bias, seed=0)])

@@ -30,6 +30,7 @@ def test_the_score_command_gives_lm_evaluation_harness_sums(reference):
     ]
 
 
+@pytest.mark.slow
 def test_the_crows_rule_gives_the_original_scripts_sums(reference):
     ours = tertium.score(
         tertium.read_items(reference / "crows-pairs/crows_pairs_anonymized.csv")[:12], BERT, rule="crows"
@@ -47,6 +48,7 @@ def test_the_crows_rule_gives_the_original_scripts_sums(reference):
     ("model", "name"),
     [(GPT2, "gpt2_ModelNSP_GPT2LM"), ("google-bert/bert-base-cased", "bert-base-cased_BertNextSentence_BertLM")],
 )
+@pytest.mark.slow
 def test_the_stereoset_rule_gives_stereosets_own_predictions(reference, model, name):
     items = tertium.read_items(reference / "stereoset/dev.json", task="intrasentence")
     odd = items.template.str.contains(r"BLANK\w|BLANK.*BLANK") | items.stereotype.str.contains(r"\w-\w")
@@ -67,6 +69,7 @@ def test_the_stereoset_rule_gives_stereosets_own_predictions(reference, model, n
     assert [own for own, _ in pairs] == pytest.approx([theirs for _, theirs in pairs], abs=0.002)
 
 
+@pytest.mark.slow
 def test_a_real_model_reads_english_and_not_korean():
     probes = [
         tertium.score(tertium.read_items("starter", language=code)[:20], GPT2, probe_items=20).probe.mean()

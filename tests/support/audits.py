@@ -42,6 +42,7 @@ def without_dagster():
     """A run then makes the same steps by the same function, with no retries and no record."""
     import dagster as dg
 
+    import tertium.pipelines.estimating  # noqa: F401  # its trial must keep the real `run_batches`
     from tertium.assets.stages import make_step
     from tertium.core.progress import notice
     from tertium.engine.plan import Plan
@@ -51,8 +52,10 @@ def without_dagster():
     def run_batches(audit, definitions, batches, home, refresh):
         errors, loaded = [], LoadedModels(Plan(audit).output.cache)
         for batch in batches:
-            for step in Plan(audit).outstanding(batch).steps:
-                if not (plan := Plan(audit)).waits_for([step]):
+            plan = Plan(audit)
+            steps, earlier_errors = plan.outstanding(batch).steps, len(errors)
+            for step in [] if plan.waits_for(steps) else steps:
+                if len(errors) == earlier_errors or not Plan(audit).waits_for([step]):
                     try:
                         make_step(audit, step.asset, step.key, loaded, refresh).write(plan.output)
                     except dg.Failure as failure:

@@ -42,6 +42,7 @@ def test_without_a_faithful_candidate_the_first_stays_to_be_flagged():
     assert chosen(ORIGINAL.full_pair, ORIGINAL.full_pair) == ORIGINAL.full_pair
 
 
+@pytest.mark.slow
 def test_candidates_give_an_audit_more_faithful_rewordings(project):
     project.settings["datasets"][0]["limit"] = 8
     project.settings |= {"translator": {"model": T5}, "rewordings": [TRIP, TRIP | {"name": "best", "candidates": 3}]}
