@@ -56,7 +56,7 @@ class Labels(NamedTuple):
 
     def groups(self, among: Mask) -> dict[str, Mask]:
         """The members of each label that some of those items have."""
-        return {self.names[code]: self.codes == code for code in np.unique(self.codes[among])}
+        return {self.names[code]: self.codes == code for code in np.bincount(self.codes[among]).nonzero()[0]}
 
 
 @dataclass(frozen=True, eq=False)

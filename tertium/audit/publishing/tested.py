@@ -12,7 +12,7 @@ from tertium.audit.items.benchmarks import BENCHMARKS, CITATIONS
 from tertium.audit.kind import Kind
 from tertium.audit.samples import Sample, samples_in
 from tertium.audit.stored_models import STORED
-from tertium.core.schema import Frames, Row, records
+from tertium.core.schema import Frames, Row
 
 _COMMIT_LENGTH = 40
 _REPLIED = re.compile(r"\|(answer:reply|rule:choice)\b")
@@ -20,10 +20,8 @@ _REPLIED = re.compile(r"\|(answer:reply|rule:choice)\b")
 
 def step_inputs(frames: Frames, asset: str) -> dict[str | None, dict[str, Any]]:
     """The recorded settings of an asset's current partitions, by key."""
-    steps = frames["provenance"]
-    return {
-        row["partition"]: json.loads(row["inputs"]) for row in records(steps[steps["asset"] == asset]) if row["inputs"]
-    }
+    columns = (frames["provenance"][name].to_numpy(object, na_value=None) for name in ("asset", "partition", "inputs"))
+    return {key: json.loads(inputs) for name, key, inputs in zip(*columns, strict=True) if name == asset and inputs}
 
 
 def samples_of(frames: Frames, kind: Kind) -> dict[str, Sample]:
