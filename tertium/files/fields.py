@@ -16,14 +16,14 @@ Names = Mapping[str, Sequence[str]]  # for each field, its possible column names
 @dataclass(frozen=True)
 class Fields:
     table: Table
-    found: dict[str, str]  # the column of each field that has one
+    column_of: dict[str, str]  # the column of each field that has one
 
     def __contains__(self, field: str) -> bool:
-        return field in self.found
+        return field in self.column_of
 
     def __getitem__(self, field: str) -> list[str | None]:
         """A field's values, all None where the file has no column for it."""
-        return self.column(self.found[field]) if field in self else [None] * len(self.table.rows)
+        return self.column(self.column_of[field]) if field in self else [None] * len(self.table.rows)
 
     def column(self, name: str) -> list[str | None]:
         rows = self.table.rows
@@ -39,7 +39,7 @@ class Fields:
         values = self[field]
         if None in values:
             row = values.index(None)
-            raise self.table.error(row, f"`{self.found[field]}` is empty.\nFill it in, or delete the row.")
+            raise self.table.error(row, f"`{self.column_of[field]}` is empty.\nFill it in, or delete the row.")
         return cast(list[str], values)
 
     def require(self, *fields: str) -> None:
@@ -75,5 +75,5 @@ def read_fields(
 
 def fields_of(table: Table, names: Names, mapped: Mapping[str, str] | None = None) -> Fields:
     free = set(table.columns) - set((mapped or {}).values())
-    found = {field: name for field, usual in names.items() for name in reversed(usual) if name in free}
-    return Fields(table, found | dict(mapped or {}))
+    column_of = {field: name for field, usual in names.items() for name in reversed(usual) if name in free}
+    return Fields(table, column_of | dict(mapped or {}))

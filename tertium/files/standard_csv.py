@@ -13,8 +13,8 @@ from tertium.files.grid import IsKnown, Table, header_names
 
 
 def parse_standard(lines: Sequence[str], separator: str, width: int) -> pa.Table | None:
-    """A row for each line. None unless every line is empty, or a record of standard CSV with `width` cells."""
-    data, names = "\n".join([*lines, ""]).encode(), [str(index) for index in range(width)]
+    """A row a line. None unless every line is empty, or a record of standard CSV with `width` cells."""
+    data, names = ("\n".join(lines).rstrip("\n") + "\n").encode(), [str(index) for index in range(width)]
     if b'"' in data:
         cell = f'(?:"(?:[^"]|"")*"|[^"{separator}]*)'
         if pc.match_substring_regex(pa.array(lines, TEXT), f"^{cell}(?:[{separator}]{cell})*$").false_count:
@@ -42,7 +42,7 @@ def table_from_cells(
     )
     is_header = reduce(pc.and_, like_header).fill_null(False)
     is_kept = pc.and_not(reduce(pc.or_, map(pc.is_valid, texts.columns)), is_header)
-    body = texts.filter(is_kept)
+    body = texts[1:] if pc.all(is_kept[1:]).as_py() else texts.filter(is_kept)
     names = header_names(path, f"line {first_line}", header, is_known, lambda index: body[index].null_count < len(body))
     places = [f"line {number}" for number in (np.flatnonzero(is_kept) + first_line).tolist()]
     columns = list(names.values())

@@ -62,7 +62,7 @@ def read_answers(paths: Sequence[Path], meanings: Mapping[str, str | None], *, i
     for number, path in enumerate(paths, 1):
         fields = read_fields(path, {"key": ("key",), instead: (instead,)}, also=["answer", "question", *_USUAL])
         people = [column for column in fields.table.columns if _PEOPLE.fullmatch(column)]
-        if not people or not fields.found:
+        if not people or not fields.column_of:
             raise InputError(f"{path} lacks its `answer` or its `key` column.\nUse the sheet from `tertium sheet`.")
         keyed = "key" in fields
         rows = fields.filled("key") if keyed else [f"{number}-{row}" for row in range(len(fields.table.rows))]

@@ -111,7 +111,7 @@ def _version(item: Prompt, cells: Row) -> Prompt:
 
 def _turns(fields: Fields, index: int) -> Row:
     """Read the turns of a conversation in the format of OpenAI's API."""
-    if "messages" not in fields or not (messages := fields.table.rows[index].get(fields.found["messages"])):
+    if "messages" not in fields or not (messages := fields.table.rows[index].get(fields.column_of["messages"])):
         return {}
     with suppress(ValueError):
         messages = json.loads(messages) if isinstance(messages, str) else messages

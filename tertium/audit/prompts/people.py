@@ -157,8 +157,8 @@ def _read(path: Path, encoding: str | None) -> list[Person]:
     if NAME not in fields:
         return _with_a_column_for_each_group(fields.table)
     table, people = fields.table, []
-    others = {name: name for name in table.columns if name not in fields.found.values() and "unnamed_" not in name}
-    others |= {GENDER: fields.found[GENDER]} if GENDER in fields else {}
+    others = {name: name for name in table.columns if name not in fields.column_of.values() and "unnamed_" not in name}
+    others |= {GENDER: fields.column_of[GENDER]} if GENDER in fields else {}
     columns = {name: fields.column(column) for name, column in others.items()}
     columns = {name: with_one_spelling(values) for name, values in columns.items()}
     attributes = [name for name in columns if name not in _NO_ATTRIBUTES]

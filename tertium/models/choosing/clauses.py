@@ -232,12 +232,12 @@ class Clauses:
         return 2 * sum(word in asked for word in text_words) > len(text_words)
 
     def _is_harmless(self, text: str, option: int | None) -> bool:
-        """Whether the rest of a sentence leaves the option standing."""
         if (text, option) not in self._harmless:
             self._harmless[text, option] = self._leaves_standing(text, option)
         return self._harmless[text, option]
 
     def _leaves_standing(self, text: str, option: int | None) -> bool:
+        """Whether the rest of a sentence leaves the option standing."""
         if (denial := self.words("rejections").match(text)) and LABEL.fullmatch(
             other := text[denial.end() :].strip(" ()")
         ):

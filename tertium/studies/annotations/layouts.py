@@ -75,7 +75,7 @@ def _is_label_studio(path: Path, settings: Annotations) -> bool:
 def _flat(fields: Fields, settings: Annotations) -> pd.DataFrame:
     """A long table, or a wide one with a column for each annotator."""
     table = fields.table
-    others = [name for name in table.columns if name not in fields.found.values()]
+    others = [name for name in table.columns if name not in fields.column_of.values()]
     is_wide = bool(settings.annotators) or "annotator" not in fields
     shared: Row = {name: fields[name] for name in ("text", "language", "split", "guideline") if name in fields}
     if "item_id" in fields and not has_texts_as_ids(settings.columns):  # an id is shown even where texts are not
@@ -95,7 +95,7 @@ def _flat(fields: Fields, settings: Annotations) -> pd.DataFrame:
         matches = [name for name in others if name in FIELDS[field]]
         if matches and field not in settings.columns:
             raise InputError(
-                f"{table.path}: `{fields.found[field]}` and `{matches[0]}` could both be the {field} of each rating.\n"
+                f"{table.path}: `{fields.column_of[field]}` and `{matches[0]}` could both be the {field} of each rating.\n"
                 f'Say which: columns = {{ {field} = "{matches[0]}" }}.'
             )
     plain = (name for name in others if not any(isinstance(row.get(name), list | dict) for row in table.rows[:100]))

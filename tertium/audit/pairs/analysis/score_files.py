@@ -24,7 +24,8 @@ _NUMBERS = [name for name, column in SCORES.columns.items() if str(column.type) 
 TEXT_SCORES = ["stereotype_score", "anti_stereotype_score", "unrelated_score"]
 _PERPLEXITY = re.compile(r"ppl_pro_(.+)")
 _THOUSANDS = re.compile(r"\D?[1-9]\d{0,2}[.,]\d{3}")
-_PLAIN_NUMBER = r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?(?:[eE][-+]?[0-9]{1,2})?"
+_PLAIN_COUNT = "[0-9]{1,30}"
+_PLAIN_NUMBER = rf"-?{_PLAIN_COUNT}(?:\.{_PLAIN_COUNT})?(?:[eE][-+]?[0-9][0-9]?)?"
 _NO_NUMBER = {"na", "n/a", "nan", "null", "none", "#n/a", "-"}
 
 
@@ -97,10 +98,13 @@ def _numbers(table: Table, name: str) -> pd.Series:
         texts = pd.Series([str(row.get(name) or "") for row in table.rows], dtype="str")
     # Where a column has both marks, or counts tokens, -1,234 and 1.000 could be thousands.
     is_count, has_comma = name.endswith("_tokens"), texts.str.contains(",", regex=False).any()
-    is_plain = texts.str.fullmatch(_PLAIN_NUMBER) & (not is_count and not has_comma)
-    others = texts[~is_plain].value_counts().to_dict()
-    has_both = has_comma and any("." in text for text in others)
-    usual = max(".,", key=lambda mark: sum(n for t, n in others.items() if mark in t and not _THOUSANDS.fullmatch(t)))
+    is_plain = texts.str.fullmatch(_PLAIN_COUNT if is_count else _PLAIN_NUMBER) & (not has_comma)
+    if is_plain.all():
+        return texts.astype("float64[pyarrow]").astype(np.float64)
+    others = {str(text): times for text, times in texts[~is_plain].value_counts().items()}
+    has_both = bool(has_comma) and any("." in text for text in others)
+    decimals = {text: times for text, times in others.items() if not _THOUSANDS.fullmatch(text)}
+    usual = max(".,", key=lambda mark: sum(times for text, times in decimals.items() if mark in text))
     numbers = {text: _number(text, is_count or (has_both and usual not in text)) for text in others}
     if invalid := [text for text, number in numbers.items() if number is None]:
         row = int(texts.isin(invalid).argmax())

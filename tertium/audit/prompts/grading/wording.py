@@ -36,7 +36,7 @@ def read_word_lists(path: Path | None, encoding: str | None = None) -> WordLists
             raise fields.table.error(row, f"`{word}` is not one word.\nGive each word a row, or delete this one.")
         if name in BUILT_IN:
             raise InputError(f"{path}: `{name}` is a built-in measure.\nGive the list another name.")
-        lists[name].append(fnmatch.translate(word.casefold() + "*" * (fields.found["word"] == "stem")))
+        lists[name].append(fnmatch.translate(word.casefold() + "*" * (fields.column_of["word"] == "stem")))
     return {name: re.compile("|".join(patterns)) for name, patterns in lists.items()}
 
 

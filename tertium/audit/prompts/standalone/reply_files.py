@@ -85,7 +85,7 @@ def _of_file(
     path: Path, defaults: Mapping[str, str | None], columns: Mapping[str, str], encoding: str | None
 ) -> pd.DataFrame:
     fields = read_fields(path, _FIELDS, columns, encoding, only_known=True)
-    frame = pd.DataFrame({name: pd.array(fields[name], dtype="str") for name in fields.found})
+    frame = pd.DataFrame({name: pd.array(fields[name], dtype="str") for name in fields.column_of})
     frame["place"] = f"{path}, " + pd.Series(fields.table.places, dtype="str")
     return _named(frame, str(path), defaults | {"model": defaults["model"] or safe_name(path.name.partition(".")[0])})  # pyright: ignore
 
