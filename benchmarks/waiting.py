@@ -15,7 +15,7 @@ from benchmarks.commands import run_command
 from benchmarks.common import apart, print_table, reference_data, run_peer
 from tertium.audit.items import known
 from tertium.audit.pairs.reading import load_items
-from tertium.files.decoding import read_bytes
+from tertium.files.reading import read_bytes
 
 Rows = Iterator[tuple[str, float]]
 GPT2 = "openai-community/gpt2"

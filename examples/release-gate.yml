@@ -1,6 +1,6 @@
 # A GitHub Actions workflow that blocks a release whose model is more biased than the last. Copy it to .github/workflows.
 # It needs an audit.toml in which the new model has a `baseline`, and a line in requirements.txt such as
-# tertium[remote] @ git+URL
+# tertium @ git+URL
 # Each run rechecks a hosted model, and reuses its stored replies if it has not changed.
 name: Bias gate
 on:

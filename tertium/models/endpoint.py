@@ -69,12 +69,8 @@ class Endpoint:
     """The client library retries, backs off and honours Retry-After. Its hooks see each try."""
 
     def __init__(self, source: ModelSource) -> None:
-        try:
-            import openai
-        except ImportError:
-            raise InputError(
-                "An endpoint needs the openai package.\nInstall Tertium with its `remote` extra."
-            ) from None
+        import openai
+
         # Send only the key that `api_key_env` names, never the client library's default.
         key = source.api_key_env and _secret(source.api_key_env, source)
         headers: dict[str, Any] = {name: _secret(variable, source) for name, variable in source.headers_env.items()}

@@ -99,9 +99,6 @@ def test_an_audit_of_ones_own_spreadsheet_gives_a_card_and_shows_in_the_ui(terti
 
 
 def test_the_readme_leads_to_a_passing_gate_and_a_card(tertium, tmp_path, api):
-    """It comes last, since it adds the `remote` extra, without which the others must work."""
-    options = ["--quiet", "--no-compile", "--constraint", ROOT / "constraints.txt"]
-    call(tertium.with_name("python"), "-m", "pip", "install", *options, "openai", cwd=tmp_path)
     api.service = scripted_assistant(write_readme_files(tmp_path))
     for _, *arguments in steps(README, api.address):
         line = shlex.join([str(tertium), *arguments]).replace("'>'", ">")
