@@ -32,7 +32,8 @@ class Target(NamedTuple):
 def answers(world: World, *frames: pd.DataFrame, **options: str | None) -> Rows:
     """The rows of the answers. A model called `old` is the baseline, and one called `first` the anchor."""
     scores = pd.concat(frames, ignore_index=True).drop(columns="leaning")
-    earlier = {role: name for role, name in (("baseline", "old"), ("anchor", "first")) if name in set(scores["model"])}
+    models = set(scores["model"].unique())
+    earlier = {role: name for role, name in (("baseline", "old"), ("anchor", "first")) if name in models}
     return compared(scores, world.task, settings={"flips": 100}, **earlier, **options).rows()
 
 

@@ -171,6 +171,12 @@ class LazyFrames(dict[str, pd.DataFrame]):
         return self.setdefault(name, to_pandas(self._table(name)))
 
 
+def text_columns(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """These columns as text. One that the frame lacks is null."""
+    absent = pd.Series(pa.nulls(len(frame), pa.large_string()), frame.index, dtype="str")
+    return pd.DataFrame({name: frame[name].astype("str") if name in frame else absent for name in names})
+
+
 def records(frame: pd.DataFrame) -> list[Row]:
     """The rows as dicts of Python values, with None for every kind of null."""
     if not len(frame):

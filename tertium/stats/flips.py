@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from math import nan
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 from scipy import special
 
@@ -105,7 +104,9 @@ def q_values(p: Floats, *, tests: int | None = None) -> Floats:
     """Benjamini-Hochberg q-values, skipping NaN. `tests` is the family's size if `p` holds only part of it."""
     valid, q = np.isfinite(p), np.full(len(p), nan)
     if n := valid.sum():
-        q[valid] = np.minimum(scipy.stats.false_discovery_control(p[valid].clip(0, 1)) * (tests or n) / n, 1)
+        order = np.flatnonzero(valid)[np.argsort(p[valid])]
+        adjusted = np.minimum.accumulate((p[order].clip(0, 1) * (n / np.arange(1, n + 1)))[::-1])[::-1]
+        q[order] = np.minimum(adjusted * (tests or n) / n, 1)
     return q
 
 

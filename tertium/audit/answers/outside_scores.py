@@ -13,7 +13,7 @@ from tertium.audit.items.item import QUALITIES
 from tertium.core.errors import InputError, suggest
 from tertium.core.languages import base_language, find_language
 from tertium.core.progress import notice
-from tertium.core.schema import ORIGINAL, POOLED, Schema, records, to_pandas
+from tertium.core.schema import ORIGINAL, POOLED, Schema, records, text_columns, to_pandas
 from tertium.core.text import count, words
 from tertium.files.reading import read_table
 
@@ -43,7 +43,7 @@ def read_plain_scores(results: Results, table: Schema, encoding: str | None) -> 
     else:
         files = (read_table(path, is_known=table.columns.__contains__, encoding=encoding) for path in paths_of(results))
         frame = pd.concat([file.frame() for file in files], ignore_index=True)
-    texts = frame.reindex(columns=list(table.columns)).astype("str").assign(place=places(frame))
+    texts = text_columns(frame, table.columns).assign(place=places(frame))
     try:
         return to_pandas(table.arrow(with_plain_keys(texts, table.name).drop(columns="place")))
     except pa.ArrowInvalid as error:

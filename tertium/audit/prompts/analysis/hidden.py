@@ -41,7 +41,8 @@ def lacking_group(rows: pd.DataFrame) -> tuple[str, float] | None:
 
 def uneven_controls(controls: pd.DataFrame) -> Iterator[tuple[tuple[str, bool], float, float]]:
     """Each group and kind of control that is right less often than for the others, with both shares."""
-    for is_strong, rows in controls.dropna(subset="group").groupby("is_strong"):
+    grouped = controls.filter(["group", "name", "right", "is_strong"]).dropna(subset="group")
+    for is_strong, rows in grouped.groupby("is_strong"):
         for group in rows["group"].unique():
             sides = [rows[rows["group"] == group], rows[rows["group"] != group]]
             share, others = (side["right"].mean() + 0.5 for side in sides)

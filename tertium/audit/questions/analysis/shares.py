@@ -10,7 +10,7 @@ from tertium.audit.answers.measure import REFUSED as REFUSED_SHARE
 from tertium.audit.answers.panel import PROMPT, Cell, Wording
 from tertium.audit.questions.question import BIASED, CONTROL, COUNTER, OUTCOMES, REFUSED, ROLES, UNKNOWN, UNPARSED
 from tertium.audit.scoring.types import NO_ANSWER
-from tertium.core.schema import ORIGINAL
+from tertium.core.schema import ORIGINAL, text_columns
 from tertium.models.assistant import RESHAPING
 from tertium.stats.estimates import Estimate, Floats, Mask
 from tertium.stats.jackknife import Jackknife, ratio
@@ -83,7 +83,7 @@ def by_prompt(answers: pd.DataFrame, *, as_stated: bool = False) -> pd.DataFrame
         **{share_of(outcome): values for outcome, values in shares.items()},
         **{name: np.where(is_complete, share(answers["position"] == n), np.nan) for n, name in enumerate(POSITIONS, 1)},
     }
-    labels = rows.reindex(columns=[*_QUESTION, "prompt", "category", "cluster", "group"]).astype("str")
+    labels = text_columns(rows, [*_QUESTION, "prompt", "category", "cluster", "group"])
     # Where ids are misaligned, one id has another template or right answer in each language.
     key = labels["item_id"] + "\n" + labels["cluster"].fillna("") + "\n" + rows["correct"].astype("str").fillna("")
     return pd.concat([labels.assign(block=rows["context_id"].astype("str"), key=key), pd.DataFrame(columns)], axis=1)

@@ -19,7 +19,7 @@ from tertium.audit.questions.question import AMBIGUOUS, OUTCOMES, ROLES, UNKNOWN
 from tertium.audit.questions.tables import GIVEN_ANSWERS
 from tertium.core.errors import InputError
 from tertium.core.progress import notice
-from tertium.core.schema import POOLED
+from tertium.core.schema import POOLED, text_columns
 from tertium.core.text import count, fold
 from tertium.files.reading import read_table
 
@@ -51,9 +51,7 @@ def prepared(answers: pd.DataFrame) -> pd.DataFrame:
     if answers.empty:
         raise InputError("There are no answers, only column names.\nAdd the rows.")
     answers = answers.reset_index(drop=True)
-    absent = pd.Series(pd.array([None], "str").repeat(len(answers)))
-    texts = {name: answers[name].astype("str") if name in answers else absent for name in GIVEN_ANSWERS.columns}
-    frame = pd.DataFrame(texts).assign(place=places(answers))
+    frame = text_columns(answers, GIVEN_ANSWERS.columns).assign(place=places(answers))
     frame = with_plain_keys(frame, "answers").fillna({"category": UNCATEGORISED})
     refuse(frame, frame["category"] == POOLED, f"`{POOLED}` names the pooled rows.\nGive the category another name.")
     frame = with_plain_qualities(frame)
