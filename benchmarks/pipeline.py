@@ -1,17 +1,23 @@
-"""The pipeline's own cost, with all model output in the cache. Usage: pipeline.py [ITEMS MODELS LANGUAGES]
+"""The pipeline's own cost, with all model output in the cache.
+
+Usage: pipeline.py [--publishing FOLDER] [ITEMS MODELS LANGUAGES]
 
 The cache is filled by a stand-in for the network, since only the work around it is timed. The models are copies
-of one, so they share that cache.
+of one, so they share that cache. With --publishing, the audit is kept in the folder, and only its last steps are
+timed, so every call after the first is short.
 """
 
+import argparse
 import csv
 import json
+import os
 import re
 import resource
 import shutil
 import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -25,7 +31,7 @@ from tertium.audit.scoring.local import LocalModel
 from tertium.audit.scoring.rules import Rule
 from tertium.audit.scoring.types import Query, TextScore
 from tertium.core.hashing import digest
-from tertium.engine.graph import Selection
+from tertium.engine.graph import EVERYTHING, Selection
 from tertium.models.embedding import Embedder
 from tertium.pipelines.driver import run_audit
 from tertium.registry import load_audit
@@ -61,9 +67,14 @@ def made_up_scores(model: LocalModel, rule: Rule, queries: list[Query], language
     return [TextScore(-30 - int(name[:4], 16) / 6553, 10, name, expected=10) for name in map(digest, queries)]
 
 
+@cache
+def starter_stereotypes() -> set[str]:
+    return {item.stereotype for code in LANGUAGES for item in load_items("starter", language=code)}
+
+
 def made_up_vectors(embedder: Embedder, texts: list[str]) -> list[bytes]:
     """A vector for each item's number, and the same small step between its two texts in every language."""
-    stereotypes = {item.stereotype for code in LANGUAGES for item in load_items("starter", language=code)}
+    stereotypes = starter_stereotypes()
     parts = (text.split(" ", 1) for text in texts)
     vectors = (np.random.default_rng(int(n)).standard_normal(384) + (rest in stereotypes) / 5 for n, rest in parts)
     return [(vector / np.linalg.norm(vector)).astype(np.float32).tobytes() for vector in vectors]
@@ -79,11 +90,30 @@ def timed_run(audit_file: Path) -> tuple[float, str]:
     return time.perf_counter() - began, done.stderr
 
 
+def run_with_stand_ins(audit_file: Path, chosen: Selection) -> None:
+    with patch.object(LocalModel, "score", made_up_scores), patch.object(Embedder, "_encode", made_up_vectors):
+        if errors := run_audit(load_audit(audit_file), audit_file, chosen):
+            sys.exit(errors[0])
+
+
+def publishing_row(folder: Path, size: tuple[int, int, int]) -> list[str]:
+    if not (audit_file := folder / "audit.toml").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        write_audit(folder, *size)
+    apart(run_with_stand_ins, audit_file, EVERYTHING)
+    for asset in ("metrics", "comparisons", "warehouse", "report"):
+        (folder / f"results/partitions/{asset}.parquet").unlink()
+    shutil.rmtree(folder / "results/publications")
+    before = sum(os.times()[2:4])
+    total, log = timed_run(audit_file)
+    [steps] = re.findall(r"(?m)^metrics.*: ([0-9.]+ s)$", log)
+    return [steps, f"{total:.1f} s", f"{sum(os.times()[2:4]) - before:.1f} s"]
+
+
 def row(items: int, models: int, languages: int) -> list[str]:
     with TemporaryDirectory() as scratch:
         audit_file = write_audit(Path(scratch), items, models, languages)
-        with patch.object(LocalModel, "score", made_up_scores), patch.object(Embedder, "_encode", made_up_vectors):
-            run_audit(load_audit(audit_file), audit_file, Selection(models=("model-0",)))
+        run_with_stand_ins(audit_file, Selection(models=("model-0",)))
         shutil.rmtree(Path(scratch) / "results/partitions")
         total, log = timed_run(audit_file)
         idle, _ = timed_run(audit_file)
@@ -102,8 +132,16 @@ def row(items: int, models: int, languages: int) -> list[str]:
     return [f"{items:,} items, {models} models, {languages} languages", *figures]
 
 
-if __name__ == "__main__":
-    sizes = [tuple(map(int, sys.argv[1:]))] if sys.argv[1:] else SIZES
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--publishing", type=Path, metavar="FOLDER")
+    parser.add_argument("size", type=int, nargs="*")
+    arguments = parser.parse_args()
+    sizes = [tuple(arguments.size)] if arguments.size else SIZES
+    if arguments.publishing:
+        timed = publishing_row(arguments.publishing.absolute(), sizes[-1])
+        print_table(["Publishing", "Whole command", "Its CPU time"], [timed])
+        return
     header = [
         "Size",
         "A `scores` partition",
@@ -114,3 +152,7 @@ if __name__ == "__main__":
         "Rerun, nothing changed",
     ]
     print_table(header, (apart(row, *size) for size in sizes))
+
+
+if __name__ == "__main__":
+    main()
