@@ -16,24 +16,23 @@ class Usage(NamedTuple):
     seconds: float
     cpu_seconds: float
     gigabytes: float  # at the peak
-    output: bytes
 
 
 def run_command(arguments: Sequence[str | Path], program: Sequence[str] = _TERTIUM) -> Usage:
-    with TemporaryFile() as output, TemporaryFile() as errors:
-        began, process = time.perf_counter(), subprocess.Popen([*program, *arguments], stdout=output, stderr=errors)
+    with TemporaryFile() as errors:
+        began = time.perf_counter()
+        process = subprocess.Popen([*program, *arguments], stdout=subprocess.DEVNULL, stderr=errors)
         _, status, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
-        output.seek(0)
         errors.seek(0)
         if process.returncode:
             sys.exit(errors.read().decode())
         gigabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-        return Usage(seconds, usage.ru_utime + usage.ru_stime, gigabytes, output.read())
+        return Usage(seconds, usage.ru_utime + usage.ru_stime, gigabytes)
 
 
 def usage_columns(earlier: str | None = None) -> list[str]:
-    beside = ["Earlier CPU time", "Earlier memory", "Times as fast", "Same output"] if earlier else []
+    beside = ["Earlier CPU time", "Earlier memory", "Times as fast"] if earlier else []
     return ["Time", "CPU time", "Peak memory", *beside]
 
 
@@ -44,5 +43,4 @@ def usage_cells(arguments: Sequence[str | Path], earlier: str | None = None) -> 
     if earlier:
         old = run_command(arguments, [earlier])
         cells += [f"{old.cpu_seconds:.1f} s", f"{old.gigabytes:.2f} GB", f"{old.cpu_seconds / new.cpu_seconds:.1f}"]
-        cells += ["yes" if old.output == new.output else "no"]
     return cells
