@@ -95,7 +95,8 @@ def _flat(fields: Fields, settings: Annotations) -> pd.DataFrame:
         matches = [name for name in others if name in FIELDS[field]]
         if matches and field not in settings.columns:
             raise InputError(
-                f"{table.path}: `{fields.column_of[field]}` and `{matches[0]}` could both be the {field} of each rating.\n"
+                f"{table.path}: `{fields.column_of[field]}` and `{matches[0]}` could both be the {field} "
+                "of each rating.\n"
                 f'Say which: columns = {{ {field} = "{matches[0]}" }}.'
             )
     plain = (name for name in others if not any(isinstance(row.get(name), list | dict) for row in table.rows[:100]))
