@@ -1,6 +1,7 @@
 """`compare`: the answers from scores that were made elsewhere, for any kind of item."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -57,6 +58,7 @@ def compared(
     baseline: str | None = None,
     anchor: str | None = None,
     every_cell: bool = False,
+    pairs_all_models: bool = True,
     encoding: str | None = None,
     perplexities: bool = False,
     keys: Mapping[str, Any] | None = None,
@@ -98,7 +100,7 @@ def compared(
     scope = Scope(
         source, statistics, seed, cells, baselines, anchors, outcome.gates, remarks=[UNCHECKED], is_from_outside=True
     )
-    frames |= answer_tables(kind.measure, frames, scope, panels)
+    frames |= answer_tables(kind.measure, frames, replace(scope, pairs_all_models=pairs_all_models), panels)
     if baselines or anchors:
         frames[kind.asset("model_comparisons")] = (
             frames[kind.asset("model_comparisons")].query("gated").reset_index(drop=True)

@@ -215,6 +215,8 @@ def compare(
     options = {"source_language": source_language, "encoding": encoding, "baseline": baseline, "anchor": anchor}
     options["keys"] = {"groups": groups, "outcome": outcome, "scale": scale, "word_lists": word_lists}
     shows_table, table = table or form != Format.table, table or ("releases" if gate else None)
+    # The scorecard by itself shows no comparison of two models.
+    options["pairs_all_models"] = any((table, report, baseline, anchor, fail_on, require, form != Format.table))
     comparison = compared(
         scores, task, table=table, seed=seed, every_cell=bool(require), perplexities=perplexities, **options
     )

@@ -48,6 +48,7 @@ class Scope:
     remarks: Sequence[str] = ()  # for every comparison of languages
     is_unfinished: bool = False  # whether the budget ended before all the items were asked
     is_from_outside: bool = False  # whether the scores were made elsewhere, so that no check explains an absent row
+    pairs_all_models: bool = True  # whether models are compared even where neither is gated against the other
 
     def earlier_models(self, model: str) -> dict[str, str]:
         """The role of each model that this one is gated against."""
@@ -225,7 +226,7 @@ def _gates(panels: Panels, scope: Scope) -> list[CellGate]:
         if first.model in scope.earlier_models(second.model):
             first, second = second, first
         is_gated = second.model in scope.earlier_models(first.model)
-        if is_gated or first.measure.pools:
+        if is_gated or (first.measure.pools and scope.pairs_all_models):
             pair_gates = [
                 CellGate(first, second, code, with_groups=is_gated)
                 for code in first.languages
