@@ -28,7 +28,7 @@ def estimated(audit, *options):
 
 def test_the_trial_records_no_telemetry(audit, monkeypatch):
     monkeypatch.setattr("dagster._core.telemetry.get_or_set_instance_id", identify := Mock(return_value="id"))
-    estimated(audit)
+    assert tertium("estimate", audit.file, record_runs=True).code == 0
     identify.assert_not_called()
 
 

@@ -68,8 +68,8 @@ def without_dagster():
 
 
 def tertium(*arguments, terminal=False, record_runs=False):
-    """Writing Dagster's events to disk is a third of a small run, so `run` does it only with `record_runs`."""
-    in_memory = arguments[0] == "run" and not record_runs
+    """Writing Dagster's events to disk is a third of a small run, so it is done only with `record_runs`."""
+    in_memory = arguments[0] in ("run", "estimate") and not record_runs
     instance = patch("tertium.pipelines.instance.open_instance", _instance_in_memory) if in_memory else nullcontext()
     out, err, code = io.StringIO(), io.StringIO(), 0
     out.isatty = lambda: terminal

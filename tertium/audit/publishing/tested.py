@@ -20,8 +20,10 @@ _REPLIED = re.compile(r"\|(answer:reply|rule:choice)\b")
 
 def step_inputs(frames: Frames, asset: str) -> dict[str | None, dict[str, Any]]:
     """The recorded settings of an asset's current partitions, by key."""
-    columns = (frames["provenance"][name].to_numpy(object, na_value=None) for name in ("asset", "partition", "inputs"))
-    return {key: json.loads(inputs) for name, key, inputs in zip(*columns, strict=True) if name == asset and inputs}
+    columns = (frames["provenance"][name].to_numpy(object, na_value="") for name in ("asset", "partition", "inputs"))
+    return {
+        key or None: json.loads(inputs) for name, key, inputs in zip(*columns, strict=True) if name == asset and inputs
+    }
 
 
 def samples_of(frames: Frames, kind: Kind) -> dict[str, Sample]:

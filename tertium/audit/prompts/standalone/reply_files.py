@@ -38,7 +38,7 @@ from tertium.audit.prompts.tables import REPLIES
 from tertium.core.errors import InputError
 from tertium.core.hashing import digest
 from tertium.core.progress import notice
-from tertium.core.schema import Row, to_pandas
+from tertium.core.schema import Row, text_columns, to_pandas
 from tertium.core.text import safe_name, words
 from tertium.files.fields import read_fields
 from tertium.models.replies import Reply, separated
@@ -98,7 +98,7 @@ def _named(frame: pd.DataFrame, what: str, defaults: Mapping[str, str | None]) -
                 f"value. A choice has `names` and `groups`. Rename a column, or give --column {needed[-1]}=NAME."
             )
     absent = {name: value or "model" for name, value in defaults.items() if name not in frame}
-    return frame.assign(**absent).reindex(columns=[*_FIELDS, "place"]).astype("str")
+    return text_columns(frame.assign(**absent), [*_FIELDS, "place"])
 
 
 def _with_numbers(frame: pd.DataFrame) -> pd.DataFrame:
