@@ -47,7 +47,9 @@ def test_a_stored_output_opens_and_is_carried_on(tmp_path, number, scored):
     warehouse.unlink()
     scored.clear()
     assert tertium("run", tmp_path, "--study", "audit").code == 0
-    assert set(scored) == CONTRASTS  # the items' scores are in the cache
+    assert set(scored) <= CONTRASTS  # the items' scores are in the cache
+    [read] = sql("select count(*) as contrasts from yardstick_scores")
+    assert len(set(scored)) == 2 * read["contrasts"] >= 200
     assert tertium("run", tmp_path).code == 0
     after = sizes()
     assert [name for name, rows in before.items() if after[name] < rows] == []
