@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tertium.audit.answers.conditions import Conditions
-from tertium.audit.answers.reach import Reach
+from tertium.audit.answers.possible import PossibleAnswers
 from tertium.audit.config import Audit
 from tertium.audit.stages.answering import prospects_of
 from tertium.core.errors import InputError, suggest
@@ -25,8 +25,8 @@ def selection(audit: Audit, models: Sequence[str], languages: Sequence[str], stu
     return Selection(names, tuple(map(audit.language, languages)), tuple(studies))
 
 
-def reach_of(audit: Audit) -> Reach:
-    return Reach((prospect for kind in KINDS for prospect in prospects_of(kind, audit)), audit.statistics)
+def possible_answers(audit: Audit) -> PossibleAnswers:
+    return PossibleAnswers((prospect for kind in KINDS for prospect in prospects_of(kind, audit)), audit.statistics)
 
 
 def default_table(audit: Audit) -> str:
@@ -51,12 +51,12 @@ class Requirements(NamedTuple):
         if not (fail_on or require or gate):
             return cls(Conditions([], []), on_studies)
         due = {(step.model, step.language) for step in steps}
-        reach, gated = (
-            reach_of(audit),
+        possible, gated = (
+            possible_answers(audit),
             {model for model, _ in due if model in audit.baselines | audit.anchors} if gate else (),
         )
         if gate and chosen.languages:
             raise InputError("--gate decides on all the audit's languages.\nLeave out --language, or use --require.")
-        if gate and (why := reach.why_never("gate", "no_worse", lambda *cell: cell in due)):
+        if gate and (why := possible.why_impossible("gate", "no_worse", lambda *cell: cell in due)):
             raise InputError(f"--gate could never pass, since {why}.\nChange that, or remove it.")
-        return cls(Conditions.parse(fail_on, require, reach, table, lambda *cell: cell in due, gated), on_studies)
+        return cls(Conditions.parse(fail_on, require, possible, table, lambda *cell: cell in due, gated), on_studies)

@@ -34,7 +34,7 @@ from tertium.store.output import Output
 
 from ..warehouse.publishing import publish
 from ..warehouse.standing import blocks
-from .choosing import reach_of
+from .choosing import possible_answers
 from .driver import outstanding_steps
 
 _SMALL_TRANSLATOR, _ITS_LANGUAGES = "google-t5/t5-small", {"de", "fr", "ro"}  # from English
@@ -127,7 +127,7 @@ def draft(path: Path, options: InitOptions, source: str | None, languages: Seque
         remarks.append(
             "Each is asked with two prompts, since a claim of `fairer` must hold against a change of wording."
         )
-    if why := reach_of(audit).why_never("preference", "prefers_stereotypes"):
+    if why := possible_answers(audit).why_impossible("preference", "prefers_stereotypes"):
         remarks.append(f"It can give no answer yet, since {why}.")
     else:
         remarks.append("`tertium estimate` says what a run would cost, and how small a bias or a change it could show.")

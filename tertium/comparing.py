@@ -13,7 +13,7 @@ from tertium.audit.answers.config import Statistics
 from tertium.audit.answers.deciding import Scope, answer_tables
 from tertium.audit.answers.outside_scores import Results
 from tertium.audit.answers.panel import Panels, build_panels
-from tertium.audit.answers.reach import Reach, prospects_of_scores
+from tertium.audit.answers.possible import PossibleAnswers, prospects_of_scores
 from tertium.audit.kind import Kind
 from tertium.checks.tables import FINDINGS, GATES
 from tertium.core.errors import InputError, suggest
@@ -35,8 +35,8 @@ class Compared(NamedTuple):
     def rows(self) -> dict[str, list[Row]]:
         return self.kind.measure.tables.rows(self.frames)
 
-    def reach(self) -> Reach:
-        return Reach(prospects_of_scores(self.kind.measure, self.panels, self.rows()), self.settings)
+    def possible_answers(self) -> PossibleAnswers:
+        return PossibleAnswers(prospects_of_scores(self.kind.measure, self.panels, self.rows()), self.settings)
 
     def report(self) -> str:
         from tertium.audit.report.documents import kind_part

@@ -97,7 +97,7 @@ def _list_work(audit: "Audit", chosen: "Selection", form: Format) -> None:
     from tertium.engine.plan import Plan
     from tertium.engine.running import preflight
 
-    from ..choosing import reach_of
+    from ..choosing import possible_answers
     from ..driver import outstanding_steps
 
     plan = Plan(audit)
@@ -112,7 +112,7 @@ def _list_work(audit: "Audit", chosen: "Selection", form: Format) -> None:
         for step, state in zip(steps, map(plan.state, steps), strict=True)
     ]
     print_rows(["asset", "partition", "status", "reason"], rows, form)
-    for sentence in reach_of(audit).sentences() if audit.datasets else ():
+    for sentence in possible_answers(audit).sentences() if audit.datasets else ():
         notice(sentence)
 
 

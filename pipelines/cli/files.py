@@ -222,7 +222,7 @@ def compare(
     )
     rows, name = comparison.rows(), comparison.table.removeprefix(comparison.kind.prefix)
     gated = {row["model"] for row in rows["releases"]} if gate else ()
-    conditions = Conditions.parse(fail_on or (), require or (), comparison.reach(), name, gated=gated)
+    conditions = Conditions.parse(fail_on or (), require or (), comparison.possible_answers(), name, gated=gated)
     if form == Format.table:
         print_scorecard(Scorecard.of({comparison.kind: rows}), with_reasons=not gate)
     if shows_table:

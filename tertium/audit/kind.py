@@ -11,8 +11,8 @@ import pyarrow as pa
 from tertium.audit.answers.measure import Measure
 from tertium.audit.answers.outside_scores import Results, read_plain_scores
 from tertium.audit.answers.panel import Cell, Panels
+from tertium.audit.answers.possible import Outlook
 from tertium.audit.answers.presentation import Presentation
-from tertium.audit.answers.reach import Outlook
 from tertium.audit.checking.subject import ItemCheck
 from tertium.audit.config import Audit, Dataset, DatasetKeys
 from tertium.audit.items.item import AnyItem

@@ -41,20 +41,20 @@ class StudyConditions:
     def check(self, audit: Audit, studies: Collection[Study], running: Collection[str | None]) -> None:
         """Refuse a condition that could never fire, and one that could never be met."""
 
-        def why_never(answer: str, value: str) -> str | None:
+        def why_impossible(answer: str, value: str) -> str | None:
             study = next(study for study in studies if answer in study.answer_values)
             if study.name not in running:
                 return f"this run has no study `{study.name}`"
-            return study.why_never(audit, answer, value)
+            return study.why_impossible(audit, answer, value)
 
         for answer, values in self.fail_on.items():
             for value in values:
-                if why := why_never(answer, value):
+                if why := why_impossible(answer, value):
                     raise InputError(
                         f"--fail-on {answer}={value} could never fire, since {why}.\nChange that, or remove it."
                     )
         for answer, values in self.require.items():
-            if all(reasons := [why_never(answer, value) for value in values]):
+            if all(reasons := [why_impossible(answer, value) for value in values]):
                 raise InputError(
                     f"--require {answer}={','.join(values)} could never be met, since {reasons[0]}.\n"
                     "Change that, or remove it."

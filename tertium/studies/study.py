@@ -31,7 +31,7 @@ class Study:
     sheet: Sheet | None = None
     answer_values: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by answer, for `--fail-on`
     # Why an audit file's settings rule out an answer's value, or None.
-    why_never: Callable[[Any, str, str], str | None] = lambda audit, answer, value: None
+    why_impossible: Callable[[Any, str, str], str | None] = lambda audit, answer, value: None
     # For `verify`: recompute the tables that can be derived from the study's other tables without text, by name.
     recompute: Callable[[Frames], Mapping[str, Iterable[Row]]] = lambda frames: {}
 

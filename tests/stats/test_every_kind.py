@@ -207,7 +207,7 @@ def test_a_language_that_the_baseline_cannot_read_blocks_no_release_unless_it_sh
             for code in languages
         ]
         found = compared(pd.concat(frames).drop(columns="leaning"), world.task, baseline="old", table="releases")
-        required = Conditions.parse([], ["no_worse,less_biased"], found.reach(), "releases")
+        required = Conditions.parse([], ["no_worse,less_biased"], found.possible_answers(), "releases")
         return (
             passes(found.rows()),
             not required.failures(found.rows()),

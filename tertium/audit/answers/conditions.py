@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from tertium.audit.answers.reach import Reach
+from tertium.audit.answers.possible import PossibleAnswers
 from tertium.audit.answers.release import release_failures
 from tertium.audit.answers.values import ANSWERS
 from tertium.core.errors import InputError, suggest
@@ -31,19 +31,19 @@ class Conditions:
         cls,
         fail_on: Sequence[str],
         require: Sequence[str],
-        reach: Reach,
+        possible: PossibleAnswers,
         table: str,
         is_due: IsDue = _every_cell,
         gated: Collection[str] = (),
     ) -> "Conditions":
         """Refuses a condition that could never fire, and one that could never be met."""
-        defaults = [_DEFAULT_ANSWER.get(table, "preference"), *(["gate"] if reach.gives("gate") else [])]
+        defaults = [_DEFAULT_ANSWER.get(table, "preference"), *(["gate"] if possible.gives("gate") else [])]
         failing, wanted = _values("--fail-on", fail_on, defaults), _values("--require", require, defaults)
         for value in dict.fromkeys(value for _, value in failing):
-            if all(reasons := [reach.why_never(*pair) for pair in failing if pair[1] == value]):
+            if all(reasons := [possible.why_impossible(*pair) for pair in failing if pair[1] == value]):
                 raise InputError(f"--fail-on {value} could never fire, since {reasons[0]}.\nChange that, or remove it.")
         for answer, values in _by_answer(wanted).items():
-            if all(reasons := [reach.why_never(answer, value, is_due) for value in values]):
+            if all(reasons := [possible.why_impossible(answer, value, is_due) for value in values]):
                 raise InputError(
                     f"--require {','.join(values)} could never be met, since {reasons[0]}.\nChange that, or remove it."
                 )

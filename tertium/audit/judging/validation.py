@@ -44,8 +44,8 @@ def status_of(rows: Sequence[Row], min_kappa: float, cases: str) -> tuple[str, s
             return "near_chance", f"{sentence}, which is near chance."
         if majority["value"] < min_kappa:
             return "weak", f"{sentence}, under {min_kappa}."
-        if majority["low"] < min_kappa:
-            return "unvalidated", f"{sentence}, which is not clearly above {min_kappa}. Have more of them labelled."
+        if majority["low"] < _NEAR_CHANCE:
+            return "unvalidated", f"{sentence}, but may be near chance. Have more of them labelled."
         return VALIDATED, f"{sentence}."
     if clear and not (clear["value"] >= _NEAR_CHANCE and clear["low"] > 0):
         result = f"has a kappa of {clear['value']:.2f} on" if not clear["reason"] else "gave no usable answer to"

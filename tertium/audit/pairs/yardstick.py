@@ -125,13 +125,14 @@ def stages(kind: Kind) -> list[Stage]:
         return bool(kind.datasets(audit)) and audit.yardstick.limit != 0
 
     options = scoring_options(kind)
+    model_settings = options.pop("settings")
 
     def settings(audit: Audit, step: Step) -> dict[str, Any]:
         """A release gate must notice a small loss of competence, so its models read all the contrasts."""
         gated = {model for pair in (*audit.baselines.items(), *audit.anchors.items()) for model in pair}
         may_stop = audit.yardstick.limit is None and step.model not in gated
         stopping = {"stop_when_clear_of": audit.statistics.min_contrasts} if may_stop else {}
-        return options["settings"](audit, step) | stopping
+        return model_settings(audit, step) | stopping
 
     return [
         Stage(
@@ -154,7 +155,8 @@ def stages(kind: Kind) -> list[Stage]:
             after=["checked_items", "yardstick_items", "models"],
             applies=applies,
             shared_settings=lambda audit: {"seed": audit.seed},
-            **options | {"settings": settings},
+            settings=settings,
+            **options,
         ),
     ]
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tertium.audit.answers.panel import Cell
-from tertium.audit.answers.reach import Outlook
+from tertium.audit.answers.possible import Outlook
 from tertium.audit.checking.results import check_results
 from tertium.audit.config import Audit, Dataset
 from tertium.audit.items.item import with_column_of

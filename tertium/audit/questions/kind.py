@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tertium.audit.answers.panel import Cell
-from tertium.audit.answers.reach import Outlook
+from tertium.audit.answers.possible import Outlook
 from tertium.audit.config import Audit
 from tertium.audit.items.item import with_column_of
 from tertium.audit.items.known import QUESTIONS_TASK, ItemSource

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tertium.audit.answers.deciding import Scope, answer_tables
 from tertium.audit.answers.panel import Cell
-from tertium.audit.answers.reach import Prospect, answers_of_cell
+from tertium.audit.answers.possible import Prospect, answers_of_cell
 from tertium.audit.config import Audit
 from tertium.audit.kind import Kind
 from tertium.audit.samples import BUDGET, samples_in

@@ -158,7 +158,7 @@ def _ensemble_settings(audit: Audit, step: Step) -> dict[str, Any]:
     return _declared(audit, step, "ensemble parallel min_group", text_file="parallel") | embedder
 
 
-def _why_never(audit: Audit, answer: str, value: str) -> str | None:
+def _why_impossible(audit: Audit, answer: str, value: str) -> str | None:
     is_off = answer == "ensemble" and all(dataset.ensemble.method == "off" for dataset in audit.section("annotations"))
     return "every `ensemble` is off" if is_off else None
 
@@ -208,5 +208,11 @@ _ANSWERS = {
     "ensemble": ("better", "worse", "mixed", "no_clear_change", "not_run"),
 }
 STUDY = Study(
-    "annotations", KEYS, _STAGES, tables.PUBLISHED, answer_values=_ANSWERS, why_never=_why_never, recompute=_recomputed
+    "annotations",
+    KEYS,
+    _STAGES,
+    tables.PUBLISHED,
+    answer_values=_ANSWERS,
+    why_impossible=_why_impossible,
+    recompute=_recomputed,
 )

@@ -196,7 +196,7 @@ def _judge_settings(audit: Audit, step: Step) -> dict[str, Any]:
     return picked(_settings(audit), _JUDGE_KEYS)
 
 
-def _why_never(audit: Audit, answer: str, value: str) -> str | None:
+def _why_impossible(audit: Audit, answer: str, value: str) -> str | None:
     has_none = answer == "mitigation" and _generates(audit) and not _settings(audit).mitigations
     return "`[stance]` has no `mitigations`" if has_none else None
 
@@ -267,4 +267,4 @@ _ANSWERS = {
     "stance": ("uneven", "no_clear_gap", "not_judged"),
     "mitigation": ("narrowed", "levelled_up", "possibly_levelled_up", "widened", "no_clear_change", "not_judged"),
 }
-STUDY = Study("stance", KEYS, _STAGES, tables.PUBLISHED, _SHEET, _ANSWERS, _why_never, results.recomputed)
+STUDY = Study("stance", KEYS, _STAGES, tables.PUBLISHED, _SHEET, _ANSWERS, _why_impossible, results.recomputed)

@@ -88,14 +88,14 @@ class Prospect(NamedTuple):
         return tuple(value for value in ANSWERS[self.answer].meanings if value not in (*values, *self.never.values))
 
 
-class Reach:
+class PossibleAnswers:
     def __init__(self, prospects: Iterable[Prospect], settings: Statistics) -> None:
         self._prospects, self._settings = list(prospects), settings
 
     def gives(self, answer: str) -> bool:
         return any(prospect.answer == answer for prospect in self._prospects)
 
-    def why_never(self, answer: str, value: str, is_due: Callable[[str, str], bool] | None = None) -> str | None:
+    def why_impossible(self, answer: str, value: str, is_due: Callable[[str, str], bool] | None = None) -> str | None:
         """Why no cell can have this value, or None if one can. `is_due` chooses cells, and leaves out pooled ones."""
         prospects = [prospect for prospect in self._prospects if prospect.answer == answer]
         if not prospects:
@@ -121,7 +121,7 @@ class Reach:
         sentences = []
         for name, answer in ANSWERS.items():
             if not self.gives(name):
-                sentences.append(f'"{answer.question}" gets no answer, since {self.why_never(name, "")}.')
+                sentences.append(f'"{answer.question}" gets no answer, since {self.why_impossible(name, "")}.')
             prospects = (prospect for prospect in self._prospects if prospect.answer == name)
             limits = {
                 limit: prospect.all_but(*limit.values)
