@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tertium.registry import TABLES
+from tertium.registry import TABLES, VIEWS
 
 pytestmark = pytest.mark.install
 COUNT = """
@@ -22,4 +22,4 @@ def test_the_warehouse_that_the_wheel_writes_opens_in_duckdb_1(project, tmp_path
     subprocess.run([sys.executable, *install], check=True)
     command = [sys.executable, "-c", COUNT, project.output / "warehouse.duckdb"]
     printed = subprocess.run(command, cwd=tmp_path / "old", check=True, capture_output=True, text=True).stdout
-    assert printed.split() == [version, str(len(TABLES) + 1), "240"]
+    assert printed.split() == [version, str(len(TABLES) + len(VIEWS)), "240"]
