@@ -19,4 +19,4 @@ def test_the_notebook_runs_and_its_gate_refuses_a_model_that_was_trained_on_ster
     assert '<progress value="180" max="180">' in shown("text/html")
     assert "vegaEmbed" in shown("text/html")
     assert "(False,\n ['--require: trained against original on mine in en is more_biased" in shown("text/plain")
-    assert "trained is more biased than original in English" in shown("text/markdown")
+    assert "trained fails the release gate against original." in shown("text/markdown")
