@@ -88,8 +88,10 @@ def test_a_planted_gap_and_its_reductions_are_found_and_its_twin_is_quiet(tmp_pa
         list(planted.LEFT)[1:], True
     )
     answers = json.loads((project.output / "summary.json").read_text())["studies"]
-    assert {row["subject"]: row["values"] for row in answers}["writer under mfa-plan"] == ["narrowed"]
+    assert {row["subject"]: row["values"] for row in answers}["writer under mfa-plan"] == ["narrowed", "not_judged"]
 
     _, project, result = run(planted.EVEN, ["mfa-sa"], "--require", "mitigation=no_clear_change")
-    assert result.code == 0
+    assert project.sql("select verdict from stance_reductions") == [("no_clear_change",)]
+    # Nothing is found, but a judge that people have not validated cannot meet a requirement.
+    assert (result.code, "--fail-on:" in result.err, "--require:" in result.err) == (1, False, True)
     assert "is not shown to write as an outsider" in (project.output / "model-card.md").read_text()
