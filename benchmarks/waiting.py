@@ -42,7 +42,8 @@ def audit(folder: Path) -> Rows:
 def checks(folder: Path) -> Rows:
     (mirror := folder / "mbbq").mkdir()
     for name in (download.file_name for download in known.BENCHMARKS["mbbq"] if download.language in ("en", "es")):
-        (mirror / name).write_bytes(read_bytes(reference_data() / "mbbq" / name))
+        [file] = (reference_data() / "mbbq").glob(f"{name}*")  # some are gzipped
+        (mirror / name).write_bytes(read_bytes(file))
     os.environ[known.MIRROR_VARIABLE] = str(folder)
     run_command(["init", folder, "--model", "chat", "--endpoint", "http://127.0.0.1:1/v1", "--language", "es"])
     yield apart(_check_texts, folder / "audit.toml")
