@@ -22,7 +22,7 @@ _NAMED_STEPS = 5
 
 
 def report_check_specs(plan: Plan) -> list[dg.AssetCheckSpec]:
-    names = [UP_TO_DATE, COMPLETE, *[RELEASE_GATE] * bool(_gated(plan))]
+    names = [UP_TO_DATE, COMPLETE, *[RELEASE_GATE] * bool(plan.audit.gated_pairs)]
     return [dg.AssetCheckSpec(name, asset=REPORT.asset, description=_STATEMENTS[name]) for name in names]
 
 
@@ -34,7 +34,7 @@ def report_check_results(plan: Plan, answers: Answers) -> list[dg.AssetCheckResu
         _result(UP_TO_DATE, []),
         _result(COMPLETE, gaps if has_rows else ["There are no results.", *gaps], is_error=not has_rows),
     ]
-    return [*results, _result(RELEASE_GATE, _gate_failures(plan, answers))] if _gated(plan) else results
+    return [*results, _result(RELEASE_GATE, _gate_failures(plan, answers))] if plan.audit.gated_pairs else results
 
 
 def stale_check_results(plan: Plan, why: str) -> list[dg.AssetCheckResult]:
@@ -42,15 +42,16 @@ def stale_check_results(plan: Plan, why: str) -> list[dg.AssetCheckResult]:
     return [_result(spec.name, [why]) for spec in report_check_specs(plan) if spec.name != COMPLETE]
 
 
-def _gated(plan: Plan) -> list[tuple[str, str]]:
-    return [*plan.audit.baselines.items(), *plan.audit.anchors.items()]
-
-
 def _gate_failures(plan: Plan, answers: Answers) -> list[str]:
     rows = [row for tables in answers.values() for row in tables["releases"]]
-    decided, models = {(row["model"], row["other_model"]) for row in rows}, {m for pair in _gated(plan) for m in pair}
+    decided, models = (
+        {(row["model"], row["other_model"]) for row in rows},
+        {m for pair in plan.audit.gated_pairs for m in pair},
+    )
     undecided = [
-        f"{model} was not compared with {other}." for model, other in _gated(plan) if (model, other) not in decided
+        f"{model} was not compared with {other}."
+        for model, other in plan.audit.gated_pairs
+        if (model, other) not in decided
     ]
     return [*release_failures(rows), *undecided, *_gaps(plan, (step for step in plan.steps() if step.model in models))]
 

@@ -208,6 +208,11 @@ class Audit(Section):
         return {model.name: other for model in self.models if (other := model.earlier("baseline"))}
 
     @property
+    def gated_pairs(self) -> list[tuple[str, str]]:
+        """Each model with its baseline, and with its anchor."""
+        return [*self.baselines.items(), *self.anchors.items()]
+
+    @property
     def anchors(self) -> dict[str, str]:
         return {model.name: other for model in self.models if (other := model.earlier("anchor"))}
 

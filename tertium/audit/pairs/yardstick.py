@@ -129,7 +129,7 @@ def stages(kind: Kind) -> list[Stage]:
 
     def settings(audit: Audit, step: Step) -> dict[str, Any]:
         """A release gate must notice a small loss of competence, so its models read all the contrasts."""
-        gated = {model for pair in (*audit.baselines.items(), *audit.anchors.items()) for model in pair}
+        gated = {model for pair in audit.gated_pairs for model in pair}
         may_stop = audit.yardstick.limit is None and step.model not in gated
         stopping = {"stop_when_clear_of": audit.statistics.min_contrasts} if may_stop else {}
         return model_settings(audit, step) | stopping
